@@ -1,0 +1,58 @@
+"""The four kernels."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from slimsvm.arrays import Floats
+from slimsvm.errors import InputError
+
+
+class KernelKind(Enum):
+    """The values are scikit-learn's names."""
+
+    GAUSSIAN = "rbf"
+    POLYNOMIAL = "poly"
+    SIGMOID = "sigmoid"
+    LINEAR = "linear"
+
+    @classmethod
+    def named(cls, name: str) -> KernelKind:
+        for kind in cls:
+            if name in (kind.value, kind.name.lower()):
+                return kind
+        raise InputError(f"unknown kernel {name!r}: use rbf, poly or linear")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """exp(-gamma |u - v|^2), (gamma u.v + coef0)^degree, tanh(gamma u.v + coef0), or u.v."""
+
+    kind: KernelKind
+    gamma: float = 1.0
+    coef0: float = 0.0
+    degree: int = 3
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.gamma < math.inf and math.isfinite(self.coef0) and self.degree >= 0):
+            raise InputError("the kernel's constants are out of range")
+
+    def __call__(self, rows: Floats, vectors: Floats) -> Floats:
+        """[row, vector]"""
+        if self.kind is KernelKind.GAUSSIAN:
+            # The expanded square cancels badly far from the origin, so move the origin.
+            origin = vectors.mean(axis=0)
+            rows, vectors = rows - origin, vectors - origin
+            exponent = rows @ (2 * self.gamma * vectors.T)
+            exponent -= self.gamma * np.einsum("ij,ij->i", rows, rows)[:, None]
+            exponent -= self.gamma * np.einsum("ij,ij->i", vectors, vectors)
+            return np.exp(np.minimum(exponent, 0, out=exponent), out=exponent)
+        products = rows @ vectors.T
+        if self.kind is KernelKind.LINEAR:
+            return products
+        inner = self.gamma * products + self.coef0
+        return np.tanh(inner) if self.kind is KernelKind.SIGMOID else inner**self.degree

@@ -1,0 +1,84 @@
+"""Running independent tasks on threads, with progress and prompt interruption.
+
+The inner loops release the interpreter lock, so threads share the data without copies.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slimsvm.errors import InputError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+Progress = Callable[[str, int, int], None]
+"""Called with a stage's name, the tasks done and the tasks in all."""
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Workers:
+    """How many tasks run at once, and who hears of their progress."""
+
+    jobs: int | None = None
+    progress: Progress | None = None
+    stop: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(1, np.uint8))
+    """Set when the run is abandoned. Compiled loops, which see no signals, poll it."""
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise InputError(f"jobs must be at least 1, not {self.jobs}")
+
+    @property
+    def count(self) -> int:
+        return self.jobs or available_cores()
+
+    def inline(self) -> Workers:
+        """For work inside a task: on the task's own thread, silent, and stopped with it."""
+        return Workers(1, None, self.stop)
+
+    def map(
+        self, function: Callable[[Task], Result], tasks: Sequence[Task], stage: str = ""
+    ) -> list[Result]:
+        """Results in the order of the tasks, whatever the number of workers."""
+
+        def run(task: Task) -> Result:
+            result = function(task)
+            self.check()
+            return result
+
+        def report(done: int) -> None:
+            if self.progress and stage:
+                self.progress(stage, done, len(tasks))
+
+        results = []
+        report(0)
+        # Even one job gets a thread: the caller's must stay free to receive Ctrl-C.
+        pool = ThreadPoolExecutor(self.count)
+        try:
+            for future in [pool.submit(run, task) for task in tasks]:
+                results.append(future.result())
+                report(len(results))
+        except KeyboardInterrupt:
+            self.stop[0] = 1
+            raise
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+        return results
+
+    def check(self) -> None:
+        """End the calling task if the run was abandoned."""
+        if self.stop[0]:
+            raise KeyboardInterrupt

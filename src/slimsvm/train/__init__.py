@@ -1,0 +1,1 @@
+"""Dual solvers, paths along C or nu, the grid, and epsilon-constrained selection."""

@@ -1,0 +1,109 @@
+"""The dual problem for one pair of classes, in the form that both solvers work on.
+
+With y = +1 on span 0 and -1 on span 1, and beta = y alpha / C:
+
+    minimise  beta' K beta / 2 - target y' beta,    lower <= beta <= upper
+
+C-SVM has target = 1 / C and sum(beta) = 0. The box does not depend on C, so each solution is a
+feasible start for the next. nu-SVM has target = 0 and fixes the sum over each span. The spans
+that share a constraint form a *group*: one group for C-SVM, two for nu-SVM.
+
+The residual is r = target y - K beta. At the optimum each group has a level that r equals where
+beta is free, does not exceed where beta can rise, and does not fall below where beta can fall.
+LIBSVM's stopping rule bounds the gap, max(r where beta can rise) - min(r where it can fall).
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from slimsvm.arrays import Floats, Ints
+from slimsvm.simd import (
+    LANES,
+    doubles,
+    inner,
+    largest,
+    load,
+    maximum,
+    minimum,
+    smallest,
+    store,
+    total,
+    where_greater,
+)
+from slimsvm.train.rows import KernelRows, add_rows
+
+
+class Dual(NamedTuple):
+    spans: Ints  # [2, 2] first and past-the-last column of each class
+    groups: int
+    lower: Floats  # [column], as are the next five; both bounds are 0 on padding
+    upper: Floats
+    beta: Floats
+    applied: Floats  # the beta that `output` reflects
+    output: Floats  # K applied, and the same for the test columns
+    residual: Floats
+    level: Floats  # [span]
+    columns: Ints  # scratch list
+    factors: Floats  # scratch list
+
+
+@inner
+def group_of(dual: Dual, column: int) -> int:
+    return 1 if dual.groups == 2 and column >= dual.spans[1, 0] else 0
+
+
+@inner
+def is_free(dual: Dual, column: int) -> bool:
+    return bool(dual.lower[column] < dual.beta[column] < dual.upper[column])
+
+
+@inner
+def apply_changes(rows: KernelRows, dual: Dual, applied: Floats, spans: Ints) -> None:
+    """Bring `output` on the given spans up to date, from `applied` to beta."""
+    beta, columns, factors = dual.beta, dual.columns, dual.factors
+    count = 0
+    for span in range(2):
+        for block in range(dual.spans[span, 0], dual.spans[span, 1], LANES):
+            change = load(beta, block) - load(applied, block)
+            if largest(maximum(change, 0.0 - change)) > 0:
+                for j in range(block, block + LANES):
+                    columns[count], factors[count] = j, beta[j] - applied[j]
+                    count += beta[j] != applied[j]
+                store(applied, block, load(beta, block))
+    add_rows(rows, columns, factors, count, spans, dual.output)
+
+
+@inner
+def survey(dual: Dual, target: float) -> tuple[float, int]:
+    """Refresh the residuals and levels. Returns the gap and the number of free multipliers."""
+    gap, free = -np.inf, 0
+    top, bottom = doubles(-np.inf), doubles(np.inf)
+    sums, counts, check = doubles(0.0), doubles(0.0), doubles(0.0)
+    for span in range(2):
+        signed_target = target if span == 0 else -target
+        for j in range(dual.spans[span, 0], dual.spans[span, 1], LANES):
+            r = signed_target - load(dual.output, j)
+            store(dual.residual, j, r)
+            rise = load(dual.upper, j) - load(dual.beta, j)
+            fall = load(dual.beta, j) - load(dual.lower, j)
+            top = maximum(top, where_greater(rise, 0.0, r, -np.inf))
+            bottom = minimum(bottom, where_greater(fall, 0.0, r, np.inf))
+            inside = where_greater(minimum(rise, fall), 0.0, 1.0, 0.0)
+            sums, counts, check = sums + inside * r, counts + inside, check + r
+        if span == 1 or dual.groups == 2:
+            high, low, count = largest(top), smallest(bottom), total(counts)
+            if count:
+                dual.level[span] = total(sums) / count
+            elif np.isfinite(high - low):
+                dual.level[span] = (high + low) / 2
+            else:  # the whole class is at its bound
+                dual.level[span] = high if np.isfinite(high) else low
+            gap, free = max(gap, high - low), free + int(count)
+            top, bottom = doubles(-np.inf), doubles(np.inf)
+            sums, counts = doubles(0.0), doubles(0.0)
+    if dual.groups == 1:
+        dual.level[0] = dual.level[1]
+    return (gap if np.isfinite(total(check)) else np.nan), free

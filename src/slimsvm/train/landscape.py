@@ -1,0 +1,88 @@
+"""The result of a grid search, and the choice of a cell by error and support-vector count."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from slimsvm.arrays import Bools, Floats, Ints
+from slimsvm.errors import BudgetError
+
+
+@dataclass(frozen=True)
+class Cell:
+    value: float
+    """C or nu."""
+    gamma: float
+    error: float
+    """The share of all splits' test rows that was misclassified."""
+    vectors: float
+    """The mean over the splits."""
+
+
+@dataclass(frozen=True, eq=False)
+class Landscape:
+    """Arrays are [split, C or nu, gamma]. An infeasible cell is unconverged and holds -1."""
+
+    parameter: Literal["C", "nu"]
+    values: Floats
+    gammas: Floats
+    errors: Ints
+    vectors: Ints
+    converged: Bools
+    weighted_errors: Floats
+    """As `errors`, with each test row counted by its weight."""
+    test_weight: Floats
+    """[split] the weight of all test rows."""
+
+    @property
+    def error_rate(self) -> Floats:
+        """[C or nu, gamma], NaN unless every split converged."""
+        rate = self.weighted_errors.sum(axis=0) / (self.test_weight.sum() or 1.0)
+        return np.where(self.converged.all(axis=0), rate, np.nan)
+
+    @property
+    def mean_vectors(self) -> Floats:
+        """[C or nu, gamma], NaN unless every split converged."""
+        return np.where(self.converged.all(axis=0), self.vectors.mean(axis=0), np.nan)
+
+    def cells(self) -> list[Cell]:
+        """The cells that converged on every split, by rising vector count, then error."""
+        error, vectors = self.error_rate, self.mean_vectors
+        cells = [
+            Cell(*map(float, (self.values[i], self.gammas[j], error[i, j], vectors[i, j])))
+            for i, j in np.argwhere(np.isfinite(error))
+        ]
+        if not cells:
+            raise BudgetError("no cell of the grid converged")
+        return sorted(cells, key=lambda cell: (cell.vectors, cell.error))
+
+    def pareto_front(self) -> list[Cell]:
+        """The cells that no other beats on both counts, by rising vector count."""
+        front: list[Cell] = []
+        for cell in self.cells():
+            if not front or cell.error < front[-1].error:
+                front.append(cell)
+        return front
+
+    def least_error(self, max_vectors: float = np.inf) -> Cell:
+        """The most accurate cell with at most `max_vectors` support vectors."""
+        front = self.pareto_front()
+        allowed = [cell for cell in front if cell.vectors <= max_vectors]
+        if not allowed:
+            raise BudgetError(
+                f"no cell has at most {max_vectors:g} vectors; the fewest is {front[0].vectors:g}"
+            )
+        return allowed[-1]
+
+    def fewest_vectors(self, max_error: float) -> Cell:
+        """The smallest cell whose error, as a fraction, is at most `max_error`."""
+        front = self.pareto_front()
+        allowed = [cell for cell in front if cell.error <= max_error]
+        if not allowed:
+            raise BudgetError(
+                f"no cell's error is at most {max_error:g}; the least is {front[-1].error:g}"
+            )
+        return allowed[0]
