@@ -20,18 +20,29 @@ LANES = 16
 Vector = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
 
 
 def compiled(function: Function) -> Function:
     """Compile a loop that allocates nothing, and so needs no reference counting."""
-    return cast(Function, numba.njit(_nrt=False, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
 
 
 def inner(function: Function) -> Function:
     """As `compiled`, for a function that only compiled code calls: no Python entry is built."""
-    options = {**_OPTIONS, "cache": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(_nrt=False, **options)(function))
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """As `inner`, for a short function: passing a tuple of arrays would cost more than its body."""
+    jit = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+    return cast(Function, jit(function))
 
 
 def padded(count: int) -> int:
@@ -225,7 +236,7 @@ def _power_of_two(_: Any, value: Any) -> Any:
     return _lanewise(emit, value)
 
 
-@inner
+@inline
 def exp_minus(x: Vector, constant: float) -> Vector:
     """exp(x) - constant for float32 x <= 0, without cancellation near 0 when the constant is 1.
 

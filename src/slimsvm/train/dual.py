@@ -23,6 +23,7 @@ from slimsvm.arrays import Floats, Ints
 from slimsvm.simd import (
     LANES,
     doubles,
+    inline,
     inner,
     largest,
     load,
@@ -39,30 +40,30 @@ from slimsvm.train.rows import KernelRows, add_rows
 class Dual(NamedTuple):
     spans: Ints  # [2, 2] first and past-the-last column of each class
     groups: int
-    lower: Floats  # [column], as are the next five; both bounds are 0 on padding
+    lower: Floats  # [column], as are the next five; both bounds are 0 off the training rows
     upper: Floats
     beta: Floats
     applied: Floats  # the beta that `output` reflects
-    output: Floats  # K applied, and the same for the test columns
+    output: Floats  # K applied
     residual: Floats
     level: Floats  # [span]
     columns: Ints  # scratch list
     factors: Floats  # scratch list
 
 
-@inner
+@inline
 def group_of(dual: Dual, column: int) -> int:
     return 1 if dual.groups == 2 and column >= dual.spans[1, 0] else 0
 
 
-@inner
+@inline
 def is_free(dual: Dual, column: int) -> bool:
     return bool(dual.lower[column] < dual.beta[column] < dual.upper[column])
 
 
 @inner
-def apply_changes(rows: KernelRows, dual: Dual, applied: Floats, spans: Ints) -> None:
-    """Bring `output` on the given spans up to date, from `applied` to beta."""
+def apply_changes(rows: KernelRows, dual: Dual, applied: Floats, spans: Ints, out: Floats) -> None:
+    """On the given spans, turn out = K applied into K beta."""
     beta, columns, factors = dual.beta, dual.columns, dual.factors
     count = 0
     for span in range(2):
@@ -73,7 +74,7 @@ def apply_changes(rows: KernelRows, dual: Dual, applied: Floats, spans: Ints) ->
                     columns[count], factors[count] = j, beta[j] - applied[j]
                     count += beta[j] != applied[j]
                 store(applied, block, load(beta, block))
-    add_rows(rows, columns, factors, count, spans, dual.output)
+    add_rows(rows, columns, factors, count, spans, out)
 
 
 @inner

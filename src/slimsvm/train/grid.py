@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -15,19 +15,17 @@ from slimsvm.errors import InputError
 from slimsvm.model.kernel import KernelKind
 from slimsvm.parallel import Workers
 from slimsvm.train.landscape import Landscape
-from slimsvm.train.problem import Problem, Settings, Solver
+from slimsvm.train.path import count_errors
+from slimsvm.train.problem import Fold, Problem, Settings, Solver, Trial
 
 
 @dataclass(frozen=True)
-class Fold:
-    """Rows ready for the kernel, with class indices and row weights."""
+class Table:
+    """Rows ready for the kernel, their class indices, and the folds that use them."""
 
     X: Floats
     y: Ints
-    weights: Floats
-    X_test: Floats
-    y_test: Ints
-    test_weights: Floats
+    folds: Sequence[Fold]
 
 
 def search_grid(
@@ -73,24 +71,22 @@ def search_grid(
     gammas = _axis("gamma", 1.0 if gamma is None and kind is KernelKind.LINEAR else gamma)
 
     classes, indices = np.unique(labels, return_inverse=True)
-    folds = []
+    rows, folds = np.arange(len(X)), []
     for number, split in enumerate(splits):
         try:
-            train, test = (np.arange(len(X))[side] if np.size(side) else [] for side in map(np.asarray, split))
+            train, test = (rows[side] if side.size else rows[:0] for side in map(np.asarray, split))
         except (IndexError, ValueError, TypeError) as error:
             raise InputError(f"split {number} is not a pair of row indices: {error}") from error
         counts = np.bincount(indices[train], minlength=len(classes))
         if np.count_nonzero(counts) < 2:
             raise InputError(f"the training rows of split {number} hold fewer than two classes")
         weights = _class_weights(class_weight, classes, counts)[indices[train]]
-        folds.append(
-            Fold(X[train], indices[train], weights, X[test], indices[test], np.ones(len(test)))
-        )
+        folds.append(Fold(train, weights, test, np.ones(len(test))))
     if not folds:
         raise InputError("splits is empty")
     memory = int(memory_mb * 2**20)
     settings = Settings(kind, int(degree), float(coef0), nu is not None, tol, max_iter, memory)
-    return search_folds(folds, values, gammas, settings, Workers(jobs))
+    return search_tables(_tables(X, indices, folds), values, gammas, settings, Workers(jobs))
 
 
 def _axis(name: str, values: ArrayLike | None) -> Floats:
@@ -114,72 +110,84 @@ def _class_weights(
     return _axis("class weights", [class_weight.get(label, 1.0) for label in classes.tolist()])
 
 
-class _SharedProblem:
-    """Built by the first task that needs it and freed by the last, so few exist at once."""
+def _tables(X: Floats, y: Ints, folds: Sequence[Fold]) -> list[Table]:
+    """One table for folds that overlap enough to gain from one kernel matrix, else one each."""
+    distinct = [np.unique(fold.train) for fold in folds]
+    union, classes = np.unique(np.concatenate(distinct)), len(np.unique(y))
+    if all(
+        len(rows) == len(fold.train) >= 0.74 * len(union) and len(np.unique(y[rows])) == classes
+        for rows, fold in zip(distinct, folds, strict=True)
+    ):
+        return [Table(X, y, folds)]
+    tables = []
+    for fold in folds:
+        rows = np.r_[fold.train, fold.test]
+        train, test = np.split(np.arange(len(rows)), [len(fold.train)])
+        tables.append(Table(X[rows], y[rows], [replace(fold, train=train, test=test)]))
+    return tables
 
-    def __init__(self, fold: Fold, settings: Settings, users: int) -> None:
-        self.fold, self.settings, self.users = fold, settings, users
+
+class _SharedTrials:
+    """Built by the first task that needs them and freed by the last, so few exist at once."""
+
+    def __init__(self, table: Table, users: int) -> None:
+        self.table, self.users = table, users
         self.lock = threading.Lock()
-        self.problem: Problem | None = None
+        self.built: tuple[Problem, list[Trial]] | None = None
 
-    def take(self, workers: Workers) -> Problem:
+    def take(
+        self, path: Floats, settings: Settings, workers: Workers
+    ) -> tuple[Problem, list[Trial]]:
         with self.lock:
-            fold, problem = self.fold, self.problem
-            if problem is None:
-                problem = Problem(fold.X, fold.y, fold.weights, fold.X_test, self.settings)
+            table, built = self.table, self.built
+            if built is None:
+                problem = Problem(table.X, table.y, table.folds, settings)
                 problem.share_products(workers)
+                built = problem, [Trial(problem, fold, path, workers) for fold in table.folds]
             self.users -= 1
-            self.problem = problem if self.users else None
-            return problem
+            self.built = built if self.users else None
+            return built
 
 
-def search_folds(
-    folds: Sequence[Fold],
+def search_tables(
+    tables: Sequence[Table],
     values: Floats,
     gammas: Floats,
     settings: Settings,
     workers: Workers,
     stage: str = "",
 ) -> Landscape:
-    """The landscape over folds that each have their own scaling and weights."""
+    """The landscape over all folds of the tables, each of which may have its own scaling."""
     path, cell_of = np.unique(values, return_inverse=True)
     if settings.by_nu:
         path, cell_of = path[::-1], len(path) - 1 - cell_of
     linear = settings.kernel is KernelKind.LINEAR
     widths, column_of = np.unique(np.ones_like(gammas) if linear else gammas, return_inverse=True)
-    shape = (len(folds), len(path), len(widths))
+    first_fold = np.cumsum([0] + [len(table.folds) for table in tables])
+    shape = (first_fold[-1], len(widths), len(path))
     errors, vectors = np.full(shape, -1), np.full(shape, -1)
     weighted_errors = np.full(shape, -1.0)
     converged: Bools = np.zeros(shape, bool)
-
-    # Tasks take every n-th gamma, so they are of like size. Small problems get few tasks,
-    # since each sets up its own memory.
-    per_worker = 4 if len(folds[0].y) > 1000 else 1
-    shares = min(len(widths), -(-per_worker * workers.count // len(folds)))
-    if (len(folds) * shares) % workers.count and len(folds) < 4 * workers.count:
-        shares = min(len(widths), shares * workers.count)
-    problems = [_SharedProblem(fold, settings, shares) for fold in folds]
+    shared = [_SharedTrials(table, len(widths)) for table in tables]
+    own = threading.local()
 
     def run(task: tuple[int, int]) -> None:
-        number, share = task
-        fold, problem = folds[number], problems[number].take(workers)
-        infeasible = int(np.sum(path > problem.largest_nu())) if settings.by_nu else 0
-        if infeasible == len(path):
-            return
-        solver = Solver(problem, path[infeasible:], workers)
-        for column in range(share, len(widths), shares):
-            out = solver.solve(widths[column])
-            workers.check()
-            winners = out.votes[:, 0] == 0 if len(problem.classes) == 2 else out.votes.argmax(1)
-            wrong = problem.classes.take(winners) != fold.y_test
-            cells = number, slice(infeasible, None), column
-            errors[cells] = np.count_nonzero(wrong, axis=1)
-            weighted_errors[cells] = np.einsum("ct,t->c", wrong, fold.test_weights)
-            vectors[cells] = np.count_nonzero(out.support, axis=1)
-            converged[cells] = out.converged
+        number, column = task
+        problem, trials = shared[number].take(path, settings, workers)
+        if getattr(own, "number", None) != number:
+            own.solver = None  # free the last table's memory first
+            own.solver, own.number = Solver(problem), number
+        for fold, trial in enumerate(trials, first_fold[number]):
+            if len(trial.path.values):
+                out, at = own.solver.solve(trial, widths[column]), (fold, column, trial.cells)
+                tested = trial.places, trial.truth, trial.test_weights
+                count_errors(out.votes, *tested, errors[at], weighted_errors[at])
+                vectors[at], converged[at] = out.support.sum(axis=1), out.converged
 
-    workers.map(run, [(f, share) for f in range(len(folds)) for share in range(shares)], stage)
-    asked = slice(None), cell_of[:, None], column_of
+    # The largest gammas take longest, so they go first.
+    tasks = [(n, column) for n in range(len(tables)) for column in range(len(widths))[::-1]]
+    workers.map(run, tasks, stage)
+    asked = slice(None), column_of, cell_of[:, None]
     return Landscape(
         "nu" if settings.by_nu else "C",
         values,
@@ -188,5 +196,5 @@ def search_folds(
         vectors[asked],
         converged[asked],
         weighted_errors[asked],
-        np.array([fold.test_weights.sum() for fold in folds]),
+        np.array([fold.test_weights.sum() for table in tables for fold in table.folds]),
     )

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slimsvm.arrays import Floats, Ints
-from slimsvm.simd import LANES, doubles, inner, load, store, total
+from slimsvm.simd import LANES, doubles, inline, inner, load, store, total
 
 DELAYED = 8
 
@@ -77,7 +77,7 @@ def multiply_flushed(inverse: Inverse, vectors: Floats, count: int, out: Floats)
                 store(out, v * stride + j, load(matrix, at + 3 * stride) * d + row)
 
 
-@inner
+@inline
 def _dot(a: Floats, row_a: int, b: Floats, row_b: int, size: int) -> float:
     result = doubles(0.0)
     for j in range(0, size, LANES):
@@ -86,7 +86,7 @@ def _dot(a: Floats, row_a: int, b: Floats, row_b: int, size: int) -> float:
     return value
 
 
-@inner
+@inline
 def _add_term(inverse: Inverse, term: int, factor: float, out: Floats, row: int) -> None:
     stride = out.shape[1]
     for j in range(0, inverse.counts[0], LANES):
@@ -94,7 +94,7 @@ def _add_term(inverse: Inverse, term: int, factor: float, out: Floats, row: int)
         store(out, row * stride + j, scaled + load(out, row * stride + j))
 
 
-@inner
+@inline
 def add_waiting(inverse: Inverse, vectors: Floats, v: int, out: Floats) -> None:
     """Complete out[v] from `multiply_flushed` with the terms that wait."""
     for term in range(inverse.counts[1]):

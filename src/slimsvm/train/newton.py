@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slimsvm.arrays import Floats, Ints
-from slimsvm.simd import LANES, inner, largest, load, maximum, store, where_greater
+from slimsvm.simd import LANES, inline, inner, largest, load, maximum, store, where_greater
 from slimsvm.train.dual import Dual, group_of, is_free
 from slimsvm.train.inverse import (
     DELAYED,
@@ -109,7 +109,7 @@ def _admit(rows: KernelRows, dual: Dual, active: ActiveSet, count: int) -> None:
             append(inverse, vectors, v, active.products, corner, active.ridge[0])
 
 
-@inner
+@inline
 def _dismiss(dual: Dual, active: ActiveSet, place: int) -> None:
     j = active.member[place]
     active.is_member[j] = 0

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slimsvm.arrays import Bools, Floats, Ints
-from slimsvm.simd import LANES, compiled, inner, load, store
+from slimsvm.simd import LANES, compiled, inner, load, singles, store, where_greater
 from slimsvm.train.dual import Dual, apply_changes, is_free, survey
 from slimsvm.train.newton import (
     SPARE,
@@ -33,9 +33,9 @@ BURST_WORK = 2e7
 class Path(NamedTuple):
     values: Floats  # C rising, or nu falling
     class_spans: Ints  # [class, 2]
-    class_rows: Ints  # [class] rows without the padding
-    bounds: Floats  # [column] each row's weight: its multiplier's bound, over C
-    test_span: Ints  # [1, 2]
+    class_rows: Ints  # [class] training rows
+    bounds: Floats  # [column] a training row's weight, which is its multiplier's bound over C
+    test_spans: Ints  # [span, 2] they cover the test columns
     tolerance: float
     iteration_limit: int
     stop: NDArray[np.uint8]
@@ -44,10 +44,11 @@ class Path(NamedTuple):
 class Outcome(NamedTuple):
     converged: Bools  # [cell]
     support: Bools  # [cell, column]
-    votes: Floats  # [cell, class, test row]
+    votes: Floats  # [cell, class, place in the test spans]
     weights: Floats  # [class - 1, column] of the last cell, laid out as in LIBSVM
     bias: Floats  # [pair] of the last cell
-    scored: Floats  # [column] the beta that the test columns reflect
+    scores: Floats  # [column] K scored, on the test spans
+    scored: Floats  # [column]
     previous: Floats  # [column] beta in the cell before
 
 
@@ -69,12 +70,12 @@ def _solve(
 ) -> bool:
     columns = dual.spans[0, 1] - dual.spans[0, 0] + dual.spans[1, 1] - dual.spans[1, 0]
     smo_step = 50 + 0.25 * columns
-    work, idle_work, failures = 0.0, 0.0, 0
+    work, idle_work, bound_steps, failures = 0.0, 0.0, 0, 0
     newton = active.inverse.counts[0] > 0
     enrolled, settled = newton and dual.groups == 1, False
     least_gap, stalled = np.inf, 0
     while True:
-        apply_changes(rows, dual, dual.applied, dual.spans)
+        apply_changes(rows, dual, dual.applied, dual.spans, dual.output)
         gap, free = survey(dual, target)
         # LIBSVM's rule for nu ignores the margin, and so accepts anything when that is small.
         # Scaling by it applies the rule of the equivalent C-SVM as well.
@@ -88,17 +89,23 @@ def _solve(
             disband(active, dual)
             return False
 
-        change = 150 + 6.0 * free + 0.1 * free * free
+        change = 200 + 15.0 * free + 0.15 * free * free
+        newton_round = 500 + (1.0 + 0.1 * free) * columns + change
         fits = free + SPARE + LANES < len(active.member)
         if not (newton and fits):
-            start_cost = change * (free / 3 / min(cells_left, 8) + 4) * 4.0**failures
-            patience = (start_cost - idle_work) / smo_step if fits else np.inf
+            # Switch once SMO has spent, in steps that Newton would save, what Newton would cost.
+            changes = min(bound_steps, 8 * free + 50)
+            newton_work = change * (free / 3 / min(cells_left, 6) + changes)
+            newton_work += newton_round * (2 + changes / (4 + free / 8))
+            newton_work *= 4.0**failures
+            patience = (newton_work - idle_work) / smo_step if fits else np.inf
             if patience >= 1:
                 disband(active, dual)
                 limit = int(BURST_WORK / smo_step) + 1
                 steps, idle = run_burst(rows, dual, burst, gap, tolerance, limit, patience)
                 work += (steps + 10) * smo_step
-                idle_work += (idle + 1) * smo_step
+                idle_work += (idle + 1) * smo_step * 1.25
+                bound_steps += steps - idle
                 newton = enrolled = False
                 continue
             newton = True
@@ -108,7 +115,7 @@ def _solve(
             enrolled, settled, least_gap, stalled = True, False, np.inf, 0
         admitted = enrol_violators(rows, dual, active, tolerance, 8 + free // 4) if settled else 0
         dismissed = descend(dual, active)
-        work += (admitted + max(dismissed, 0) + 1) * change + 0.1 * (free + 20) * columns
+        work += (admitted + max(dismissed, 0)) * change + newton_round
         stalled = 0 if gap < least_gap else stalled + 1
         least_gap, settled = min(gap, least_gap), True
         if dismissed < 0 or stalled > 20 + columns // 8:
@@ -179,8 +186,8 @@ def _begin_pair(dual: Dual, path: Path, out: Outcome, first: int, second: int) -
             store(dual.upper, j, load(path.bounds, j) * (1 - span))
             for cleared in (dual.beta, dual.applied, dual.output, out.scored, out.previous):
                 store(cleared, j, 0.0)
-    for j in range(path.test_span[0, 0], path.test_span[0, 1], LANES):
-        store(dual.output, j, 0.0)
+    for j in range(0, len(out.scores), LANES):
+        store(out.scores, j, 0.0)
 
 
 @inner
@@ -196,14 +203,16 @@ def _record(
         for j in range(stop - start):
             support[j] |= beta[j] != 0
             bounded |= (beta[j] != 0) & (abs(beta[j]) == bounds[j])
-    apply_changes(rows, dual, out.scored, path.test_span)
+    apply_changes(rows, dual, out.scored, path.test_spans, out.scores)
     bias = (dual.level[0] + dual.level[1]) / 2
-    scores = dual.output[path.test_span[0, 0] :]
-    for_first, for_second = out.votes[cell, first], out.votes[cell, second]
-    for row in range(len(for_first)):
-        wins = np.float32(scores[row] + bias > 0)
-        for_first[row] += wins
-        for_second[row] += np.float32(1) - wins
+    votes, place = out.votes, cell * out.votes.shape[1] * out.votes.shape[2]
+    for span in range(len(path.test_spans)):
+        for j in range(path.test_spans[span, 0], path.test_spans[span, 1], LANES):
+            wins = singles(where_greater(load(out.scores, j) + bias, 0.0, 1.0, 0.0))
+            for_first, for_second = place + first * votes.shape[2], place + second * votes.shape[2]
+            store(votes, for_first, load(votes, for_first) + wins)
+            store(votes, for_second, load(votes, for_second) + (1.0 - wins))
+            place += LANES
     return bounded
 
 
@@ -218,7 +227,8 @@ def solve_paths(
     gamma: float,
 ) -> None:
     """Solve every cell of the path for every pair of classes, at one gamma."""
-    reset(rows, gamma)
+    if gamma != rows.constants[0]:
+        reset(rows, gamma)
     values, classes, pair = path.values, len(path.class_rows), 0
     for first in range(classes):
         for second in range(first + 1, classes):
@@ -233,7 +243,7 @@ def solve_paths(
                         _set_mass(dual, span, mass)
                 elif not bounded:  # a larger C changes nothing but the scale of beta
                     ratio = values[cell - 1] / values[cell]
-                    for scaled in (dual.beta, dual.applied, dual.output, out.scored):
+                    for scaled in (dual.beta, dual.applied, dual.output, out.scored, out.scores):
                         for j in range(0, len(scaled), LANES):
                             store(scaled, j, load(scaled, j) * ratio)
                 elif active.inverse.counts[0] == 0:
@@ -252,3 +262,19 @@ def solve_paths(
                     out.weights[first if span else second - 1, j] = dual.beta[j] / margin
             out.bias[pair] = (dual.level[0] + dual.level[1]) / 2 / margin
             pair += 1
+
+
+@compiled
+def count_errors(
+    votes: Floats, places: Ints, truth: Ints, weights: Floats, errors: Ints, weighted: Floats
+) -> None:
+    """Per cell, the test rows that the vote gets wrong. A tie goes to the earlier class."""
+    for cell in range(len(votes)):
+        errors[cell], weighted[cell] = 0, 0.0
+        for row, place in enumerate(places):
+            winner = 0
+            for label in range(1, votes.shape[1]):
+                if votes[cell, label, place] > votes[cell, winner, place]:
+                    winner = label
+            errors[cell] += winner != truth[row]
+            weighted[cell] += weights[row] * (winner != truth[row])

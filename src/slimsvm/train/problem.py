@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ from slimsvm.train.dual import Dual
 from slimsvm.train.inverse import DELAYED, Inverse
 from slimsvm.train.newton import SPARE, ActiveSet
 from slimsvm.train.path import Outcome, Path, solve_paths
-from slimsvm.train.rows import GAUSSIAN, KernelRows, aligned, fill_products
+from slimsvm.train.rows import FEATURE_STEP, GAUSSIAN, KernelRows, aligned, fill_products
 from slimsvm.train.smo import Burst
 
 LARGEST_ACTIVE_SET = 2500
@@ -36,42 +37,58 @@ class Settings:
     """Bytes a worker may use: half for kernel rows, a quarter each for distances and Newton."""
 
 
-class Problem:
-    """One training set with its test rows. Threads share it; each brings its own `Solver`."""
+@dataclass(frozen=True)
+class Fold:
+    """Which rows train and which are tested, with the weight of each."""
 
-    def __init__(
-        self, X: Floats, y: Ints, weights: Floats, X_test: Floats, settings: Settings
-    ) -> None:
-        self.settings = settings
-        self.classes, self.class_rows = np.unique(y, return_counts=True)
-        ends = np.cumsum([padded(count) for count in self.class_rows])
-        self.class_spans = np.column_stack([np.r_[0, ends[:-1]], ends])
-        self.columns = int(ends[-1])
-        self.width = self.columns + padded(len(X_test))
-        self.test_rows = len(X_test)
-        self.column_of = np.empty(len(y), np.intp)
-        self.column_of[np.argsort(y, kind="stable")] = np.concatenate(
-            [s + np.arange(n) for s, n in zip(self.class_spans[:, 0], self.class_rows, strict=True)]
-        )
-        self.bounds = aligned((self.columns,), np.float64)
-        self.bounds[self.column_of] = weights
+    train: Ints
+    weights: Floats
+    test: Ints
+    test_weights: Floats
+
+
+class Problem:
+    """Rows, and one or more folds over them that share one kernel matrix.
+
+    The folds must train on the same classes, each on a row at most once. In a fold, a column that
+    it does not train on is a multiplier bounded to zero.
+    """
+
+    def __init__(self, X: Floats, y: Ints, folds: Sequence[Fold], settings: Settings) -> None:
+        self.y, self.folds, self.settings = y, folds, settings
+        trains, tester = np.zeros(len(y), bool), np.full(len(y), -1)
+        for number, fold in enumerate(folds):
+            trains[fold.train], tester[fold.test] = True, number
+        # Within a class, the test rows of one fold lie side by side.
+        training = np.flatnonzero(trains)
+        training = training[np.lexsort((tester[training], y[training]))]
+        tested_only = np.flatnonzero(~trains & (tester >= 0))
+        self.classes, counts = np.unique(y[training], return_counts=True)
+        starts = np.r_[0, np.cumsum([padded(count) for count in counts])]
+        self.columns = int(starts[-1])
+        self.width = self.columns + padded(len(tested_only))
+        self.class_starts = starts
+        self.column_of = np.full(len(y), -1)
+        gaps = np.repeat(starts[:-1] - (np.cumsum(counts) - counts), counts)
+        self.column_of[training] = np.arange(len(training)) + gaps
+        self.column_of[tested_only] = self.columns + np.arange(len(tested_only))
 
         # Only the polynomial kernel depends on the origin. Centring saves float32's digits.
         polynomial = settings.kernel is KernelKind.POLYNOMIAL
-        self.origin = np.zeros(X.shape[1]) if polynomial else X.mean(axis=0)
+        self.origin = np.zeros(X.shape[1]) if polynomial else X[training].mean(axis=0)
         self.degree = {KernelKind.GAUSSIAN: GAUSSIAN, KernelKind.LINEAR: 1}.get(
             settings.kernel, settings.degree
         )
-        points = np.zeros((self.width, X.shape[1]), np.float32)
-        points[self.column_of] = X - self.origin
-        points[self.columns : self.columns + len(X_test)] = X_test - self.origin
-        self.points = aligned((self.width // LANES, X.shape[1], LANES), np.float32)
-        self.points[:] = points.reshape(-1, LANES, X.shape[1]).transpose(0, 2, 1)
+        features = X.shape[1] + -X.shape[1] % FEATURE_STEP
+        self.points = aligned((self.width // LANES, features, LANES), np.float32)
+        used = self.column_of >= 0
+        block, lane = np.divmod(self.column_of[used], LANES)
+        self.points[block, : X.shape[1], lane] = X[used] - self.origin
         self.products = aligned((0, self.width), np.float32)
 
     def share_products(self, workers: Workers) -> None:
-        """Compute the distances once for all gammas, if they fit in memory."""
-        if 4 * self.columns * self.width > self.settings.memory // 4:
+        """Compute the distances once for all gammas, if they fit and reading them is cheaper."""
+        if 4 * self.columns * self.width > self.settings.memory // 4 or self.points.shape[1] <= 8:
             return
         products = aligned((self.columns, self.width), np.float32)
         rows_a_call = max(1, 2**30 // self.points.size)
@@ -81,17 +98,49 @@ class Problem:
             workers.check()
         self.products = products
 
-    def largest_nu(self) -> float:
-        fewest, most = self.class_rows.min(), self.class_rows.max()
-        return float(2 * fewest / (fewest + most))
+
+class Trial:
+    """One fold of a problem, along one path, in the problem's columns."""
+
+    def __init__(self, problem: Problem, fold: Fold, values: Floats, workers: Workers) -> None:
+        settings, columns = problem.settings, np.sort(problem.column_of[fold.train])
+        bounds = aligned((problem.columns,), np.float64)
+        bounds[problem.column_of[fold.train]] = fold.weights
+        edges = np.searchsorted(columns, problem.class_starts)
+        class_rows = np.diff(edges)
+        first_and_last = np.column_stack([columns[edges[:-1]], columns[edges[1:] - 1] + LANES])
+
+        block, lane = np.divmod(problem.column_of[fold.test], LANES)
+        blocks = np.unique(block)
+        self.places = np.searchsorted(blocks, block) * LANES + lane
+        self.place_count = len(blocks) * LANES
+        runs = np.setxor1d(blocks, blocks + 1, assume_unique=True).reshape(-1, 2)
+        truth = problem.y[fold.test]
+        rank = np.searchsorted(problem.classes, truth)
+        self.truth = np.where(problem.classes.take(rank, mode="clip") == truth, rank, -1)
+        self.test_weights = np.ascontiguousarray(fold.test_weights, np.float64)
+
+        fewest, most = class_rows.min(), class_rows.max()
+        feasible = values * (fewest + most) / 2 <= fewest if settings.by_nu else values > 0
+        self.cells = slice(len(values) - int(feasible.sum()), None)
+        """The feasible part of the path."""
+        self.path = Path(
+            np.ascontiguousarray(values[self.cells], np.float64),
+            first_and_last // LANES * LANES,
+            class_rows,
+            bounds,
+            runs * LANES,
+            float(settings.tolerance),
+            int(settings.iteration_limit),
+            workers.stop,
+        )
 
 
 class Solver:
-    """The working memory for one problem and one path, reused from gamma to gamma."""
+    """One thread's working memory for a problem, reused from gamma to gamma."""
 
-    def __init__(self, problem: Problem, values: Floats, workers: Workers) -> None:
+    def __init__(self, problem: Problem) -> None:
         settings, columns, width = problem.settings, problem.columns, problem.width
-        classes = len(problem.classes)
         slots = min(columns, max(8, settings.memory // 2 // (4 * width)))
         self.rows = KernelRows(
             problem.points,
@@ -102,11 +151,11 @@ class Solver:
             np.empty(slots, np.intp),
             np.zeros(slots, np.intp),
             np.zeros(2, np.intp),
-            np.array([0.0, settings.coef0 if settings.kernel is KernelKind.POLYNOMIAL else 0.0]),
+            np.array([np.nan, settings.coef0 if settings.kernel is KernelKind.POLYNOMIAL else 0.0]),
             problem.degree,
         )
-        lower, upper, beta, applied, output, residual, factors, scored, previous = aligned(
-            (9, width + LANES), np.float64
+        lower, upper, beta, applied, output, residual, factors, *self.scratch = aligned(
+            (10, width + LANES), np.float64
         )
         self.dual = Dual(
             np.zeros((2, 2), np.intp),
@@ -122,7 +171,7 @@ class Solver:
             factors,
         )
         self.burst = Burst(*aligned((3, columns), np.float32))
-        largest_pair = int(np.sort(problem.class_rows)[-2:].sum())
+        largest_pair = int(np.sort(np.diff(problem.class_starts))[-2:].sum())
         members = min(largest_pair + 2 * LANES, math.isqrt(settings.memory // 32))
         # An odd number of vectors a row keeps the columns from sharing cache sets.
         capacity = padded(min(members, LARGEST_ACTIVE_SET) + SPARE) | LANES
@@ -137,31 +186,17 @@ class Solver:
             vectors,
             products,
         )
-        self.path = Path(
-            np.ascontiguousarray(values, np.float64),
-            problem.class_spans,
-            problem.class_rows,
-            problem.bounds,
-            np.array([[columns, width]]),
-            float(settings.tolerance),
-            int(settings.iteration_limit),
-            workers.stop,
-        )
-        self.outcome = Outcome(
-            np.empty(len(values), bool),
-            np.empty((len(values), columns), bool),
-            np.empty((len(values), classes, problem.test_rows), np.float32),
+
+    def solve(self, trial: Trial, gamma: float) -> Outcome:
+        cells, classes = len(trial.path.values), len(trial.path.class_rows)
+        columns = len(trial.path.bounds)
+        out = Outcome(
+            np.ones(cells, bool),
+            np.zeros((cells, columns), bool),
+            np.zeros((cells, classes, trial.place_count), np.float32),
             np.zeros((classes - 1, columns)),
             np.zeros(classes * (classes - 1) // 2),
-            scored,
-            previous,
+            *self.scratch,
         )
-
-    def solve(self, gamma: float) -> Outcome:
-        """The outcome is valid until the next call."""
-        out = self.outcome
-        out.converged.fill(True)
-        out.support.fill(False)
-        out.votes.fill(0)
-        solve_paths(self.rows, self.dual, self.burst, self.active, self.path, out, float(gamma))
+        solve_paths(self.rows, self.dual, self.burst, self.active, trial.path, out, float(gamma))
         return out

@@ -1,7 +1,7 @@
 """Rows of the kernel matrix, computed on first use and kept in a cache of bounded size.
 
-A row has one column per training point, then one per test point. Training points are sorted by
-class and each class is padded to whole vectors, so a pair of classes is two spans of columns.
+A row has one column per training point, then one per point that is only tested. Training points
+are sorted by class and each class is padded to whole vectors, so a pair of classes is two spans.
 
 The dual constraint makes the multipliers sum to zero, so a constant added to the kernel changes
 nothing. Rows hold K - 1 for the Gaussian kernel and K - coef0^degree for the polynomial: at small
@@ -15,10 +15,12 @@ from typing import NamedTuple
 import numpy as np
 
 from slimsvm.arrays import Floats, Ints
-from slimsvm.simd import LANES, compiled, doubles, exp_minus, inner, load, singles, store
+from slimsvm.simd import LANES, compiled, doubles, exp_minus, inline, inner, load, singles, store
 
 GAUSSIAN = 0
 """The value of `degree` that selects the Gaussian kernel. The linear kernel has degree 1."""
+FEATURE_STEP = 4
+"""Points are padded with zero features to a multiple of this."""
 
 
 class KernelRows(NamedTuple):
@@ -45,14 +47,15 @@ def aligned(shape: tuple[int, ...], dtype: type[np.floating]) -> Floats:
 @inner
 def _product_row(points: Floats, degree: int, i: int, out: Floats, offset: int) -> None:
     blocks, features, _ = points.shape
+    own_values = points[i // LANES, :, i % LANES]
     for block in range(blocks):
         # Summing in double precision keeps the matrix as near to definite as float32 allows.
         result = doubles(0.0)
-        for first in range(0, features, 8):
+        for first in range(0, features, FEATURE_STEP):
             part = singles(0.0)
-            for feature in range(first, min(first + 8, features)):
+            for feature in range(first, first + FEATURE_STEP):
                 others = load(points, (block * features + feature) * LANES)
-                own = points[i // LANES, feature, i % LANES]
+                own = own_values[np.uintp(feature)]
                 if degree == GAUSSIAN:
                     part = part + (others - own) * (others - own)
                 else:
@@ -68,7 +71,7 @@ def fill_products(points: Floats, degree: int, out: Floats, first: int, last: in
         _product_row(points, degree, i, out, i * out.shape[1])
 
 
-@inner
+@inline
 def _apply_kernel(rows: KernelRows, source: Floats, at: int, out: Floats, to: int, n: int) -> None:
     gamma, coef0 = rows.constants[0], rows.constants[1]
     if rows.degree == GAUSSIAN:
@@ -123,7 +126,7 @@ def _compute(rows: KernelRows, i: int) -> None:
         _apply_kernel(rows, rows.values, slot * width, rows.values, slot * width, width)
 
 
-@inner
+@inline
 def fetch(rows: KernelRows, i: int) -> int:
     """The slot of row i. The least recently used row gives way, so the last few stay valid."""
     if rows.slot[i] < 0:
@@ -134,7 +137,7 @@ def fetch(rows: KernelRows, i: int) -> int:
     return slot
 
 
-@inner
+@inline
 def add_rows(
     rows: KernelRows, columns: Ints, factors: Floats, count: int, spans: Ints, out: Floats
 ) -> None:

@@ -15,6 +15,7 @@ from slimsvm.simd import (
     LANES,
     Vector,
     doubles,
+    inline,
     inner,
     lane_numbers,
     largest,
@@ -39,7 +40,7 @@ class Burst(NamedTuple):
     no_fall: Floats
 
 
-@inner
+@inline
 def _arg_largest(values: Vector, columns: Vector) -> tuple[float, int]:
     best = largest(values)
     return best, int(smallest(where_greater(best, values, np.inf, columns)))
