@@ -1,0 +1,1 @@
+"""Kernels, input maps, decision rules, both model types, and the model file."""

@@ -1,0 +1,1 @@
+"""Files to a Dataset, and honest splits of it."""

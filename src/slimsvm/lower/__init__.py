@@ -1,0 +1,1 @@
+"""KernelModel to IntegerModel: widths, tables and ranges."""

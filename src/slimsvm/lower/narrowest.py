@@ -1,0 +1,43 @@
+"""The narrowest widths at which a model that was not fitted to them keeps its answers."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from slimsvm.arrays import Floats
+from slimsvm.lower.rounding import lower
+from slimsvm.model.kernel_model import KernelModel
+from slimsvm.model.widths import Widths
+
+GENEROUS = Widths(16, 16, 24, 16, 16, index_bits=8, blend_bits=12, entry_bits=24)
+
+# Each ladder narrows one table. They are ordered by the flash that they save.
+LADDERS: tuple[tuple[dict[str, int], ...], ...] = (
+    (
+        {"code_bits": 12, "vector_bits": 12},
+        {"code_bits": 8, "vector_bits": 8},
+        {"vector_bits": 4},
+        {"vector_bits": 2},
+    ),
+    ({"weight_bits": 16}, {"weight_bits": 8}),
+    (
+        {"index_bits": 5, "blend_bits": 8, "entry_bits": 15},
+        {"index_bits": 5, "blend_bits": 0, "entry_bits": 8},
+    ),
+    ({"gain_bits": 7, "matrix_bits": 8},),
+)
+
+
+def narrowest_widths(model: KernelModel, X: Floats, probes: Floats, changes: float) -> Widths:
+    """Narrow one table after another while at most the share `changes` of probe rows changes class."""
+    expected = model.class_indices(probes)
+    widths = GENEROUS
+    for ladder in LADDERS:
+        for rung in ladder:
+            narrower = replace(widths, **rung)
+            if np.mean(lower(model, narrower, X).class_indices(probes) != expected) > changes:
+                break
+            widths = narrower
+    return widths

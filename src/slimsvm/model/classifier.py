@@ -1,0 +1,89 @@
+"""What both model types offer: checked input, prediction in batches, labels and saving."""
+
+from __future__ import annotations
+
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from enum import Enum
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from slimsvm.arrays import Floats, Ints
+from slimsvm.errors import InputError
+from slimsvm.files import write_files
+from slimsvm.model.decision import DecisionRule, RuleKind
+from slimsvm.schema import Schema
+
+FORMAT = 1
+BATCH_VALUES = 2**18
+"""Kernel values held at once: they stay in the processor's cache."""
+
+
+def _plain(value: object) -> object:
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, Enum):
+        return value.value
+    raise TypeError(f"cannot store {type(value).__name__}")
+
+
+class Classifier(ABC):
+    schema: Schema
+    rule: DecisionRule
+    vectors: NDArray[Any]
+
+    @abstractmethod
+    def score_batch(self, X: Floats) -> NDArray[Any]:
+        """[row, score] for checked rows."""
+
+    def rows(self, X: ArrayLike) -> Floats:
+        """X as a [row, feature] array. A data frame's columns are matched by name."""
+        names = self.schema.features
+        frame: Any = X
+        if self.schema.named and any(isinstance(c, str) for c in getattr(X, "columns", ())):
+            if missing := [name for name in names if name not in frame.columns]:
+                raise InputError(f"X has no column {missing[0]!r}")
+            X = frame[list(names)]
+        try:
+            array = np.asarray(frame.toarray() if hasattr(X, "toarray") else X, np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"X must hold numbers: {error}") from error
+        if array.ndim != 2 or array.shape[1] != len(names):
+            raise InputError(f"X must have shape (rows, {len(names)}), not {array.shape}")
+        return array
+
+    def in_batches(self, function: Callable[[Floats], NDArray[Any]], X: Floats) -> NDArray[Any]:
+        widest = max(len(self.vectors), X.shape[1], self.rule.score_count)
+        step = max(128, BATCH_VALUES // widest)
+        return np.concatenate([function(X[at : at + step]) for at in range(0, len(X) or 1, step)])
+
+    def shaped(self, scores: NDArray[Any]) -> NDArray[Any]:
+        """[row, score] as users get it: flat for two classes."""
+        return scores[:, 0] if self.rule.kind is RuleKind.SIGN else scores
+
+    def scores(self, X: ArrayLike) -> NDArray[Any]:
+        """For two classes (rows,), positive for the second; else a column a class or a pair."""
+        return self.shaped(self.in_batches(self.score_batch, self.rows(X)))
+
+    def class_indices(self, X: ArrayLike) -> Ints:
+        return self.in_batches(lambda rows: self.rule.decide(self.score_batch(rows)), self.rows(X))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The label of each row of raw readings."""
+        return self.schema.labels_of(self.class_indices(X))
+
+    def to_json(self) -> str:
+        document = {"format": FORMAT, "type": type(self).__name__, "model": self}
+        return json.dumps(document, default=_plain, allow_nan=False, separators=(",", ":")) + "\n"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON. An existing file is replaced whole or not at all."""
+        write_files(Path(path).parent, {Path(path).name: self.to_json()})

@@ -1,0 +1,80 @@
+"""From raw readings to the point that the kernel sees."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slimsvm.arrays import Floats, Ints
+from slimsvm.model.fields import freeze_integers, freeze_reals
+
+
+def compress(x: Floats, knee: Floats) -> Floats:
+    """x up to twice the knee; beyond, each doubling adds one knee. A knee of 0 leaves x alone.
+
+    This is how the bits of a float grow with its value, so on the chip it costs a subtraction.
+    """
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        fraction, exponent = np.frexp(np.abs(x) / knee)
+        logarithmic = np.copysign(knee * (exponent + 2 * fraction - 1), x)
+    return np.where((knee > 0) & (np.abs(x) > knee), logarithmic, x)
+
+
+@dataclass(frozen=True, eq=False)
+class InputMap:
+    """z = clip((compress(x[features], knee) - centre) * scale, +-limit), then clip(matrix @ z).
+
+    A missing reading (NaN) becomes the feature's centre. Steps whose field is None are left out.
+    """
+
+    features: Ints
+    centre: Floats
+    scale: Floats
+    knee: Floats | None = None
+    limit: Floats | None = None
+    matrix: Floats | None = None
+    """[dimension, feature]"""
+    matrix_limit: float | None = None
+
+    def __post_init__(self) -> None:
+        freeze_integers(self, "features", (None,), 0, 2**31)
+        shape = self.features.shape
+        freeze_reals(self, "centre", shape)
+        freeze_reals(self, "scale", shape)
+        for name in ("knee", "limit"):
+            if getattr(self, name) is not None:
+                freeze_reals(self, name, shape, least=0)
+        if self.matrix is not None:
+            freeze_reals(self, "matrix", (None, *shape))
+        if self.matrix_limit is not None:
+            object.__setattr__(self, "matrix_limit", float(self.matrix_limit))
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.features if self.matrix is None else self.matrix)
+
+    def unclipped(self, X: Floats) -> Floats:
+        """The used features, compressed, centred and scaled."""
+        z = X[:, self.features].astype(np.float64, copy=False)
+        if self.knee is not None:
+            z = compress(z, self.knee)
+        z -= self.centre
+        with np.errstate(over="ignore", invalid="ignore"):
+            z *= self.scale
+        z[np.isnan(z)] = 0.0
+        return z
+
+    def finish(self, z: Floats) -> Floats:
+        """The steps after `unclipped`."""
+        # Without a limit, infinities still become finite, so that no score is NaN.
+        limit = 1e100 if self.limit is None else self.limit
+        z = np.clip(z, -limit, limit)
+        if self.matrix is not None:
+            z = z @ self.matrix.T
+        if self.matrix_limit is not None:
+            z = np.clip(z, -self.matrix_limit, self.matrix_limit)
+        return z
+
+    def __call__(self, X: Floats) -> Floats:
+        return self.finish(self.unclipped(X))

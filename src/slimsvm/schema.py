@@ -1,0 +1,45 @@
+"""The names that tie a model to the user's files."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slimsvm.arrays import Ints
+from slimsvm.errors import InputError
+
+Label = str | int | float | bool
+MOST_CLASSES = 256
+
+
+@dataclass(frozen=True)
+class Schema:
+    features: tuple[str, ...]
+    """In the order of a row of readings."""
+    labels: tuple[Label, ...]
+    """In the order of the class indices."""
+    label_column: str = "class"
+    columns: tuple[str, ...] = ()
+    """All columns of the training file, to place the features in a file that has no header."""
+    named: bool = False
+    """Whether the feature names came from a header, or were made up from positions."""
+
+    def __post_init__(self) -> None:
+        for name, kind in (("features", str), ("columns", str), ("labels", Label)):
+            values = getattr(self, name)
+            if not isinstance(values, list | tuple) or not all(isinstance(v, kind) for v in values):
+                raise InputError(f"{name} must be a list of names")
+            if len(set(values)) != len(values):
+                raise InputError(f"{name} holds a name twice")
+            object.__setattr__(self, name, tuple(values))
+        if not self.features or len(self.labels) < 2 or not isinstance(self.label_column, str):
+            raise InputError("a model needs at least one feature, two labels and a label column")
+
+    def labels_of(self, indices: Ints) -> NDArray[np.generic]:
+        return np.asarray(self.labels)[indices]
+
+
+def numbered_features(count: int) -> tuple[str, ...]:
+    return tuple(f"f{number}" for number in range(1, count + 1))

@@ -1,0 +1,1 @@
+"""Write, build, run and measure an IntegerModel."""

@@ -1,0 +1,90 @@
+"""Compilers, their flags, and the size of what they link."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import importlib.util
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from slimsvm.errors import MissingToolError, VerificationError
+
+SMALL_CODE = (
+    "-std=c99",
+    "-Os",
+    "-g",
+    "-ffreestanding",
+    "-ffunction-sections",
+    "-fdata-sections",
+    "-Wl,--gc-sections",
+)
+MCU_EXTRA = "the mcu extra (in a slimsvm checkout: pip install '.[mcu]')"
+
+
+def has_mcu_extra() -> bool:
+    return all(map(importlib.util.find_spec, ("ziglang", "unicorn", "elftools")))
+
+
+@dataclass(frozen=True)
+class Compiler:
+    name: str
+    """With its version."""
+    program: tuple[str, ...]
+    flags: tuple[str, ...]
+
+    @contextmanager
+    def build(self, sources: Mapping[str, str], *extra: str) -> Iterator[Path]:
+        """Compile and link the .c files among the sources. The output lasts for the block."""
+        with tempfile.TemporaryDirectory(prefix="slimsvm-", ignore_cleanup_errors=True) as folder:
+            for name, text in sources.items():
+                Path(folder, name).write_text(text, encoding="utf-8")
+            units = [name for name in sources if name.endswith(".c")]
+            command = [*self.program, *self.flags, *units, *extra, "-o", "linked.out"]
+            run = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+            if run.returncode:
+                raise VerificationError(f"{self.name} failed: {run.stderr.strip()[-2000:]}")
+            yield Path(folder, "linked.out")
+
+
+def zig(*flags: str) -> Compiler:
+    spec = importlib.util.find_spec("ziglang")
+    if spec is None or spec.origin is None or not has_mcu_extra():
+        raise MissingToolError(f"compiling and running the C needs {MCU_EXTRA}")
+    program = str(Path(spec.origin).with_name("zig"))
+    version = importlib.metadata.version("ziglang")
+    return Compiler(f"zig cc {version}", (program, "cc"), (*flags, "-fno-sanitize=all"))
+
+
+def gcc(program: str, *flags: str) -> Compiler:
+    version = subprocess.run([program, "-dumpversion"], capture_output=True, text=True, check=True)
+    return Compiler(f"{program} {version.stdout.strip()}", (program,), flags)
+
+
+@dataclass(frozen=True)
+class Image:
+    """A linked program."""
+
+    entry: int
+    segments: tuple[tuple[int, bytes, int], ...]
+    """Load address, contents, and size in memory."""
+    flash_bytes: int
+    """Every section that is stored on the chip: code, helpers and tables."""
+
+
+def link(compiler: Compiler, sources: Mapping[str, str], *extra: str) -> Image:
+    from elftools.elf.constants import SH_FLAGS
+    from elftools.elf.elffile import ELFFile
+
+    with compiler.build(sources, *extra) as path, path.open("rb") as file:
+        elf = ELFFile(file)
+        stored = (
+            section["sh_size"]
+            for section in elf.iter_sections()
+            if section["sh_flags"] & SH_FLAGS.SHF_ALLOC and section["sh_type"] != "SHT_NOBITS"
+        )
+        segments = ((s["p_paddr"], s.data(), s["p_memsz"]) for s in elf.iter_segments("PT_LOAD"))
+        return Image(elf["e_entry"], tuple(segments), sum(stored))
