@@ -45,9 +45,9 @@ class Workers:
     def count(self) -> int:
         return self.jobs or available_cores()
 
-    def inline(self) -> Workers:
-        """For work inside a task: on the task's own thread, silent, and stopped with it."""
-        return Workers(1, None, self.stop)
+    def report(self, stage: str, done: int, total: int) -> None:
+        if self.progress and stage:
+            self.progress(stage, done, total)
 
     def map(
         self, function: Callable[[Task], Result], tasks: Sequence[Task], stage: str = ""
@@ -59,18 +59,14 @@ class Workers:
             self.check()
             return result
 
-        def report(done: int) -> None:
-            if self.progress and stage:
-                self.progress(stage, done, len(tasks))
-
         results = []
-        report(0)
+        self.report(stage, 0, len(tasks))
         # Even one job gets a thread: the caller's must stay free to receive Ctrl-C.
         pool = ThreadPoolExecutor(self.count)
         try:
             for future in [pool.submit(run, task) for task in tasks]:
                 results.append(future.result())
-                report(len(results))
+                self.report(stage, len(results), len(tasks))
         except KeyboardInterrupt:
             self.stop[0] = 1
             raise

@@ -7,14 +7,18 @@ any processor. Offsets count elements of a C-contiguous array, and nothing check
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
+
+from slimsvm.arrays import Floats
 
 LANES = 16
 Vector = Any
@@ -50,6 +54,14 @@ def padded(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
+def aligned(shape: tuple[int, ...], dtype: type[np.floating]) -> Floats:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = np.dtype(dtype).itemsize * math.prod(shape)
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
 class _Lanes(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
@@ -68,11 +80,14 @@ _INDICES = ir.VectorType(_INT32, LANES)
 _FAST = ("contract", "nsz")
 
 
+def _element(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.gep(data, [args[1]])
+
+
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    array = signature.args[0]
-    data = context.make_array(array)(context, builder, args[0]).data
-    vector = context.get_value_type(_Lanes(array.dtype))
-    return builder.bitcast(builder.gep(data, [args[1]]), vector.as_pointer())
+    vector = context.get_value_type(_Lanes(signature.args[0].dtype))
+    return builder.bitcast(_element(context, builder, signature, args), vector.as_pointer())
 
 
 def _broadcast(context: Any, builder: Any, value: Any, source: Any, lanes: _Lanes) -> Any:
@@ -104,6 +119,17 @@ def _operation(definition: Callable[..., Any]) -> Callable[..., Any]:
 def load(_: Any, array: Any, offset: Any) -> Any:
     def codegen(*call: Any) -> Any:
         return call[1].load(_address(*call), align=4)
+
+    return _Lanes(array.dtype)(array, types.intp), codegen
+
+
+@_operation
+def splat(_: Any, array: Any, offset: Any) -> Any:
+    """One element in every lane."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        element = builder.load(_element(context, builder, signature, args))
+        return _broadcast(context, builder, element, array.dtype, _Lanes(array.dtype))
 
     return _Lanes(array.dtype)(array, types.intp), codegen
 
@@ -217,14 +243,16 @@ _arithmetic(operator.mul, "fmul")
 _arithmetic(operator.truediv, "fdiv")
 
 
-@_operation
-def _nearest_integer(_: Any, value: Any) -> Any:
+def _float32_function(name: str) -> Callable[..., Any]:
     def emit(builder: Any, x: Any) -> Any:
-        kind = ir.FunctionType(x.type, [x.type])
-        rint = cgutils.get_or_insert_function(builder.module, kind, f"llvm.rint.v{LANES}f32")
-        return builder.call(rint, [x])
+        kind, symbol = ir.FunctionType(x.type, [x.type]), f"llvm.{name}.v{LANES}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), [x])
 
-    return _lanewise(emit, value)
+    return _operation(lambda _, value: _lanewise(emit, value))
+
+
+_nearest_integer = _float32_function("rint")
+square_root = _float32_function("sqrt")
 
 
 @_operation

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -37,24 +38,25 @@ class Landscape:
     test_weight: Floats
     """[split] the weight of all test rows."""
 
-    @property
+    @cached_property
     def error_rate(self) -> Floats:
         """[C or nu, gamma], NaN unless every split converged."""
         rate = self.weighted_errors.sum(axis=0) / (self.test_weight.sum() or 1.0)
         return np.where(self.converged.all(axis=0), rate, np.nan)
 
-    @property
+    @cached_property
     def mean_vectors(self) -> Floats:
         """[C or nu, gamma], NaN unless every split converged."""
         return np.where(self.converged.all(axis=0), self.vectors.mean(axis=0), np.nan)
 
+    def cell(self, value: int, gamma: int) -> Cell:
+        """By its indices on the two axes."""
+        error, vectors = self.error_rate[value, gamma], self.mean_vectors[value, gamma]
+        return Cell(*map(float, (self.values[value], self.gammas[gamma], error, vectors)))
+
     def cells(self) -> list[Cell]:
         """The cells that converged on every split, by rising vector count, then error."""
-        error, vectors = self.error_rate, self.mean_vectors
-        cells = [
-            Cell(*map(float, (self.values[i], self.gammas[j], error[i, j], vectors[i, j])))
-            for i, j in np.argwhere(np.isfinite(error))
-        ]
+        cells = [self.cell(i, j) for i, j in np.argwhere(np.isfinite(self.error_rate))]
         if not cells:
             raise BudgetError("no cell of the grid converged")
         return sorted(cells, key=lambda cell: (cell.vectors, cell.error))

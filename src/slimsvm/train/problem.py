@@ -11,12 +11,12 @@ import numpy as np
 from slimsvm.arrays import Floats, Ints
 from slimsvm.model.kernel import KernelKind
 from slimsvm.parallel import Workers
-from slimsvm.simd import LANES, padded
+from slimsvm.simd import LANES, aligned, padded
 from slimsvm.train.dual import Dual
 from slimsvm.train.inverse import DELAYED, Inverse
 from slimsvm.train.newton import SPARE, ActiveSet
 from slimsvm.train.path import Outcome, Path, solve_paths
-from slimsvm.train.rows import FEATURE_STEP, GAUSSIAN, KernelRows, aligned, fill_products
+from slimsvm.train.rows import FEATURE_STEP, GAUSSIAN, KernelRows, fill_products
 from slimsvm.train.smo import Burst
 
 LARGEST_ACTIVE_SET = 2500

@@ -36,14 +36,6 @@ class KernelRows(NamedTuple):
     degree: int
 
 
-def aligned(shape: tuple[int, ...], dtype: type[np.floating]) -> Floats:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    size = np.dtype(dtype).itemsize * int(np.prod(shape))
-    raw = np.zeros(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
-    return raw[start : start + size].view(dtype).reshape(shape)
-
-
 @inner
 def _product_row(points: Floats, degree: int, i: int, out: Floats, offset: int) -> None:
     blocks, features, _ = points.shape

@@ -1,0 +1,3 @@
+from slimsvm.cli import main
+
+main()

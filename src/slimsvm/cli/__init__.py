@@ -1,0 +1,25 @@
+"""The command line: arguments, progress and tables."""
+
+import os
+import sys
+
+from slimsvm.cli.commands import app
+from slimsvm.errors import SlimSVMError
+
+INTERRUPTED = 130
+
+
+def main() -> None:
+    try:
+        app(prog_name="slimsvm")
+    except SlimSVMError as error:
+        from slimsvm.cli.display import printable
+
+        print(f"slimsvm: {printable(str(error))}", file=sys.stderr)
+        sys.exit(error.exit_status)
+    except SystemExit as done:
+        if done.code == INTERRUPTED:
+            # A worker may be deep in a compiler. Nothing that it makes is wanted any more.
+            print("slimsvm: interrupted", file=sys.stderr, flush=True)
+            os._exit(INTERRUPTED)
+        raise

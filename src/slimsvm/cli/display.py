@@ -1,0 +1,106 @@
+"""What the command line prints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+
+if TYPE_CHECKING:
+    from slimsvm import parallel
+    from slimsvm.data.dataset import Dataset
+
+Line = tuple[str, str]
+"""A heading and its text."""
+
+
+def printable(text: str) -> str:
+    """Control characters in a user's text must not reach the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def show(lines: Sequence[Line], stream: TextIO) -> None:
+    for heading, text in lines:
+        line = printable(f"{heading:<11}{text}")
+        print(line.encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream)
+    stream.flush()
+
+
+@contextmanager
+def progress_bars() -> Iterator[parallel.Progress]:
+    """Bars on a terminal; in a log, one line for each stage."""
+    console, tasks = Console(stderr=True), dict[str, TaskID]()
+    columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
+
+        def update(stage: str, done: int, total: int) -> None:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(stage)
+                if not console.is_terminal:
+                    console.print(f"{stage}...", highlight=False)
+            bars.update(tasks[stage], completed=done, total=total)
+
+        yield update
+
+
+def _some(names: Sequence[object], most: int = 8) -> str:
+    shown = names if len(names) <= most else [*names[: most - 2], "...", names[-1]]
+    return ", ".join(map(str, shown))
+
+
+def columns_lines(data: Dataset) -> list[Line]:
+    schema = data.schema
+    lines = [
+        ("Rows", f"{len(data):,}"),
+        ("Label", f"{schema.label_column}: {_some(schema.labels)}"),
+        ("Features", f"{len(schema.features)}: {_some(schema.features)}"),
+    ]
+    if data.group_column and data.groups is not None:
+        lines.append(("Split by", f"{data.group_column}: {data.groups.max() + 1} groups"))
+    return lines
+
+
+def measurement_lines(figures: Mapping[str, Any]) -> list[Line]:
+    return [
+        (
+            figures["target"],
+            f"{figures['flash_bytes']:,} bytes of flash, {figures['stack_bytes']:,} of stack, "
+            f"{figures['instructions']:,} instructions at worst",
+        ),
+        ("Compiler", f"{figures['compiler']} {figures['flags']}"),
+        ("Simulated", f"the same answers as Python on {figures['rows_checked']} rows"),
+    ]
+
+
+def design_lines(summary: Mapping[str, Any], folder: Path) -> list[Line]:
+    def accuracy(value: float, interval: Sequence[float]) -> str:
+        return f"{value:.1%} (95% interval {interval[0]:.1%} to {interval[1]:.1%})"
+
+    s, dropped = summary, summary["dropped_features"]
+    lines = [
+        ("", ""),
+        ("Accuracy", f"{accuracy(s['test_accuracy'], s['test_interval'])} on {s['test_rows']:,} held-out rows"),
+        ("Reference", f"{accuracy(s['reference_accuracy'], s['reference_interval'])} for an SVM of {s['reference_vectors']:,} vectors"),
+    ]
+    if s["class_weight"]:
+        both = f"{s['test_balanced_accuracy']:.1%}, and {s['reference_balanced_accuracy']:.1%}"
+        lines.append(("Balanced", f"{both} for the reference"))
+    lines.append(
+        (
+            "Model",
+            f"{s['vectors']:,} vectors of {s['vector_bits']} bits on {len(s['used_features'])} "
+            f"features, {s['table_bytes']:,} bytes of tables",
+        )
+    )
+    if dropped:
+        lines.append(("Dropped", f"{len(dropped)} features: {_some(dropped, 12)}"))
+    if s["flash_bytes"]:
+        lines += measurement_lines(s)[:2]
+    if s["c_rows_checked"]:
+        lines.append(("Checked", f"the compiled C gives Python's scores on all {s['c_rows_checked']:,} real and extreme rows"))
+    lines += [("Note", note) for note in s["notes"]]
+    return [*lines, ("Wrote", f"{folder}: {', '.join(s['files'])}")]

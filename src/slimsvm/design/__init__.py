@@ -1,0 +1,1 @@
+"""The main job: candidates, budgets, the choice, and its evidence."""

@@ -1,0 +1,1 @@
+"""Results as a summary, as plots, and as one HTML page."""

@@ -1,0 +1,71 @@
+"""A design's figures as plain data: summary.json."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+from slimsvm.design.pipeline import Design
+
+
+def summarise(design: Design, name: str) -> dict[str, Any]:
+    model, schema, best = design.model, design.data.schema, design.search.best
+    used = set(model.encoder.features.tolist())
+    unmeasured = dict.fromkeys(("flash_bytes", "stack_bytes", "instructions"))
+    return {
+        "slimsvm": version("slimsvm"),
+        "name": name,
+        "hash": f"{model.hash:08X}",
+        "seed": design.request.seed,
+        "rows": len(design.data),
+        "features": len(schema.features),
+        "classes": [str(label) for label in schema.labels],
+        "label_column": schema.label_column,
+        "group_column": design.data.group_column,
+        "ordered": design.data.ordered,
+        "class_weight": "balanced" if design.request.balanced else None,
+        "feature_names": list(schema.features),
+        "used_features": [name for at, name in enumerate(schema.features) if at in used],
+        "dropped_features": [name for at, name in enumerate(schema.features) if at not in used],
+        "training_rows": len(design.training),
+        "search_rows": design.search.rows,
+        "test_rows": len(design.test),
+        "test_accuracy": design.accuracy.value,
+        "test_interval": list(design.accuracy.interval),
+        "test_balanced_accuracy": design.accuracy.balanced,
+        "recall": design.accuracy.recall,
+        "confusion": design.accuracy.confusion.tolist(),
+        "reference_accuracy": design.reference_accuracy.value,
+        "reference_interval": list(design.reference_accuracy.interval),
+        "reference_balanced_accuracy": design.reference_accuracy.balanced,
+        "reference_recall": design.reference_accuracy.recall,
+        "reference_vectors": len(design.reference.vectors),
+        "reference_cell": {"scaling": design.search.scaling.value, "C": best.value, "gamma": best.gamma},
+        "validated_loss": design.chosen.loss,
+        "kind": design.chosen.kind,
+        "vectors": len(model.vectors),
+        "dimensions": model.vectors.shape[1],
+        "vector_bits": model.vector_bits,
+        "weight_bits": model.weight_bits,
+        "target": design.request.target,
+        "table_bytes": design.chosen.table_bytes,
+        **(asdict(design.measurement) if design.measurement else unmeasured),
+        "c_rows_checked": design.rows_checked,
+        "candidates": [
+            {
+                "kind": candidate.kind,
+                "vectors": len(candidate.model.vectors),
+                "features": len(candidate.model.encoder.features),
+                "vector_bits": candidate.model.vector_bits,
+                "table_bytes": candidate.table_bytes,
+                "flash_bytes": candidate.flash_bytes,
+                "counted_loss": candidate.counted_loss,
+                "loss": candidate.loss,
+                "keeps_small_classes": not candidate.lost_classes,
+                "chosen": candidate is design.chosen,
+            }
+            for candidate in sorted(design.candidates, key=lambda candidate: candidate.size)
+        ],
+        "notes": list(design.notes),
+    }

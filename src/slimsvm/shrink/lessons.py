@@ -1,0 +1,108 @@
+"""What the small model learns from: labelled rows, and made-up rows that the reference SVM labels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slimsvm.arrays import Floats, Ints
+from slimsvm.data.dataset import Dataset
+from slimsvm.model.decision import RuleKind
+from slimsvm.model.kernel_model import KernelModel
+from slimsvm.shrink.descent import BATCH
+from slimsvm.shrink.tune import T
+
+FEWEST_MADE_UP, MOST_MADE_UP = 6000, 60_000
+RARE_SHARE = 0.1
+"""A class is drawn at least this often, relative to an even share, however few rows it has."""
+LABEL_TRUST = T("trust", 0.6)
+"""The label's share in a real row's target. The rest is the reference's opinion."""
+TYPICAL_LOGIT = T("logit", 5.0)
+"""The log-odds that the reference's median margin stands for."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lessons:
+    reference: KernelModel
+    rows: Floats
+    """[batch, feature, BATCH], through the reference's input map."""
+    targets: Floats
+    """[batch, score, BATCH] class probabilities; for two classes, the second's."""
+    real_rows: int
+
+    def sample(self, count: int) -> tuple[Floats, Floats]:
+        """The first rows and their targets, each [row, ...]. The order is random."""
+        batches = -(-count // BATCH)
+        rows, targets = (
+            np.concatenate(array[:batches], axis=1).T.astype(np.float64)
+            for array in (self.rows, self.targets)
+        )
+        return rows, targets
+
+
+def class_margins(model: KernelModel, scores: Floats) -> Floats:
+    """[row, class] each class's score against its strongest rival."""
+    if model.rule.kind is RuleKind.SIGN:
+        return np.hstack([-scores, scores])
+    if model.rule.kind is RuleKind.LARGEST:
+        ranked = np.sort(scores, axis=1)
+        return scores - np.where(scores == ranked[:, -1:], ranked[:, -2:-1], ranked[:, -1:])
+    first, second = np.triu_indices(model.rule.classes, 1)
+    return np.column_stack(
+        [
+            np.hstack([scores[:, first == label], -scores[:, second == label]]).min(axis=1)
+            for label in range(model.rule.classes)
+        ]
+    )
+
+
+def _draw(chances: Floats, count: int, random: np.random.Generator) -> Ints:
+    """Systematic sampling: each row comes up as near to its expected number of times as can be."""
+    marks = (np.arange(count) + random.random()) / count
+    return np.searchsorted(np.cumsum(chances / chances.sum()), marks).clip(max=len(chances) - 1)
+
+
+def _made_up(points: Floats, origins: Ints, random: np.random.Generator) -> Floats:
+    """Rows part of the way to a near row, each feature by its own share of the way.
+
+    The near row is the nearest of a few random ones, which keeps the cost linear in the rows.
+    """
+    made, rivals = points[origins], min(len(points), max(int(T("rivals", 8)), min(len(points) // 32, 256)))
+    for start in range(0, len(made), 32):
+        own = made[start : start + 32]
+        others = points[random.integers(len(points), size=rivals)]
+        partner = others[((others**2).sum(axis=1) - 2 * own @ others.T).argmin(axis=1)]
+        share = random.uniform(-0.1, 0.6, (len(own), 1)) + random.normal(0, T("jit", 0.3), own.shape)
+        own += share * (partner - own)
+    return made
+
+
+def prepare(reference: KernelModel, data: Dataset, random: np.random.Generator) -> Lessons:
+    points = reference.input_map(data.X)
+    totals = np.bincount(data.y, data.weights, data.classes) / data.weights.sum()
+    chances = data.weights * np.maximum(1, RARE_SHARE / data.classes / totals[data.y])
+    extra = int(np.clip(T("extra", 2) * len(data), FEWEST_MADE_UP, MOST_MADE_UP))
+    real = _draw(chances, max(len(data), int(extra * T("real", 0.5))), random)
+    extra += -(extra + len(real)) % BATCH
+    made_up = _made_up(points, random.permutation(_draw(chances, extra, random)), random)
+    # Straying past the training range would teach the reference's guesses there.
+    made_up = np.clip(made_up, points.min(axis=0), points.max(axis=0))
+
+    def margins_of(batch: Floats) -> Floats:
+        return class_margins(reference, reference.score_points(batch))
+
+    rows = np.vstack([points, made_up])
+    margins = reference.in_batches(margins_of, rows)
+    typical = np.median(np.abs(margins[: len(data)].max(axis=1))) + 1e-12
+    odds = np.exp((margins - margins.max(axis=1, keepdims=True)) * (TYPICAL_LOGIT / 2 / typical))
+    targets = odds / odds.sum(axis=1, keepdims=True)
+    targets[: len(data)] *= 1 - LABEL_TRUST
+    targets[np.arange(len(data)), data.y] += LABEL_TRUST
+
+    order = random.permutation(np.r_[real, len(data) + np.arange(extra)]).reshape(-1, BATCH)
+    rows, targets = (
+        np.ascontiguousarray(array.astype(np.float32)[order].transpose(0, 2, 1))
+        for array in (rows, targets[:, 1:] if data.classes == 2 else targets)
+    )
+    return Lessons(reference, rows, targets, len(data))
