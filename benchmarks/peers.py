@@ -40,7 +40,9 @@ def forests(train, test):
     for kind in (RandomForestClassifier, ExtraTreesClassifier):
         for leaves in LEAVES:
             # A lone tree does best when it sees all rows and features.
-            lone = kind(1, max_leaf_nodes=leaves, max_features=None, bootstrap=False, random_state=0)
+            lone = kind(
+                1, max_leaf_nodes=leaves, max_features=None, bootstrap=False, random_state=0
+            )
             many = kind(max(TREES), max_leaf_nodes=leaves, random_state=0)
             for forest, sizes in ((lone, TREES[:1]), (many, TREES[1:])):
                 trees = forest.fit(train.X, train.y).estimators_

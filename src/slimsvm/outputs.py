@@ -33,8 +33,10 @@ def check_replaceable(folder: Path) -> None:
     try:
         folder = folder.resolve()
         if folder == Path.cwd():
-            raise InputError("--out cannot be the working folder, since a design replaces its folder")
-        above = next(parent for parent in folder.parents if parent.exists())
+            raise InputError(
+                "--out cannot be the working folder, since a design replaces its folder"
+            )
+        above = next((parent for parent in folder.parents if parent.exists()), folder)
         if not above.is_dir() or not os.access(above, os.W_OK):
             raise InputError(f"cannot write to {folder}: {above} is not a writable folder")
         present = {path.name: path for path in folder.iterdir()} if folder.exists() else {}
@@ -45,7 +47,9 @@ def check_replaceable(folder: Path) -> None:
         own = _file_names(summary["name"]) if "slimsvm" in summary else []
     except (KeyError, TypeError, ValueError, OSError):
         own = []
-    others = [n for n, path in present.items() if n not in {*own, *_DESKTOP_LITTER} or path.is_dir()]
+    others = [
+        n for n, path in present.items() if n not in {*own, *_DESKTOP_LITTER} or path.is_dir()
+    ]
     if others:
         raise InputError(
             f"{folder} holds {min(others)!r}, which no design wrote, and a design replaces its "

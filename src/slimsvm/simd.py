@@ -49,6 +49,10 @@ def inline(function: Function) -> Function:
     return cast(Function, jit(function))
 
 
+variable = cast(Callable[[int], int], np.intp)
+"""Wraps a constant argument, for which Numba would otherwise compile the callee once more."""
+
+
 def padded(count: int) -> int:
     """The next multiple of the lane count."""
     return -(-count // LANES) * LANES
@@ -69,7 +73,7 @@ class _Lanes(types.Type):
 
 
 @register_model(_Lanes)
-class _LanesModel(models.PrimitiveModel):
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes: _Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, LANES))

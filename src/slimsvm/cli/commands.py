@@ -139,7 +139,9 @@ def predict(
     from slimsvm.parallel import Workers
 
     loaded = load(model)
-    X = read_rows(data, loaded.schema, ColumnOptions(label, group, ignore or (), feature or (), ordered))
+    X = read_rows(
+        data, loaded.schema, ColumnOptions(label, group, ignore or (), feature or (), ordered)
+    )
     parts = Workers(jobs).map(lambda at: loaded.predict(X[at : at + 8192]), range(0, len(X), 8192))
     labels = [str(each) for part in parts for each in part.tolist()]
     print(json.dumps({"labels": labels}) if as_json else "\n".join(labels))

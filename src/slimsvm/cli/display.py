@@ -35,7 +35,9 @@ def progress_bars() -> Iterator[parallel.Progress]:
     """Bars on a terminal; in a log, one line for each stage."""
     console, tasks = Console(stderr=True), dict[str, TaskID]()
     columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bars:
 
         def update(stage: str, done: int, total: int) -> None:
             if stage not in tasks:
@@ -76,31 +78,30 @@ def measurement_lines(figures: Mapping[str, Any]) -> list[Line]:
     ]
 
 
-def design_lines(summary: Mapping[str, Any], folder: Path) -> list[Line]:
-    def accuracy(value: float, interval: Sequence[float]) -> str:
-        return f"{value:.1%} (95% interval {interval[0]:.1%} to {interval[1]:.1%})"
+def _accuracy(value: float, interval: Sequence[float]) -> str:
+    return f"{value:.1%} (95% interval {interval[0]:.1%} to {interval[1]:.1%})"
 
+
+def design_lines(summary: Mapping[str, Any], folder: Path) -> list[Line]:
     s, dropped = summary, summary["dropped_features"]
+    own = _accuracy(s["test_accuracy"], s["test_interval"])
+    reference = _accuracy(s["reference_accuracy"], s["reference_interval"])
     lines = [
-        ("", ""),
-        ("Accuracy", f"{accuracy(s['test_accuracy'], s['test_interval'])} on {s['test_rows']:,} held-out rows"),
-        ("Reference", f"{accuracy(s['reference_accuracy'], s['reference_interval'])} for an SVM of {s['reference_vectors']:,} vectors"),
+        ("Accuracy", f"{own} on {s['test_rows']:,} held-out rows"),
+        ("Reference", f"{reference} for an SVM of {s['reference_vectors']:,} vectors"),
     ]
     if s["class_weight"]:
         both = f"{s['test_balanced_accuracy']:.1%}, and {s['reference_balanced_accuracy']:.1%}"
         lines.append(("Balanced", f"{both} for the reference"))
-    lines.append(
-        (
-            "Model",
-            f"{s['vectors']:,} vectors of {s['vector_bits']} bits on {len(s['used_features'])} "
-            f"features, {s['table_bytes']:,} bytes of tables",
-        )
-    )
+    shape = f"{s['vectors']:,} vectors of {s['vector_bits']} bits on {len(s['used_features'])}"
+    lines.append(("Model", f"{shape} features, {s['table_bytes']:,} bytes of tables"))
     if dropped:
         lines.append(("Dropped", f"{len(dropped)} features: {_some(dropped, 12)}"))
     if s["flash_bytes"]:
         lines += measurement_lines(s)[:2]
-    if s["c_rows_checked"]:
-        lines.append(("Checked", f"the compiled C gives Python's scores on all {s['c_rows_checked']:,} real and extreme rows"))
+    if rows := s["c_rows_checked"]:
+        lines.append(
+            ("Checked", f"the compiled C gives Python's scores on all {rows:,} rows tried")
+        )
     lines += [("Note", note) for note in s["notes"]]
     return [*lines, ("Wrote", f"{folder}: {', '.join(s['files'])}")]

@@ -99,7 +99,9 @@ def assign_roles(table: Table, options: ColumnOptions) -> Roles:
             group = group or name
         elif _counts_rows(table, name):
             free.remove(name)
-            notes.append(f"Column {name!r} looks like an id or a clock: left out (--feature keeps it).")
+            notes.append(
+                f"Column {name!r} looks like an id or a clock: left out (--feature keeps it)."
+            )
     features = [name for name in table.names if name in forced or name in free]
     if not features:
         raise InputError(f"{table.path} has no feature columns beside the label {label!r}")
@@ -119,7 +121,7 @@ def match_columns(
             raise InputError(f"{table.path} is a LIBSVM file, but the model was not made from one")
         return features, {name: name for name in names}
 
-    given = [("--ignore", name) for name in options.ignore]
+    given: list[tuple[str, str | None]] = [("--ignore", name) for name in options.ignore]
     given += [("--label", options.label), ("--group", options.group)]
     dropped = {find_column(table, name, option) for option, name in given if name}
     rest = [name for name in names if name not in dropped]

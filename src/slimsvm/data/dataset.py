@@ -39,7 +39,9 @@ class Dataset:
 
     def take(self, rows: Ints) -> Dataset:
         groups = None if self.groups is None else self.groups[rows]
-        return replace(self, X=self.X[rows], y=self.y[rows], weights=self.weights[rows], groups=groups)
+        return replace(
+            self, X=self.X[rows], y=self.y[rows], weights=self.weights[rows], groups=groups
+        )
 
     def balanced(self) -> Dataset:
         """With weights that give every class the same total."""

@@ -71,13 +71,15 @@ def read_dataset(path: Path, options: ColumnOptions | None = None) -> Dataset:
     fractional = all(map(is_number, labels)) and any(float(label) % 1 for label in labels)
     if len(labels) > min(MOST_CLASSES, len(y) / 2) or (fractional and len(labels) > 20):
         raise InputError(
-            f"column {roles.label!r} of {path} has {len(labels)} different values in {len(y)} rows, "
+            f"column {roles.label!r} of {path} has {len(labels)} values in {len(y)} rows, "
             f"too many for classes (at most {MOST_CLASSES}, with several rows each). "
             "If it is not the label, name that column with --label"
         )
     if missing := np.count_nonzero(np.isnan(X)):
         roles.notes.append(f"{missing:,} missing values count as their feature's centre.")
-    schema = Schema(tuple(roles.features), tuple(labels), roles.label, tuple(table.names), table.named)
+    schema = Schema(
+        tuple(roles.features), tuple(labels), roles.label, tuple(table.names), table.named
+    )
     groups = _categories(table, roles.group)[0] if roles.group else None
     if groups is not None and not groups.any() and not options.group:
         groups = None  # one subject throughout
@@ -107,7 +109,9 @@ def read_test_set(path: Path, training: Dataset, options: ColumnOptions | None =
         known[text] = known[_value(text)] = index
     classes = [known.get(text, known.get(_value(text))) for text in labels]
     if None in classes:
-        raise InputError(f"{path} has the label {labels[classes.index(None)]!r}, which no training row has")
+        raise InputError(
+            f"{path} has the label {labels[classes.index(None)]!r}, which no training row has"
+        )
     group = places.get(training.group_column or "")
     groups = _categories(table, group)[0] if group else None
     y = np.array(classes)[indices]

@@ -78,7 +78,8 @@ def _assign(data: Dataset, units: Ints, parts: int, random: np.random.Generator)
 
 def _splits(data: Dataset, copies: Ints, parts: int, random: np.random.Generator) -> list[Split]:
     units = copies if data.groups is None else data.groups
-    part, splits = _assign(data, units, parts, random), []
+    part = _assign(data, units, parts, random)
+    splits: list[Split] = []
     for held in (part == number for number in range(parts)):
         # A class that lies wholly in this part stays in training, with its units.
         lost = np.bincount(data.y[~held], minlength=data.classes) == 0

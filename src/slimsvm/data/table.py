@@ -60,7 +60,7 @@ class Table:
                 if wrong.any():
                     raise InputError(
                         f"{self.path}, line {wrong.idxmax()}: {text[wrong].iloc[0]!r} in column "
-                        f"{name!r} is not a number. Correct it, or leave the column out with --ignore"
+                        f"{name!r} is not a number. Correct it, or drop the column with --ignore"
                     )
                 column = numbers
             X[:, at] = column
@@ -128,11 +128,16 @@ def _has_header(top: pd.DataFrame) -> bool:
 
 def _read_csv(path: Path, source: bytes) -> Table:
     source = source.lstrip(b"\r\n")
-    if source[: source.find(b"\n")].count(b",") > MOST_FEATURES:
+    first_line = source.partition(b"\n")[0].decode("utf-8-sig")
+    if first_line.count(",") > MOST_FEATURES:
         raise InputError(f"{path} has more than {MOST_FEATURES:,} columns")
+    line = re.sub(r'"[^"]*"', "", first_line)
+    if "," not in line or re.search(r"\d[;\t]-?\d", line):
+        raise InputError(
+            f"the first line of {path} is not separated by commas: "
+            "save the table as comma-separated CSV, with no title above it"
+        )
     top = _parse(source, nrows=200, dtype=str, na_filter=False)
-    if top.shape[1] == 1 and re.search(r"[;\t|]|\S +\S", top.iloc[-1, 0] + top.iloc[0, 0]):
-        raise InputError(f"{path} is not separated by commas: save it as comma-separated CSV")
     named = _has_header(top)
     names = [
         (named and cell.strip()) or f"column {number}" for number, cell in enumerate(top.iloc[0], 1)
@@ -142,6 +147,8 @@ def _read_csv(path: Path, source: bytes) -> Table:
         raise InputError(f"{path} has two columns named {twice!r}")
     cells = _parse(source, names=names, skiprows=int(named), na_values=MISSING)
     cells = cells.set_axis(np.arange(len(cells)) + 1 + named).dropna(how="all")
+    if names[-1] == f"column {len(names)}" and cells[names[-1]].isna().all():
+        cells = cells.iloc[:, :-1]  # every line ends with a comma
     if cells.empty:
         raise InputError(f"{path} has no rows of data")
     return Table(path, cells, named, source=source)

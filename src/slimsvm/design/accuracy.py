@@ -16,12 +16,14 @@ FEW_GROUPS = 5
 
 def independent_units(data: Dataset) -> Ints:
     """Each row's group, block, or set of copies, numbered from 0."""
-    return np.unique(copies_of(data.X) if data.groups is None else data.groups, return_inverse=True)[1]
+    return np.unique(
+        copies_of(data.X) if data.groups is None else data.groups, return_inverse=True
+    )[1]
 
 
 def standard_error(values: Floats, weights: Floats, units: Ints) -> float:
     """Of the weighted mean, when whole units are drawn anew: the bootstrap's, in closed form."""
-    count = np.count_nonzero(np.bincount(units))
+    count = len(np.unique(units))
     sums = np.bincount(units, weights * (values - np.average(values, weights=weights)))
     return float(np.sqrt(np.sum(sums**2) * count / max(count - 1, 1)) / weights.sum())
 
@@ -42,7 +44,9 @@ class Accuracy:
     @property
     def recall(self) -> list[float | None]:
         """None for a class without test rows."""
-        return [float(row[c] / row.sum()) if row.any() else None for c, row in enumerate(self.confusion)]
+        return [
+            float(row[c] / row.sum()) if row.any() else None for c, row in enumerate(self.confusion)
+        ]
 
     @property
     def balanced(self) -> float:

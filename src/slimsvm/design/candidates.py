@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -12,15 +13,17 @@ from slimsvm.data.dataset import Dataset
 from slimsvm.data.splits import folds, sample
 from slimsvm.design.reference import Search, fit_cell
 from slimsvm.design.request import DEFAULT_MAX_LOSS, Request
-from slimsvm.lower.narrowest import narrowest_widths
+from slimsvm.lower.narrowest import GENEROUS, narrowest_widths
 from slimsvm.lower.rounding import lower
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.widths import Widths
 from slimsvm.parallel import Workers
-from slimsvm.shrink.chain import WIDE, Recipe, Shrinker, efficient
+from slimsvm.shrink.chain import WIDE, Recipe, Shrinker, Shrunk, efficient
 from slimsvm.shrink.lessons import class_margins, prepare
 from slimsvm.train.landscape import Cell
+
+Kind = Literal["shrunk", "projected", "grid", "reference"]
 
 VALIDATION_ROWS = 5000
 """Folds are added until this many rows are validated, or all are."""
@@ -37,6 +40,7 @@ class GridRecipe:
 
 @dataclass(frozen=True, eq=False)
 class Built:
+    kind: Kind
     recipe: Recipe | GridRecipe
     model: IntegerModel
 
@@ -72,7 +76,7 @@ def _blends(X: Floats, random: np.random.Generator) -> Floats:
 def build(
     training: Dataset, search: Search, request: Request, workers: Workers
 ) -> tuple[KernelModel, list[Built]]:
-    """The reference SVM, and the candidates: shrunken ones by rising size, then the grid's."""
+    """The reference SVM, and the candidates: those of each shrunken kind by rising size."""
     seed = request.seed
     X = sample(training, RANGE_ROWS, np.random.default_rng(seed)).X
 
@@ -80,7 +84,7 @@ def build(
         random = np.random.default_rng(seed)
         model = fit_cell(training, search.scaling, cell, random, workers)
         widths = narrowest_widths(model, training.X, _blends(X, random), changes=0.004)
-        return Built(GridRecipe(cell, widths), lower(model, widths, training.X))
+        return Built("grid", GridRecipe(cell, widths), lower(model, widths, training.X))
 
     grid = workers.map(from_grid, _grid_cells(search, request), "Training the reference SVM")
     reference = grid[0].model.source
@@ -92,10 +96,27 @@ def build(
         "Shrinking",
     )
     links = [link for chain in chains for link in chain]
-    rounded = workers.map(lambda link: Shrinker(lessons, seed, workers).roundings(*link), links, "Rounding")
-    front = efficient([model for models in rounded for model in models])
-    shrunk = [Built(each.recipe, lower(each.model, each.widths, training.X)) for each in front]
-    return reference, shrunk + grid
+    rounded = workers.map(
+        lambda link: Shrinker(lessons, seed, workers).roundings(*link), links, "Rounding"
+    )
+    every = [model for models in rounded for model in models]
+    # A projection fits its lessons more closely whether or not it generalises, so it may join
+    # the plain models but never displace them.
+    fronts: dict[Kind, list[Shrunk]] = {
+        "shrunk": efficient([model for model in every if not model.recipe.shapes[-1].rank]),
+        "projected": [model for model in efficient(every) if model.recipe.shapes[-1].rank],
+    }
+    shrunk = [
+        Built(kind, each.recipe, lower(each.model, each.widths, training.X))
+        for kind, front in fronts.items()
+        for each in front
+    ]
+    faithful = lower(reference, GENEROUS, training.X)
+    return reference, [
+        *shrunk,
+        *grid,
+        Built("reference", GridRecipe(search.best, GENEROUS), faithful),
+    ]
 
 
 def _validation_splits(training: Dataset, random: np.random.Generator) -> list[Split]:
@@ -103,7 +124,7 @@ def _validation_splits(training: Dataset, random: np.random.Generator) -> list[S
     if training.groups is not None and len(training) <= 10 * VALIDATION_ROWS:
         return splits  # groups differ, so every one counts
     enough = np.searchsorted(np.cumsum([len(test) for _, test in splits]), VALIDATION_ROWS) + 1
-    return splits[: max(2, enough)]
+    return splits[: max(2, int(enough))]
 
 
 def validate(
@@ -114,8 +135,12 @@ def validate(
 
     def in_fold(task: tuple[int, Split]) -> tuple[Ints, Ints, Floats, Ints]:
         number, (train, held) = task
-        data, X, random = training.take(train), training.X[held], np.random.default_rng([seed, number])
-        cells = [recipe.cell for recipe in recipes if isinstance(recipe, GridRecipe)]
+        data, X, random = (
+            training.take(train),
+            training.X[held],
+            np.random.default_rng([seed, number]),
+        )
+        cells = dict.fromkeys(r.cell for r in recipes if isinstance(r, GridRecipe))
         svms = {cell: fit_cell(data, search.scaling, cell, random, workers) for cell in cells}
         reference = svms[search.best]
         shrinker = Shrinker(prepare(reference, data, random), seed + number, workers)
@@ -129,7 +154,12 @@ def validate(
         scores = reference.in_batches(reference.score_batch, X)
         margin = np.abs(class_margins(reference, scores).max(axis=1))
         predictions = np.array([model.class_indices(X) for model in models])
-        return held, reference.rule.decide(scores), margin / (np.median(margin) + 1e-12), predictions
+        return (
+            held,
+            reference.rule.decide(scores),
+            margin / (np.median(margin) + 1e-12),
+            predictions,
+        )
 
     # New folds: on those of the search, the reference is the luckiest of many cells.
     splits = _validation_splits(training, np.random.default_rng([seed, 1]))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
+from slimsvm.design.candidates import Kind
 from slimsvm.design.request import DEFAULT_MAX_LOSS, Request
 from slimsvm.errors import BudgetError
 from slimsvm.model.integer_model import IntegerModel
@@ -14,7 +14,7 @@ from slimsvm.model.integer_model import IntegerModel
 @dataclass(frozen=True, eq=False)
 class Candidate:
     model: IntegerModel
-    kind: Literal["shrunk", "projected", "grid", "reference"]
+    kind: Kind
     table_bytes: int
     flash_bytes: int | None
     """Measured on the target; None without its tools, or if the model does not fit on it."""

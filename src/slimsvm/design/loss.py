@@ -1,17 +1,19 @@
 """Each candidate's loss against the reference SVM, estimated so as not to chase noise.
 
 On a few hundred rows, the counted loss has a standard error of a point or more: twice what is to be
-resolved. Taking the first candidate that passes would take the luckiest. Two things steady it.
+resolved. The first candidate to pass would be the luckiest, and often none would pass. So:
 
-1. The *expected* loss. Where a candidate departs from the reference, it loses in the mean by how
-   much likelier the reference is to be right than wrong at that margin. This hardly depends on the
-   rows' luck. It serves as a prior, which the count outweighs as rows grow.
-2. Along the candidates' order of size, the loss should only fall, so it is fitted by isotonic
-   regression, and neighbours share their evidence.
+1. Where a candidate departs from the reference, it can expect to lose by how much likelier the
+   reference is right than wrong at that margin. This sum hardly depends on the rows' luck. Less its
+   value for the largest shrunken model, whose departures are no fault of size, it is the prior.
+2. Prior and count are averaged by their precisions, so the count takes over as rows grow. The
+   result never strays more than two standard errors from the count.
+3. Loss should only fall with size, so isotonic regression lets neighbours share their evidence.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +22,11 @@ from scipy.optimize import isotonic_regression
 from slimsvm.arrays import Floats, Ints
 from slimsvm.data.dataset import Dataset
 from slimsvm.design.accuracy import independent_units, standard_error
-from slimsvm.design.candidates import Validation
+from slimsvm.design.candidates import Kind, Validation
+
+PRIOR_SPREAD = 0.35
+"""Points. The prior's standard deviation is this plus half the prior."""
+KEPT_RECALL = 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +47,27 @@ def _reference_advantage(validation: Validation, right: Floats, weights: Floats)
     return advantage.clip(min=0)
 
 
-def estimate_losses(training: Dataset, validation: Validation, shrunk: int, recalls: Floats) -> Losses:
-    """The first `shrunk` candidates are in order of size. 
+def steadied(counted: Floats, noise: Floats, expected: Floats, kinds: Sequence[Kind]) -> Floats:
+    """Shrunken candidates of one kind come in order of size."""
+    plain, projected = (np.array(kinds) == kind for kind in ("shrunk", "projected"))
 
-    `recalls` is [candidate, class], for the candidates themselves on their own training rows.
-    """
+    def falling(values: Floats) -> Floats:
+        values = values.copy()
+        for chain in filter(np.any, (plain, projected)):
+            values[chain] = isotonic_regression(values[chain], increasing=False).x
+        return values
+
+    expected = falling(expected)
+    prior = np.maximum(expected - expected[plain][-1], 0)
+    variance = (PRIOR_SPREAD + prior / 2) ** 2
+    blend = prior + (counted - prior) * variance / (variance + noise**2)
+    return falling(np.clip(blend, counted - 2 * noise, counted + 2 * noise))
+
+
+def estimate_losses(
+    training: Dataset, validation: Validation, kinds: Sequence[Kind], recalls: Floats
+) -> Losses:
+    """`recalls` is [candidate, class], on the candidates' training rows. The reference is last."""
     truth, weights = training.y[validation.rows], training.weights[validation.rows]
     units = independent_units(training)[validation.rows]
     right = (validation.reference == truth).astype(float)
@@ -55,39 +77,33 @@ def estimate_losses(training: Dataset, validation: Validation, shrunk: int, reca
     departures = validation.predictions != validation.reference
     advantage = _reference_advantage(validation, right, weights)
     expected = 100 * np.average(departures * advantage, axis=1, weights=weights)
-    import os, pickle
-    if os.environ.get("DUMP"):
-        DUMP.update(counted=counted, noise=noise, expected=expected, shrunk=shrunk, dis=100*departures.mean(axis=1))
-    estimated = counted.copy()
-    estimated[:shrunk] = isotonic_regression(estimated[:shrunk], increasing=False).x
     lost = [
-        _lost_classes(training, validation, validation.predictions[number], recalls[number])
-        for number in range(len(counted))
+        _lost_classes(training, validation, predictions, recall, recalls[-1])
+        for predictions, recall in zip(validation.predictions, recalls, strict=True)
     ]
-    return Losses(float(np.average(right, weights=weights)), counted, estimated, lost)
+    accuracy = float(np.average(right, weights=weights))
+    return Losses(accuracy, counted, steadied(counted, noise, expected, kinds), lost)
 
-DUMP = {}
 
 def _lost_classes(
-    training: Dataset, validation: Validation, validated: Ints, recall: Floats
+    training: Dataset, validation: Validation, validated: Ints, recall: Floats, best: Floats
 ) -> tuple[int, ...]:
-    """Small classes that the reference mostly gets right, and the candidate largely gives up.
+    """Small classes that the reference recognises, and the candidate gives up.
 
     Accuracy cannot show this: a class of one row in a thousand is worth a tenth of a point.
     """
     counts, truth = training.class_counts, training.y[validation.rows]
     # A candidate that is weak everywhere has not sacrificed any one class.
-    level = min(1.0, np.mean(validated == truth) / max(np.mean(validation.reference == truth), 1e-9))
+    level = min(
+        1.0, np.mean(validated == truth) / max(np.mean(validation.reference == truth), 1e-9)
+    )
     lost = []
     for label in np.flatnonzero((counts > 0) & (counts < 0.5 * counts.mean())):
         own = truth == label
-        found = np.mean(validation.reference[own] == label) if own.any() else 1.0
-        # The exported model must know the class. The folds' models must not be clearly worse.
         distinct = len(np.unique(validation.rows[own]))
+        found = min(np.mean(validation.reference[own] == label) if distinct else 1.0, best[label])
+        # The exported model must know the class. The folds' models must not be clearly worse.
         in_folds = np.mean(validated[own] == label) + 0.5 / np.sqrt(distinct) if distinct else 1.0
         if found >= 0.3 and min(recall[label], in_folds) < KEPT_RECALL * found * level:
             lost.append(int(label))
     return tuple(lost)
-
-
-KEPT_RECALL = 0.85

@@ -12,7 +12,7 @@ from slimsvm.arrays import Floats
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.splits import hold_out, row_identities, sample
 from slimsvm.design.accuracy import FEW_GROUPS, Accuracy, assess
-from slimsvm.design.candidates import Built, GridRecipe, build, validate
+from slimsvm.design.candidates import Built, build, validate
 from slimsvm.design.choice import Candidate, choose
 from slimsvm.design.loss import estimate_losses
 from slimsvm.design.reference import FIT_ROWS, Search, search
@@ -130,19 +130,18 @@ def _appraise(
 ) -> tuple[tuple[Candidate, ...], float]:
     """The candidates with their losses and sizes, and the reference's validated accuracy."""
     validation = validate(training, found, built, seed, workers)
-    shrunk = sum(not isinstance(each.recipe, GridRecipe) for each in built)
     seen = sample(training, 3000, np.random.default_rng(seed))
     found_rows = workers.map(lambda each: each.model.class_indices(seen.X) == seen.y, built)
     recalls = np.array([np.bincount(seen.y, right, seen.classes) for right in found_rows])
-    losses = estimate_losses(training, validation, shrunk, recalls / seen.class_counts.clip(1))
+    losses = estimate_losses(
+        training, validation, [each.kind for each in built], recalls / seen.class_counts.clip(1)
+    )
 
     def appraise(number: int) -> Candidate:
         model, fits = built[number].model, chip.holds(built[number].model)
         return Candidate(
             model,
-            ("projected" if model.projection else "shrunk")
-            if number < shrunk
-            else ("reference" if number == shrunk else "grid"),
+            built[number].kind,
             Layout(model).table_bytes,
             chip.link(model).flash_bytes if measurable and fits else None,
             fits,
@@ -160,7 +159,11 @@ def _caveats(training: Dataset, test: Dataset, found: Search, accuracy: Accuracy
     if found.rows < len(training):
         notes.append(
             f"The grid was searched on a stratified sample of {found.rows:,} training rows"
-            + (f", and the reference SVM trained on about {FIT_ROWS:,}." if len(training) > FIT_ROWS else ".")
+            + (
+                f", and the reference SVM trained on about {FIT_ROWS:,}."
+                if len(training) > FIT_ROWS
+                else "."
+            )
         )
     if test.groups is not None and accuracy.units < FEW_GROUPS:
         unit = "blocks" if test.ordered else "groups"

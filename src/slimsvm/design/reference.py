@@ -43,7 +43,7 @@ def _tables(data: Dataset, splits: list[Split], scaling: Scaling, workers: Worke
 
 def _smoothed(error: Floats) -> Floats:
     """Each cell's error averaged with its neighbours'. Unconverged cells stay NaN."""
-    edged = np.pad(np.nan_to_num(error, nan=np.nanmax(error)), 1, mode="edge")
+    edged = np.pad(np.nan_to_num(error, nan=float(np.nanmax(error))), 1, mode="edge")
     windows = np.lib.stride_tricks.sliding_window_view(edged, (3, 3))
     return np.asarray((error + windows.mean(axis=(2, 3))) / 2)
 
@@ -68,7 +68,9 @@ def search(training: Dataset, random: np.random.Generator, workers: Workers) -> 
         workers.report("Comparing scalings", number, len(Scaling))
         if scaling is Scaling.LOGARITHMIC and fit_scaling(scaling, data.X).knee is None:
             continue
-        error = search_tables(_tables(data, few, scaling, workers), C, gammas, SETTINGS, workers).error_rate
+        error = search_tables(
+            _tables(data, few, scaling, workers), C, gammas, SETTINGS, workers
+        ).error_rate
         # The mean of the best few cells is steadier than the best alone.
         merits[scaling] = np.sort(np.nan_to_num(error, nan=1), axis=None)[:3].mean()
     workers.report("Comparing scalings", len(Scaling), len(Scaling))

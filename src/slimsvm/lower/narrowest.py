@@ -31,7 +31,7 @@ LADDERS: tuple[tuple[dict[str, int], ...], ...] = (
 
 
 def narrowest_widths(model: KernelModel, X: Floats, probes: Floats, changes: float) -> Widths:
-    """Narrow one table after another while at most the share `changes` of probe rows changes class."""
+    """Narrow each table in turn, while at most the share `changes` of the probes changes class."""
     expected = model.class_indices(probes)
     widths = GENEROUS
     for ladder in LADDERS:

@@ -22,7 +22,9 @@ from slimsvm.model.widths import Widths, code_unit
 def lower(model: KernelModel, widths: Widths, X: Floats) -> IntegerModel:
     """X holds training rows: they give the ranges that codes must cover and flags refer to."""
     if model.kernel.kind is not KernelKind.GAUSSIAN:
-        raise InputError(f"only Gaussian models have an integer form, not {model.kernel.kind.value}")
+        raise InputError(
+            f"only Gaussian models have an integer form, not {model.kernel.kind.value}"
+        )
     input_map, gamma = model.input_map, model.kernel.gamma
     octave_bits = widths.octave_bits
     if octave_bits is None:

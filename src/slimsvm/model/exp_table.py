@@ -50,7 +50,7 @@ class ExpTable:
     def __call__(self, distance: Ints) -> Ints:
         position = distance >> (self.octave_bits - self.index_bits - self.blend_bits)
         index = (position >> self.blend_bits) & (2**self.index_bits - 1)
-        value = self.entries[index]
+        value: Ints = self.entries[index]
         if self.blend_bits:
             blend = position & (2**self.blend_bits - 1)
             value -= (value - self.entries[index + 1]) * blend >> self.blend_bits

@@ -23,7 +23,7 @@ LARGEST_FILE = 2**28
 
 def _kernel_model(stored: dict[str, Any]) -> KernelModel:
     kernel, rule = stored["kernel"], stored["rule"]
-    parts = {
+    parts: dict[str, Any] = {
         "schema": Schema(**stored["schema"]),
         "input_map": InputMap(**stored["input_map"]),
         "kernel": Kernel(**kernel | {"kind": KernelKind(kernel["kind"])}),
@@ -33,7 +33,7 @@ def _kernel_model(stored: dict[str, Any]) -> KernelModel:
 
 
 def _integer_model(stored: dict[str, Any]) -> IntegerModel:
-    parts = {
+    parts: dict[str, Any] = {
         "source": _kernel_model(stored["source"]),
         "encoder": Encoder(**stored["encoder"]),
         "projection": None if stored["projection"] is None else Projection(**stored["projection"]),

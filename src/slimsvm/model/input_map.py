@@ -56,7 +56,7 @@ class InputMap:
 
     def unclipped(self, X: Floats) -> Floats:
         """The used features, compressed, centred and scaled."""
-        z = X[:, self.features].astype(np.float64, copy=False)
+        z: Floats = X[:, self.features].astype(np.float64, copy=False)
         if self.knee is not None:
             z = compress(z, self.knee)
         z -= self.centre

@@ -162,7 +162,10 @@ class IntegerModel(Classifier):
         return -2 * vectors.T, (vectors**2).sum(axis=1)
 
     def distances(self, codes: Ints) -> Ints:
-        points, (doubled, norms) = _exact(self.points(codes), self.largest_distance), self._vector_terms
+        points, (doubled, norms) = (
+            _exact(self.points(codes), self.largest_distance),
+            self._vector_terms,
+        )
         distances = points @ doubled
         distances += (points**2).sum(axis=1, keepdims=True)
         distances += norms
@@ -183,7 +186,8 @@ class IntegerModel(Classifier):
             readings = ordered_bits(rows[:, used])
             return np.asarray(
                 np.isnan(rows[:, used]).any(axis=1) * Flag.MISSING.value
-                + (clipped & ((readings < low) | (readings > high))).any(axis=1) * Flag.SATURATED.value
+                + (clipped & ((readings < low) | (readings > high))).any(axis=1)
+                * Flag.SATURATED.value
                 + (self.distances(codes).min(axis=1) > self.far_distance) * Flag.FAR.value
             )
 

@@ -50,7 +50,7 @@ class Kernel:
             exponent = rows @ (2 * self.gamma * vectors.T)
             exponent -= self.gamma * np.einsum("ij,ij->i", rows, rows)[:, None]
             exponent -= self.gamma * np.einsum("ij,ij->i", vectors, vectors)
-            return np.exp(np.minimum(exponent, 0, out=exponent), out=exponent)
+            return np.asarray(np.exp(np.minimum(exponent, 0, out=exponent), out=exponent))
         products = rows @ vectors.T
         if self.kind is KernelKind.LINEAR:
             return products

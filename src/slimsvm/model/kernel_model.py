@@ -46,7 +46,8 @@ class KernelModel(Classifier):
 
     def score_points(self, points: Floats) -> Floats:
         """[row, score] for rows that have been through the input map."""
-        return self.rule.weigh(self.kernel(points, self.vectors), self.weights) + self.bias
+        sums: Floats = self.rule.weigh(self.kernel(points, self.vectors), self.weights)
+        return sums + self.bias
 
     def score_batch(self, X: Floats) -> Floats:
         return self.score_points(self.input_map(X))

@@ -19,7 +19,7 @@ BLUE, ORANGE, GREY, RED = "#2563a8", "#d9730d", "#8a8f98", "#c92a2a"
 
 def _axes(x_label: str, y_label: str, width: float = 5.2) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(width, 3.9))
-    figure.subplots_adjust(0.72 / width, 0.14, 1 - 0.25 / width, 0.97)
+    figure.subplots_adjust(0.85 / width, 0.14, 1 - 0.25 / width, 0.97)
     axes = figure.add_subplot(xlabel=x_label, ylabel=y_label, xscale="log")
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
@@ -43,7 +43,9 @@ def _address(figure: Figure) -> str:
 
 def _mark(axes: Axes, x: float, y: float, marker: str, colour: str, label: str) -> None:
     size = 16 if marker == "*" else 8
-    axes.plot(x, y, marker, color=colour, ms=size, mec="white", label=label, zorder=5, clip_on=False)
+    axes.plot(
+        x, y, marker, color=colour, ms=size, mec="white", label=label, zorder=5, clip_on=False
+    )
 
 
 def landscape_plot(landscape: Landscape, best: Cell) -> str:
@@ -54,12 +56,14 @@ def landscape_plot(landscape: Landscape, best: Cell) -> str:
     accuracy, vectors = 100 * (1 - landscape.error_rate), landscape.mean_vectors
     x, y = np.log(landscape.gammas), np.log(landscape.values)
     edges = [np.exp(np.r_[v - (v[1] - v[0]) / 2, v[-1] + (v[1] - v[0]) / 2]) for v in (x, y)]
-    floor = min(np.nanquantile(accuracy, 0.2), np.nanmax(accuracy) - 1)
+    floor = float(min(np.nanquantile(accuracy, 0.2), np.nanmax(accuracy) - 1))
     mesh = axes.pcolormesh(*edges, accuracy, vmin=floor, rasterized=True)
     figure.colorbar(mesh, label="cross-validated accuracy (%)", extend="min", fraction=0.08)
     levels = np.unique(np.geomspace(np.nanmin(vectors), np.nanmax(vectors), 7)[1:-1].round())
     if len(levels) > 1:
-        lines = axes.contour(landscape.gammas, landscape.values, vectors, levels, colors="k", linewidths=0.7)
+        lines = axes.contour(
+            landscape.gammas, landscape.values, vectors, levels, colors="k", linewidths=0.7
+        )
         axes.clabel(lines, fmt="%d", fontsize=8)
     _mark(axes, best.gamma, best.value, "D", ORANGE, "reference SVM")
     axes.legend(loc="lower left")
@@ -71,7 +75,14 @@ def pareto_plot(design: Design) -> str:
     figure, axes = _axes("vectors", "cross-validated error (%)")
     landscape, best = design.search.landscape, design.search.best
     front = np.array([(cell.vectors, 100 * cell.error) for cell in landscape.pareto_front()])
-    axes.plot(landscape.mean_vectors.ravel(), 100 * landscape.error_rate.ravel(), ".", color=GREY, ms=4, label="grid cells")
+    axes.plot(
+        landscape.mean_vectors.ravel(),
+        100 * landscape.error_rate.ravel(),
+        ".",
+        color=GREY,
+        ms=4,
+        label="grid cells",
+    )
     axes.plot(*front.T, "o-", color=BLUE, ms=4, drawstyle="steps-post", label="Pareto front")
     _mark(axes, best.vectors, 100 * best.error, "D", ORANGE, "reference SVM")
     error = 100 * best.error + design.chosen.loss
@@ -91,12 +102,13 @@ def candidates_plot(design: Design) -> str:
         ("shrunk", "o", BLUE, "shrunken models"),
         ("projected", "^", BLUE, "with a projection"),
         ("grid", "s", GREY, "SVMs from the grid"),
-        ("reference", "D", ORANGE, "reference SVM, in integers"),
+        ("reference", "D", ORANGE, "reference SVM, 16-bit"),
     ):
-        if points := [(c.size, level - c.counted_loss) for c in design.candidates if c.kind == kind]:
+        if points := [
+            (c.size, level - c.counted_loss) for c in design.candidates if c.kind == kind
+        ]:
             axes.plot(*np.array(points).T, marker, color=colour, alpha=0.7, label=label)
-    shrunk = [c for c in design.candidates if c.kind in ("shrunk", "projected")]
-    curve = sorted((c.size, level - c.loss) for c in shrunk)
+    curve = sorted((c.size, level - c.loss) for c in design.candidates if c.kind == "shrunk")
     axes.plot(*np.array(curve).T, color=BLUE, lw=1, label="steadied estimate")
     if lost := [(c.size, level - c.counted_loss) for c in design.candidates if c.lost_classes]:
         axes.plot(*np.array(lost).T, "x", color="k", label="gives up a small class")

@@ -41,7 +41,11 @@ def summarise(design: Design, name: str) -> dict[str, Any]:
         "reference_balanced_accuracy": design.reference_accuracy.balanced,
         "reference_recall": design.reference_accuracy.recall,
         "reference_vectors": len(design.reference.vectors),
-        "reference_cell": {"scaling": design.search.scaling.value, "C": best.value, "gamma": best.gamma},
+        "reference_cell": {
+            "scaling": design.search.scaling.value,
+            "C": best.value,
+            "gamma": best.gamma,
+        },
         "validated_loss": design.chosen.loss,
         "kind": design.chosen.kind,
         "vectors": len(model.vectors),

@@ -18,10 +18,9 @@ from slimsvm.shrink.fitting import Fit, fit
 from slimsvm.shrink.lessons import Lessons
 from slimsvm.shrink.network import Network, Shape
 from slimsvm.shrink.surgery import first_network, on_grid, reshaped
-from slimsvm.shrink.tune import T
 
 KEPT_SHARE = 0.72
-MOST_VECTORS = 512
+MOST_VECTORS = 1024
 WIDE = 24
 """From this many features on, a chain with a projection is tried as well."""
 
@@ -50,7 +49,7 @@ class Shrinker:
         self.scores = lessons.targets.shape[1]
         # Every row is seen several times in a fit, until there are so many that once is plenty.
         batches = len(lessons.rows)
-        self.steps = int(T("steps", 1) * max(min(5 * batches, 4000), batches // 2))
+        self.steps = max(1400, min(8 * batches, 6000), batches // 2)
 
     def _first(self, count: int) -> Fit:
         network = first_network(self.lessons, count)
@@ -85,7 +84,9 @@ class Shrinker:
             yield replace(table, vector_bits=2, weight_bits=4 if pack_weights else 8)
 
     def _next_shapes(self, shape: Shape) -> list[Shape]:
-        vectors, features, rank = (int(n * KEPT_SHARE + 0.25) for n in (shape.vectors, shape.features, shape.rank))
+        vectors, features, rank = (
+            int(n * KEPT_SHARE + 0.25) for n in (shape.vectors, shape.features, shape.rank)
+        )
         options = [replace(shape, vectors=vectors)] if vectors else []
         if features > shape.rank:
             options.append(replace(shape, features=features))
@@ -98,15 +99,17 @@ class Shrinker:
         reference = self.lessons.reference
         support, features = reference.vectors.shape
         classes = reference.rule.classes
-        count = min(max(T("m0", 32), 10 * classes, support // 8), max(support, 2 * classes), MOST_VECTORS)
-        shapes = [Shape(int(count), features)]
+        count = min(max(32, 10 * classes, support // 8), max(support, 2 * classes), MOST_VECTORS)
+        shapes = [Shape(count, features)]
         while max_vectors and shapes[-1].vectors > max_vectors:
             shapes.append(Shape(max(int(shapes[-1].vectors * KEPT_SHARE), max_vectors), features))
         if projected:
             shapes.append(replace(shapes[-1], rank=min(features // 2, max(8, 2 * classes))))
         return shapes
 
-    def explore(self, projected: bool, max_vectors: int | None) -> list[tuple[tuple[Shape, ...], Network]]:
+    def explore(
+        self, projected: bool, max_vectors: int | None
+    ) -> list[tuple[tuple[Shape, ...], Network]]:
         """At each link, take the cut that costs the least loss for each byte that it saves."""
         shapes = self._opening(projected, max_vectors)
         current = self._first(shapes[0].vectors)
@@ -133,7 +136,11 @@ class Shrinker:
         def network_for(shapes: tuple[Shape, ...]) -> Network:
             if shapes not in networks:
                 first = len(shapes) == 1
-                result = self._first(shapes[0].vectors) if first else self._cut(network_for(shapes[:-1]), shapes[-1])
+                result = (
+                    self._first(shapes[0].vectors)
+                    if first
+                    else self._cut(network_for(shapes[:-1]), shapes[-1])
+                )
                 networks[shapes] = result.network
             return networks[shapes]
 

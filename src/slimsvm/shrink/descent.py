@@ -28,6 +28,7 @@ from slimsvm.simd import (
     square_root,
     store,
     total,
+    variable,
     where_greater,
 )
 
@@ -82,7 +83,7 @@ class Task(NamedTuple):
 
 @inner
 def _product(
-    out: Floats, a: Floats, turn: bool, b: Floats, rows: int, terms: int, columns: int
+    out: Floats, a: Floats, turn: int, b: Floats, rows: int, terms: int, columns: int
 ) -> None:
     """out = a @ b, or a.T @ b if `turn`, in tiles of four rows by one vector."""
     down, along = (1, a.shape[1]) if turn else (a.shape[1], 1)
@@ -107,7 +108,7 @@ def _over_batch(out: Floats, a: Floats, rows: int, b: Floats, columns: int, turn
             store(turned, row * turned.shape[1] + j, 0.0)
         for j in range(columns):
             turned[row, j] = b[j, row]
-    _product(out, a, np.bool_(False), turned, rows, np.intp(BATCH), columns)
+    _product(out, a, variable(0), turned, rows, variable(BATCH), columns)
 
 
 @inner
@@ -118,7 +119,7 @@ def _forward(task: Task, batch: int, p: Parameters, act: Activations) -> None:
         for b in range(0, BATCH, LANES):
             scaled = load(task.rows, at + b) * p.gain[j]
             store(act.codes, j * BATCH + b, maximum(minimum(scaled, p.limit[j]), -p.limit[j]))
-    width, plain, turn = np.intp(BATCH), np.bool_(False), np.bool_(True)
+    width, plain, turn = variable(BATCH), variable(0), variable(1)
     if len(p.matrix):
         _product(act.points, p.matrix, plain, act.codes, task.dimensions, features, width)
         for at in range(0, task.dimensions * BATCH, LANES):
@@ -171,7 +172,7 @@ def _score_slopes(task: Task, batch: int, p: Parameters, act: Activations, measu
 @inner
 def _backward(task: Task, batch: int, p: Parameters, act: Activations, g: Parameters) -> None:
     features, scores, dimensions = len(task.features), task.targets.shape[1], task.dimensions
-    width, plain, turn = np.intp(BATCH), np.bool_(False), np.bool_(True)
+    width, plain, turn = variable(BATCH), variable(0), variable(1)
     _over_batch(g.weights, act.kernel, task.vectors, act.scores, scores, act.turned)
     for s in range(scores):
         sums = singles(0.0)

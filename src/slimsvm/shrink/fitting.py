@@ -14,11 +14,10 @@ from slimsvm.parallel import Workers
 from slimsvm.shrink.descent import BATCH, Activations, Parameters, Schedule, Task, run
 from slimsvm.shrink.lessons import Lessons
 from slimsvm.shrink.network import Network
-from slimsvm.shrink.tune import T
 from slimsvm.simd import aligned, padded
 
 MEASURED_BATCHES = 256
-WEIGHT_DECAY = T("decay", 0.002)
+WEIGHT_DECAY = 0.004
 """Per real row. It keeps weights from cancelling, which the exp table's steps would spoil."""
 
 
@@ -42,7 +41,9 @@ def _parameters(network: Network) -> Parameters:
     ]
     ends = np.cumsum([math.prod(each) for each in shapes])
     flat = aligned((int(ends[-1]),), np.float32)
-    parts = (part.reshape(each) for part, each in zip(np.split(flat, ends[:-1]), shapes, strict=True))
+    parts = (
+        part.reshape(each) for part, each in zip(np.split(flat, ends[:-1]), shapes, strict=True)
+    )
     return Parameters(flat, *parts)
 
 
@@ -69,9 +70,16 @@ class _Session:
         self.network, shape = network, network.shape
         dimensions = shape.rank or shape.features
         self.task = Task(
-            lessons.rows, lessons.targets, network.features, dimensions, shape.vectors, network.reach
+            lessons.rows,
+            lessons.targets,
+            network.features,
+            dimensions,
+            shape.vectors,
+            network.reach,
         )
-        self.exact = _flat(network, **{name: getattr(network, name) for name in Parameters._fields[1:]})
+        self.exact = _flat(
+            network, **{name: getattr(network, name) for name in Parameters._fields[1:]}
+        )
         self.rounded, self.gradient = _parameters(network), _parameters(network)
         widest = padded(max(shape.features, lessons.targets.shape[1], BATCH))
         codes, code_slope, points, point_slope, scores = aligned((5, widest, BATCH), np.float32)
@@ -104,22 +112,24 @@ def _plan(network: Network, lessons: Lessons, widths: Widths | None, schedule: S
     """Set each parameter's rate, in proportion to its kind's size, and its range and grid."""
     spread = float(network.vectors.std()) + 1e-3
     rate: dict[str, Floats | float] = {
-        "vectors": T("rv", 0.05) * spread,
-        "weights": T("rw", 0.02) * (float(np.sqrt(np.mean(network.weights**2))) + 1),
+        "vectors": 0.015 * spread,
+        "weights": 0.03 * (float(np.sqrt(np.mean(network.weights**2))) + 1),
         "bias": 0.03,
     }
     low = dict.fromkeys(Parameters._fields[1:], -np.inf) | {"gain": 1e-4, "limit": 1e-4}
     high = dict.fromkeys(Parameters._fields[1:], np.inf)
     if network.matrix is not None:
-        rate["matrix"] = T("rp", 0.03) * float(np.abs(network.matrix).mean())
+        rate["matrix"] = 0.03 * float(np.abs(network.matrix).mean())
     else:
-        rate["gain"] = T("rg", 0.01) * (network.gain + network.gain.mean())
+        rate["gain"] = 0.01 * (network.gain + network.gain.mean())
         high["limit"] = network.reach
     if lessons.reference.input_map.limit is not None:
-        rate["limit"] = T("rl", 0.01) * network.limit
+        rate["limit"] = 0.01 * network.limit
     step = {}
     if widths and widths.weight_step and widths.octave_bits is not None:
-        vector_step = code_unit(1.0, widths.octave_bits) * 2 ** (widths.code_bits - widths.vector_bits)
+        vector_step = code_unit(1.0, widths.octave_bits) * 2 ** (
+            widths.code_bits - widths.vector_bits
+        )
         step = {"vectors": vector_step, "weights": widths.weight_step}
         for name, bits in (("vectors", widths.vector_bits), ("weights", widths.weight_bits)):
             low[name], high[name] = (level * step[name] for level in signed_range(bits))

@@ -1,4 +1,4 @@
-"""What the small model learns from: labelled rows, and made-up rows that the reference SVM labels."""
+"""What the small model learns from: real rows, and made-up ones that the reference SVM labels."""
 
 from __future__ import annotations
 
@@ -11,14 +11,13 @@ from slimsvm.data.dataset import Dataset
 from slimsvm.model.decision import RuleKind
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.shrink.descent import BATCH
-from slimsvm.shrink.tune import T
 
 FEWEST_MADE_UP, MOST_MADE_UP = 6000, 60_000
 RARE_SHARE = 0.1
 """A class is drawn at least this often, relative to an even share, however few rows it has."""
-LABEL_TRUST = T("trust", 0.6)
+LABEL_TRUST = 0.75
 """The label's share in a real row's target. The rest is the reference's opinion."""
-TYPICAL_LOGIT = T("logit", 5.0)
+TYPICAL_LOGIT = 5.0
 """The log-odds that the reference's median margin stands for."""
 
 
@@ -68,12 +67,12 @@ def _made_up(points: Floats, origins: Ints, random: np.random.Generator) -> Floa
 
     The near row is the nearest of a few random ones, which keeps the cost linear in the rows.
     """
-    made, rivals = points[origins], min(len(points), max(int(T("rivals", 8)), min(len(points) // 32, 256)))
+    made, rivals = points[origins], min(len(points), int(np.clip(len(points) // 32, 8, 256)))
     for start in range(0, len(made), 32):
         own = made[start : start + 32]
         others = points[random.integers(len(points), size=rivals)]
         partner = others[((others**2).sum(axis=1) - 2 * own @ others.T).argmin(axis=1)]
-        share = random.uniform(-0.1, 0.6, (len(own), 1)) + random.normal(0, T("jit", 0.3), own.shape)
+        share = random.uniform(-0.1, 0.6, (len(own), 1)) + random.normal(0, 0.25, own.shape)
         own += share * (partner - own)
     return made
 
@@ -82,8 +81,8 @@ def prepare(reference: KernelModel, data: Dataset, random: np.random.Generator) 
     points = reference.input_map(data.X)
     totals = np.bincount(data.y, data.weights, data.classes) / data.weights.sum()
     chances = data.weights * np.maximum(1, RARE_SHARE / data.classes / totals[data.y])
-    extra = int(np.clip(T("extra", 2) * len(data), FEWEST_MADE_UP, MOST_MADE_UP))
-    real = _draw(chances, max(len(data), int(extra * T("real", 0.5))), random)
+    extra = int(np.clip(2 * len(data), FEWEST_MADE_UP, MOST_MADE_UP))
+    real = _draw(chances, max(len(data), extra // 2), random)
     extra += -(extra + len(real)) % BATCH
     made_up = _made_up(points, random.permutation(_draw(chances, extra, random)), random)
     # Straying past the training range would teach the reference's guesses there.

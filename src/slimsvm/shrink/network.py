@@ -14,6 +14,8 @@ from slimsvm.model.kernel_model import KernelModel
 
 UNIT_GAUSSIAN = Kernel(KernelKind.GAUSSIAN, 1.0)
 UNBOUNDED = 1e6
+PROJECTION_CODE = 70
+"""Bytes, roughly, that the projection's loop adds."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ class Shape:
     def table_bytes(self, scores: int, vector_bits: int = 4, weight_bits: int = 6) -> float:
         """An estimate, to steer by. A feature's scaler takes about five bytes."""
         vector = -(-(self.rank or self.features) * vector_bits // 8) + scores * weight_bits / 8
-        return self.vectors * vector + self.features * (5 + self.rank)
+        projection = self.rank and self.features * self.rank + PROJECTION_CODE
+        return self.vectors * vector + self.features * 5 + projection
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +55,9 @@ class Network:
 
     def points(self, rows: Floats) -> Floats:
         codes = self.codes(rows)
-        return np.clip(codes if self.matrix is None else codes @ self.matrix.T, -self.reach, self.reach)
+        return np.clip(
+            codes if self.matrix is None else codes @ self.matrix.T, -self.reach, self.reach
+        )
 
     def kernel(self, rows: Floats) -> Floats:
         return UNIT_GAUSSIAN(self.points(rows), self.vectors)

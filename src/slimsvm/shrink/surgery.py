@@ -13,7 +13,6 @@ from slimsvm.model.widths import Widths, code_unit
 from slimsvm.shrink.fitting import feature_saliency
 from slimsvm.shrink.lessons import Lessons
 from slimsvm.shrink.network import UNBOUNDED, UNIT_GAUSSIAN, Network, Shape
-from slimsvm.shrink.tune import T
 
 SAMPLE = 3000
 
@@ -43,7 +42,7 @@ def first_network(lessons: Lessons, count: int) -> Network:
     vectors = np.vstack(centres)
     # A typical row should feel several vectors, but no fewer than it does in the reference.
     near = np.sort(_squared_distances(rows, vectors), axis=1)[:, min(3, len(vectors) - 1)]
-    gain = math.sqrt(T("g0", 0.7) / (np.median(near) or near.mean() or 1.0))
+    gain = math.sqrt(0.7 / (np.median(near) or near.mean() or 1.0))
     kernel = UNIT_GAUSSIAN(rows * gain, vectors * gain)
     centred = kernel - kernel.mean(axis=0)
     ridge = 1e-3 * len(rows) * np.eye(len(vectors))
@@ -51,7 +50,9 @@ def first_network(lessons: Lessons, count: int) -> Network:
     bias = 6 * (targets.mean(axis=0) - 0.5) - kernel.mean(axis=0) @ weights
     limit, features = lessons.reference.input_map.limit, np.arange(rows.shape[1])
     limit = np.full(len(features), UNBOUNDED) if limit is None else limit * gain
-    return Network(features, np.full(len(features), gain), limit, None, vectors * gain, weights, bias)
+    return Network(
+        features, np.full(len(features), gain), limit, None, vectors * gain, weights, bias
+    )
 
 
 def reshaped(network: Network, shape: Shape, lessons: Lessons) -> Network:
@@ -100,7 +101,9 @@ def _projected(network: Network, rank: int, lessons: Lessons) -> Network:
     basis = np.linalg.qr(directions)[0].T
     matrix, limit = basis, network.limit
     if network.matrix is None:
-        limit = np.minimum(limit, np.abs(lessons.rows).max(axis=(0, 2))[network.features] * network.gain + 1e-4)
+        limit = np.minimum(
+            limit, np.abs(lessons.rows).max(axis=(0, 2))[network.features] * network.gain + 1e-4
+        )
     else:
         matrix = basis @ network.matrix
     smaller = replace(network, matrix=matrix, limit=limit, vectors=network.vectors @ basis.T)
@@ -146,7 +149,7 @@ def on_grid(network: Network, widths: Widths, lessons: Lessons) -> tuple[Network
         unit = code_unit(1.0, octave_bits)
         step = unit * 2 ** (widths.code_bits - widths.vector_bits)
         of_rows = _rounding_error(points, unit, widths.code_bits)
-        return T("clipw", 0.3) * of_rows + _rounding_error(network.vectors, step, widths.vector_bits)
+        return 0.3 * of_rows + _rounding_error(network.vectors, step, widths.vector_bits)
 
     largest = max(float(np.abs(network.vectors).max()), 1e-3)
     covering = round(2 * math.log2(widths.code_limit * code_unit(1.0, 0) / largest))
@@ -155,9 +158,16 @@ def on_grid(network: Network, widths: Widths, lessons: Lessons) -> tuple[Network
 
     weights, bias = network.weights, network.bias
     if weights.shape[1] > 1:  # what all classes share decides nothing, and would waste the range
-        weights = weights - (np.median(weights, axis=1) + weights.max(axis=1) + weights.min(axis=1))[:, None] / 3
+        weights = (
+            weights
+            - (np.median(weights, axis=1) + weights.max(axis=1) + weights.min(axis=1))[:, None] / 3
+        )
         bias = bias - bias.mean()
-    steps = (np.abs(weights).max() + 1e-6) / signed_range(widths.weight_bits)[1] * 1.2 ** -np.arange(-1, 8)
+    steps = (
+        (np.abs(weights).max() + 1e-6)
+        / signed_range(widths.weight_bits)[1]
+        * 1.2 ** -np.arange(-1, 8)
+    )
     step = min(steps.tolist(), key=lambda step: _rounding_error(weights, step, widths.weight_bits))
     limit = network.limit if network.matrix is not None else np.minimum(network.limit, reach)
     return (

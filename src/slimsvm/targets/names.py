@@ -10,7 +10,19 @@ from slimsvm.errors import InputError
 
 # NAME.h would hide a standard header, or NAME.json would be the summary.
 _TAKEN = frozenset(
-    ("arduino", "features", "float", "limits", "math", "stddef", "stdint", "stdio", "stdlib", "string", "summary")
+    (
+        "arduino",
+        "features",
+        "float",
+        "limits",
+        "math",
+        "stddef",
+        "stdint",
+        "stdio",
+        "stdlib",
+        "string",
+        "summary",
+    )
 )
 
 

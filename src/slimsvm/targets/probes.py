@@ -20,7 +20,7 @@ def rows_in_range(model: IntegerModel, count: int) -> Floats:
 
 
 def extreme_rows(model: IntegerModel, ordinary: Floats, mixed: int) -> Floats:
-    """A row of each extreme value, the range's corners, and ordinary rows with extremes mixed in."""
+    """A row of each extreme value, the range's corners, and ordinary rows with extremes in them."""
     random, features = np.random.default_rng(0), ordinary.shape[1]
     low, high = model.training_low, model.training_high
     corners = np.array([low, high, low - 3 * (high - low), high + 3 * (high - low)])

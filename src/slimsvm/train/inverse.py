@@ -9,10 +9,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from slimsvm.arrays import Floats, Ints
-from slimsvm.simd import LANES, doubles, inline, inner, load, store, total
+from slimsvm.simd import LANES, doubles, inline, inner, load, store, total, variable
 
 DELAYED = 8
 
@@ -133,7 +131,7 @@ def remove(inverse: Inverse, k: int, solution: Floats) -> None:
     for earlier in range(term):
         _add_term(inverse, earlier, s[earlier] * z[earlier, k], z, term)
     s[term] = -1 / z[term, k]
-    _add_term(inverse, term, s[term] * solution[0, k], solution, np.intp(0))
+    _add_term(inverse, term, s[term] * solution[0, k], solution, variable(0))
 
     solution[0, k] = solution[0, last]
     solution[0, last] = 0.0

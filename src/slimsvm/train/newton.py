@@ -18,7 +18,17 @@ from typing import NamedTuple
 import numpy as np
 
 from slimsvm.arrays import Floats, Ints
-from slimsvm.simd import LANES, inline, inner, largest, load, maximum, store, where_greater
+from slimsvm.simd import (
+    LANES,
+    inline,
+    inner,
+    largest,
+    load,
+    maximum,
+    store,
+    variable,
+    where_greater,
+)
 from slimsvm.train.dual import Dual, group_of, is_free
 from slimsvm.train.inverse import (
     DELAYED,
@@ -185,8 +195,8 @@ def descend(dual: Dual, active: ActiveSet) -> int:
     for place in range(groups, size):
         j = member[place]
         active.vectors[0, place] = dual.residual[j] - dual.level[group_of(dual, j)]
-    multiply_flushed(inverse, active.vectors, np.intp(1), step)
-    add_waiting(inverse, active.vectors, np.intp(0), step)
+    multiply_flushed(inverse, active.vectors, variable(1), step)
+    add_waiting(inverse, active.vectors, variable(0), step)
 
     boundary = dual.spans[1, 0] if groups == 2 else len(beta)
     for dismissed in range(size):

@@ -106,7 +106,7 @@ class Trial:
         settings, columns = problem.settings, np.sort(problem.column_of[fold.train])
         bounds = aligned((problem.columns,), np.float64)
         bounds[problem.column_of[fold.train]] = fold.weights
-        edges = np.searchsorted(columns, problem.class_starts)
+        edges: Ints = np.asarray(np.searchsorted(columns, problem.class_starts))
         class_rows = np.diff(edges)
         first_and_last = np.column_stack([columns[edges[:-1]], columns[edges[1:] - 1] + LANES])
 

@@ -15,7 +15,18 @@ from typing import NamedTuple
 import numpy as np
 
 from slimsvm.arrays import Floats, Ints
-from slimsvm.simd import LANES, compiled, doubles, exp_minus, inline, inner, load, singles, store
+from slimsvm.simd import (
+    LANES,
+    compiled,
+    doubles,
+    exp_minus,
+    inline,
+    inner,
+    load,
+    singles,
+    store,
+    variable,
+)
 
 GAUSSIAN = 0
 """The value of `degree` that selects the Gaussian kernel. The linear kernel has degree 1."""
@@ -93,7 +104,7 @@ def reset(rows: KernelRows, gamma: float) -> None:
                 value = doubles(load(rows.points, i * rows.points.shape[1] + feature * LANES))
                 norm = norm + value * value
         store(rows.values, i, singles(norm))
-    _apply_kernel(rows, rows.values, np.intp(0), rows.values, np.intp(0), len(rows.slot))
+    _apply_kernel(rows, rows.values, variable(0), rows.values, variable(0), len(rows.slot))
     for i in range(0, len(rows.slot), LANES):
         store(rows.diagonal, i, load(rows.values, i))
 

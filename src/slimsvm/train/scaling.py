@@ -53,7 +53,7 @@ def _sample(column: Floats) -> Floats:
 
 
 def _central(column: Floats) -> tuple[float, float, float]:
-    """Centre, spread, and the limit in spreads, all unmoved by spikes in up to a tenth of the rows."""
+    """Centre, spread, and the limit in spreads. Spikes in a tenth of the rows move them little."""
     values = _sample(column)
     median = np.median(values)
     # Readings that mostly rest at one value are judged by those that do not.

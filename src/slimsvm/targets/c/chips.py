@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -15,7 +15,16 @@ from slimsvm.model.integer_model import IntegerModel
 from slimsvm.targets.c import simavr
 from slimsvm.targets.c.emulator import FLAGS, SCORES, Emulator
 from slimsvm.targets.c.layout import Layout
-from slimsvm.targets.c.toolchain import MCU_EXTRA, SMALL_CODE, Compiler, Image, gcc, has_mcu_extra, link, zig
+from slimsvm.targets.c.toolchain import (
+    MCU_EXTRA,
+    SMALL_CODE,
+    Compiler,
+    Image,
+    gcc,
+    has_mcu_extra,
+    link,
+    zig,
+)
 from slimsvm.targets.c.writer import c_sources, render
 
 
@@ -37,6 +46,8 @@ class Board(ABC):
 
 class Chip(ABC):
     name: str
+    effort = 1_000_000
+    """About how many instructions to simulate on ordinary rows, and again to find the slowest."""
 
     @property
     @abstractmethod
@@ -100,23 +111,24 @@ class EmulatedChip(Chip):
 class _AvrBoard(Board):
     def __init__(self, chip: Chip, model: IntegerModel) -> None:
         sources = c_sources(model) | {"driver.c": render("avr_driver.c.jinja", model, "model")}
-        self.simulator = simavr.Simulator(link(chip.compiler, sources))
+        self.run_row = cache(simavr.Simulator(link(chip.compiler, sources)).run_row)
         self.score_type = _score_type(model)
 
     def predict(self, row: bytes) -> tuple[int, int]:
-        sent, instructions = self.simulator.run_row(row)
+        sent, instructions = self.run_row(row)
         return sent[0], instructions
 
     def detail(self, row: bytes) -> tuple[Ints, int]:
-        sent, _ = self.simulator.run_row(row)
+        sent, _ = self.run_row(row)
         return np.frombuffer(sent[6:], self.score_type), sent[4]
 
     def stack_bytes(self, row: bytes) -> int:
-        return int.from_bytes(self.simulator.run_row(row)[0][2:4], "little")
+        return int.from_bytes(self.run_row(row)[0][2:4], "little")
 
 
 class Atmega328p(Chip):
     name = "atmega328p"
+    effort = 50_000
     FLASH, RAM = 32768, 2048
     CODE_ROOM, STACK_ROOM = 5000, 200
     """Left for the code of both float calls and the driver, and for saved registers."""

@@ -93,7 +93,9 @@ class Layout:
         self.stride = self.vectors.values.shape[1]
 
         self.packed_weights = model.weight_bits <= 4 and model.rule.kind is RuleKind.LARGEST
-        self.weights = Array(pack(model.weights + 8, 4, 8) if self.packed_weights else model.weights)
+        self.weights = Array(
+            pack(model.weights + 8, 4, 8) if self.packed_weights else model.weights
+        )
         self.bias = Array(model.bias)
         self.entries = Array(model.activation.entries)
         self.matrix = None if model.projection is None else Array(model.projection.matrix)

@@ -15,9 +15,6 @@ from slimsvm.targets.c.chips import Board, Chip
 from slimsvm.targets.c.layout import Layout
 from slimsvm.targets.probes import extreme_rows, rows_in_range, spread_rows
 
-EFFORT = 1_000_000
-"""Instructions to spend on ordinary rows, and again on the search for the slowest row."""
-
 
 @dataclass(frozen=True)
 class Measurement:
@@ -44,7 +41,7 @@ def measure(model: IntegerModel, chip: Chip, X: Floats | None = None) -> Measure
             f"{len(model.schema.features)} readings, does not fit on the {chip.name}"
         )
     board = chip.board(model)
-    affordable = EFFORT // (8 * (model.vectors.size + model.weights.size) + 1000)
+    affordable = chip.effort // (8 * (model.vectors.size + model.weights.size) + 1000)
     count = int(np.clip(affordable, 2, 32))
     ordinary = spread_rows(model, rows_in_range(model, 200) if X is None else X, count)
     rows = np.vstack([ordinary, extreme_rows(model, ordinary, count // 2)])

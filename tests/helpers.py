@@ -1,0 +1,75 @@
+"""Made-up data and models that several test files use."""
+
+import csv
+import subprocess
+import sys
+
+import numpy as np
+
+from slimsvm.data.dataset import Dataset
+from slimsvm.lower.rounding import lower, with_far_distance
+from slimsvm.model.decision import DecisionRule, RuleKind
+from slimsvm.model.input_map import InputMap, compress
+from slimsvm.model.kernel import Kernel, KernelKind
+from slimsvm.model.kernel_model import KernelModel
+from slimsvm.schema import Schema, numbered_features
+
+
+def run_cli(*words, **options):
+    command = [sys.executable, "-m", "slimsvm", *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def blobs(rows, features=4, classes=2, apart=1.5, seed=0):
+    random = np.random.default_rng(seed)
+    y = np.arange(rows) % classes
+    centres = random.normal(size=(classes, features)) * apart
+    return centres[y] + random.normal(size=(rows, features)), y
+
+
+def dataset(X, y, groups=None):
+    schema = Schema(numbered_features(X.shape[1]), tuple(range(y.max() + 1)))
+    return Dataset(schema, np.asarray(X, float), y, np.ones(len(y)), groups)
+
+
+def write_csv(path, header, *columns):
+    with open(path, "w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerows(([header] if header else []) + list(zip(*columns, strict=True)))
+    return path
+
+
+def random_model(
+    widths, classes=2, votes=False, features=7, rank=0, knees=False, vectors=9, seed=0, schema=None
+):
+    """An integer model with random tables, and rows on scales from 1e-6 to 1e6."""
+    random = np.random.default_rng(seed)
+    units = 10.0 ** random.uniform(-6, 6, features)
+    X = (random.normal(size=(60, features)) + random.normal(size=features) * 5) * units
+    used = np.sort(random.choice(features, max(1, features - 2), replace=False))
+    knee = (
+        2.0 ** np.round(np.log2(units[used])) * (random.random(len(used)) < 0.7) if knees else None
+    )
+    seen = compress(X[:, used], knee) if knees else X[:, used]
+    input_map = InputMap(
+        used,
+        seen.mean(axis=0),
+        1 / seen.std(axis=0),
+        knee,
+        random.uniform(1.5, 3, len(used)) if seed % 2 else None,
+        random.normal(size=(rank, len(used))) / np.sqrt(len(used)) if rank else None,
+    )
+    rule = DecisionRule.for_shared_vectors(classes)
+    if votes and classes > 2:
+        owners = np.bincount(random.integers(classes, size=vectors), minlength=classes)
+        rule = DecisionRule(RuleKind.VOTES, classes, owners)
+    model = KernelModel(
+        schema or Schema(numbered_features(features), tuple(range(classes))),
+        input_map,
+        Kernel(KernelKind.GAUSSIAN, 0.7 / input_map.dimensions),
+        input_map(X[random.integers(len(X), size=vectors)]),
+        random.normal(size=(vectors, rule.weights_per_vector)),
+        random.normal(size=rule.score_count) * 0.2,
+        rule,
+    )
+    return with_far_distance(lower(model, widths, X), X), X

@@ -1,0 +1,175 @@
+"""The commands, as users run them."""
+
+import json
+import re
+import shutil
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from helpers import blobs, run_cli, write_csv
+
+import slimsvm
+from slimsvm import outputs
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_design_writes_a_small_accurate_classifier(ionosphere):
+    folder, printed = ionosphere
+    summary = json.loads((folder / "summary.json").read_text())
+    assert sorted(contents(folder)) == sorted(summary["files"])
+    assert (summary["rows"], summary["features"], summary["classes"]) == (351, 34, ["bad", "good"])
+    assert summary["test_accuracy"] > 0.87
+    assert summary["flash_bytes"] <= 1024
+    assert summary["stack_bytes"] <= 128
+    assert summary["c_rows_checked"] > 351
+    assert f"{summary['test_accuracy']:.1%}" in printed
+    page = (folder / "report.html").read_text()
+    assert [address[:10] for address in re.findall(r'(?:src|href)="(.*?)"', page)] == [
+        "data:image"
+    ] * 3
+
+
+@pytest.mark.parametrize("target", ["cortex-m0", "cortex-m4", "rv32", "atmega328p"])
+def test_measure(ionosphere, target):
+    run = run_cli("measure", ionosphere[0] / "model.json", "--target", target, "--json")
+    figures, summary = (
+        json.loads(run.stdout),
+        json.loads((ionosphere[0] / "summary.json").read_text()),
+    )
+    assert summary["table_bytes"] < figures["flash_bytes"] < 1600
+    if target == "cortex-m0":
+        for key in ("flash_bytes", "stack_bytes", "instructions"):
+            assert figures[key] == summary[key]
+
+
+def test_export_leaves_other_files_alone(ionosphere, tmp_path):
+    (tmp_path / "main.c").write_text("mine")
+    assert (
+        run_cli("export", ionosphere[0] / "model.json", "--to", "c", "--out", tmp_path).returncode
+        == 0
+    )
+    assert contents(tmp_path)["main.c"] == b"mine"
+    assert contents(tmp_path)["model.c"] == contents(ionosphere[0])["model.c"]
+
+
+def test_the_arduino_library_builds_for_an_uno(ionosphere, tmp_path):
+    library = tmp_path / "libraries" / "radar"
+    run_cli(
+        "export",
+        ionosphere[0] / "model.json",
+        "--to",
+        "arduino",
+        "--out",
+        library,
+        "--name",
+        "radar",
+    )
+    (tmp_path / "build").mkdir()
+    command = [
+        "arduino-builder",
+        "-compile",
+        "-fqbn",
+        "arduino:avr:uno",
+        "-build-path",
+        tmp_path / "build",
+    ]
+    command += [
+        "-hardware",
+        "/usr/share/arduino/hardware",
+        "-hardware",
+        "/usr/share/arduino-builder",
+    ]
+    command += ["-tools", "/usr/bin", "-libraries", library.parent]
+    # Debian's Arduino core uses a constant that its avr-gcc defines only for C.
+    command += ["-prefs", "compiler.cpp.extra_flags=-DDECIMAL_DIG=9"]
+    subprocess.run([*command, library / "examples/Classify/Classify.ino"], check=True)
+    assert (tmp_path / "build" / "Classify.ino.hex").stat().st_size > 1000
+
+
+def test_json_predict_and_hostile_text(tmp_path):
+    X, y = blobs(150, 2, 3, apart=6)
+    labels = np.array(["<script>alert(1)</script>", '[bold]"*/', "007"])[y]
+    header = ["<img src=x>", "{{ 7*7 }}", "class"]
+    data = write_csv(tmp_path / "data.csv", header, *X.T, labels)
+    run = run_cli("design", data, "--json", "--name", "tiny", "--target", "rv32", cwd=tmp_path)
+    folder = tmp_path / "slimsvm-out"
+    assert json.loads(run.stdout) == json.loads((folder / "summary.json").read_text())
+    page = (folder / "report.html").read_text()
+    assert "<script>" not in page
+    assert "<img src=x>" not in page
+    assert "{{ 7*7 }}" in page
+
+    expected = slimsvm.load(folder / "tiny.json").predict(X).tolist()
+    assert np.mean(labels == expected) > 0.9
+    unlabelled = write_csv(tmp_path / "rows.csv", None, *X.T)
+    for rows in (data, unlabelled):
+        assert run_cli("predict", folder / "tiny.json", rows).stdout.splitlines() == expected
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        (["missing.csv"], 2, "cannot read missing.csv"),
+        (["example:iris", "--label", "colour"], 2, "no such column"),
+        (["example:iris", "--target", "z80"], 2, "unknown target 'z80'"),
+        (["example:iris", "--flash", "40"], 3, "The nearest miss"),
+    ],
+)
+def test_a_failed_run_leaves_earlier_output(ionosphere, tmp_path, words, status, message):
+    folder = shutil.copytree(ionosphere[0], tmp_path / "out")
+    run = run_cli("design", *words, "--out", folder, "--json")
+    assert (run.returncode, run.stdout) == (status, "")
+    assert message in run.stderr
+    assert "Traceback" not in run.stderr
+    assert contents(folder) == contents(ionosphere[0])
+
+
+def test_an_interrupted_run_leaves_earlier_output(ionosphere, tmp_path):
+    folder = shutil.copytree(ionosphere[0], tmp_path / "out")
+    command = [sys.executable, "-m", "slimsvm", "design", "example:musk", "--out", folder]
+
+    def hear_ctrl_c():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, preexec_fn=hear_ctrl_c
+    ) as run:
+        run.stderr.readline()
+        run.send_signal(signal.SIGINT)
+        assert "Traceback" not in run.stderr.read()
+    assert run.returncode == 130
+    assert contents(folder) == contents(ionosphere[0])
+
+
+def test_a_full_disk_leaves_earlier_output(ionosphere, tmp_path, monkeypatch):
+    folder = shutil.copytree(ionosphere[0], tmp_path / "out")
+
+    def full(path, text):
+        path.write_text(text[:1])
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(outputs, "write_text", full)
+    with pytest.raises(slimsvm.InputError, match="No space left"):
+        outputs._replace_folder(folder, {"model.c": "new"})
+    assert contents(folder) == contents(ionosphere[0])
+    assert list(tmp_path.iterdir()) == [folder]
+
+
+@pytest.mark.parametrize("other", ["notes.txt", "model.c", "summary.json"])
+def test_a_folder_with_other_files_is_refused(tmp_path, other):
+    (tmp_path / other).write_text("{}")
+    run = run_cli("design", "example:iris", "--out", tmp_path)
+    assert run.returncode == 2
+    assert other in run.stderr
+    assert contents(tmp_path) == {other: b"{}"}
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, slimsvm.cli; print({'numpy', 'numba', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
