@@ -1,5 +1,6 @@
 """The peers as C, each behind `int entry(const float *readings)`, and their cost on a chip."""
 
+import copy
 import sys
 from pathlib import Path
 
@@ -12,10 +13,14 @@ from slimsvm.model.encoder import float_bits
 from slimsvm.targets.c.emulator import Emulator
 from slimsvm.targets.c.toolchain import link
 
+np.seterr(all="warn", under="ignore")  # importing the peers makes underflow an error
+
+MOST_NODES = 20_000
 # The freestanding compiler has no C library. Its runtime supplies these functions.
 HEADERS = {
     "math.h": '#define INFINITY __builtin_inff()\n#define NAN __builtin_nanf("")\n'
-    "float expf(float); double exp(double); float tanhf(float); float fabsf(float);\n"
+    "float expf(float); double exp(double); float logf(float), fabsf(float);\n"
+    "#define tanhf(x) (x) /* never reached: the networks use ReLU */\n"
     "static inline double pow(double x, double two) { return x * x; }\n",
     "stdio.h": "#define fprintf(...) 0\n",
     "stdlib.h": "void abort(void);\n",
@@ -84,19 +89,21 @@ def m2cgen_code(pipeline):
     return code + scaled_entry(pipeline[0], "double", body)
 
 
-def forest_code(forest):
-    """emlearn's inline form, which takes float readings."""
-    code = emlearn.convert(forest, method="inline", dtype="float").save(name="peer")
-    return (
-        code + f"int entry(const float *x) {{ return peer_predict(x, {forest.n_features_in_}); }}"
-    )
+def forest_cost(forest, chip, rows):
+    """emlearn's inline form, which takes float readings. Converting a forest of over MOST_NODES
+    takes too long, so its first trees are built and their cost is scaled up."""
+    part, nodes = copy.copy(forest), np.cumsum([t.tree_.node_count for t in forest.estimators_])
+    part.n_estimators = max(1, int(np.sum(nodes <= MOST_NODES)))
+    part.estimators_ = forest.estimators_[: part.n_estimators]
+    code = emlearn.convert(part, method="inline", dtype="float").save(name="peer")
+    code += f"int entry(const float *x) {{ return peer_predict(x, {forest.n_features_in_}); }}"
+    return np.array(cost(code, chip, rows)) * forest.n_estimators / part.n_estimators
 
 
-def network_code(pipeline):
+def network_cost(pipeline, chip, rows):
     code = emlearn.convert(pipeline[-1], method="loadable").save(name="peer")
-    return code + scaled_entry(
-        pipeline[0], "float", f"return peer_predict(x, {pipeline.n_features_in_});"
-    )
+    call = f"return peer_predict(x, {pipeline.n_features_in_});"
+    return cost(code + scaled_entry(pipeline[0], "float", call), chip, rows, pipeline.predict(rows))
 
 
 def cost(code, chip, rows, expected=None):

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from cache import cached
 from datasets import data_files, load, splits
-from peer_code import cost, float_loop, forest_code, m2cgen_code, network_code
+from peer_code import cost, float_loop, forest_cost, m2cgen_code, network_cost
 from peers import forests, improving, networks, tuned_svc
 from scipy.stats import gmean
 
@@ -45,13 +45,13 @@ def rival(fronts, accuracy, parts, cache):
     and its accuracy come from the test rows, which favours it."""
     best = max(front[-1][0] for front in fronts.values())
     options = []
-    for (kind, write), front in fronts.items():
+    for (kind, build), front in fronts.items():
         for number, (reached, models) in enumerate(front):
             if reached >= min(accuracy, best) - 1e-9:
 
-                def measured(write=write, models=models):
+                def measured(build=build, models=models):
                     pairs = zip(models, parts, strict=True)
-                    return np.mean([cost(write(m), M0, test.X[:8]) for m, (_, test) in pairs], 0)
+                    return np.mean([build(m, M0, test.X[:8]) for m, (_, test) in pairs], 0)
 
                 figures = cached(cache.with_suffix(f".{kind}{number}"), measured)
                 options.append((*figures, kind, reached))
@@ -83,7 +83,7 @@ def compare(folder, name, cache):
     )
     svc, unrolled = cached(cache.with_suffix(".svc"), lambda: svc_figures(svcs, parts))
     accuracy, reference, flash, m0, m4, seconds = own_figures(parts)
-    fronts = {("forest", forest_code): trees, ("MLP", network_code): nets}
+    fronts = {("forest", forest_cost): trees, ("MLP", network_cost): nets}
     rival_flash, rival_m0, kind, reached = rival(fronts, accuracy, parts, cache)
     ratios = [svc[1] / flash, svc[2] / m0, svc[3] / m4, rival_flash / flash, rival_m0 / m0]
     cells = [

@@ -1,4 +1,4 @@
-"""The solvers against LIBSVM, both its own package and inside scikit-learn."""
+"""The solvers against LIBSVM, which is what scikit-learn's SVC and NuSVC run."""
 
 import _thread
 import threading
@@ -6,7 +6,6 @@ import threading
 import numpy as np
 import pytest
 from helpers import blobs, dataset
-from libsvm import svmutil
 from sklearn.model_selection import ShuffleSplit, StratifiedKFold
 from sklearn.svm import SVC, NuSVC
 
@@ -37,7 +36,7 @@ def dual_objectives(kernel, vectors, weights, sizes, by_nu):
 
 @pytest.mark.parametrize("duplicates", [False, True])
 @pytest.mark.parametrize("classes", [2, 4])
-@pytest.mark.parametrize(("by_nu", "value"), [(False, 0.3), (False, 30.0), (True, 0.6)])
+@pytest.mark.parametrize(("by_nu", "value"), [(False, 0.3), (False, 30.0), (True, 0.613)])
 @pytest.mark.parametrize("kernel", ["rbf", "poly", "linear"])
 def test_objective_and_scores_match_libsvm(kernel, by_nu, value, classes, duplicates):
     X, y = blobs(140, 5, classes, apart=0.8, seed=classes)
@@ -45,19 +44,18 @@ def test_objective_and_scores_match_libsvm(kernel, by_nu, value, classes, duplic
     if duplicates:  # some of the copies contradict their originals
         X, y = np.vstack([X, X[:40]]), np.r_[y, y[:30], (y[30:40] + 1) % classes]
     ours = fit(X, y, value, 0.2, Settings(KernelKind(kernel), 3, 1.0, by_nu, tolerance=1e-7))
-    kind = {"linear": 0, "poly": 1, "rbf": 2}[kernel]
-    form = f"-s 1 -n {value}" if by_nu else f"-s 0 -c {value}"
-    theirs = svmutil.svm_train(y, X, f"{form} -t {kind} -g 0.2 -r 1 -d 3 -e 1e-7 -q")
+    options = {"kernel": kernel, "gamma": 0.2, "coef0": 1.0, "tol": 1e-7}
+    theirs = NuSVC(nu=value, **options) if by_nu else SVC(C=value, **options)
+    theirs.set_params(decision_function_shape="ovo").fit(X, y)
 
-    vectors, sizes = X[np.array(theirs.get_sv_indices()) - 1], theirs.nSV[:classes]
-    expected = dual_objectives(ours.kernel, vectors, np.array(theirs.get_sv_coef()), sizes, by_nu)
+    solution = theirs.support_vectors_, theirs.dual_coef_.T, theirs.n_support_
+    expected = dual_objectives(ours.kernel, *solution, by_nu)
     own_sizes = ours.rule.vectors_per_class
     if classes == 2:
         own_sizes = [np.sum(ours.weights < 0), np.sum(ours.weights > 0)]
     got = dual_objectives(ours.kernel, ours.vectors, ours.weights, own_sizes, by_nu)
     np.testing.assert_allclose(got, expected, rtol=2e-5)
-    scores = np.array(svmutil.svm_predict(y, X, theirs, "-q")[2])
-    scores = -scores[:, 0] if classes == 2 else scores
+    scores = theirs.decision_function(X)
     np.testing.assert_allclose(ours.scores(X), scores, atol=5e-4 * np.abs(scores).max())
 
 
@@ -76,7 +74,7 @@ def test_row_weights_match_scikit_learn():
     ("classes", "axis", "options"),
     [
         (2, {"C": [100, 0.1, 3, 3000]}, {}),
-        (3, {"C": [0.5, 4, 60]}, {"class_weight": "balanced"}),
+        (3, {"C": [1.5, 4, 60]}, {"class_weight": "balanced"}),
         (3, {"C": [0.5, 20]}, {"class_weight": {"c1": 4.0}, "kernel": "poly", "coef0": 1.0}),
         (2, {"C": [0.1, 10]}, {"kernel": "linear"}),
         (2, {"nu": [0.45, 0.7, 0.55]}, {}),
@@ -84,6 +82,8 @@ def test_row_weights_match_scikit_learn():
     ],
 )
 def test_grid_cells_match_scikit_learn(classes, axis, options, splitter):
+    """In each of these cells some multiplier is free. If none is, any bias in an interval is
+    optimal, and which one LIBSVM takes hangs on its last bit of rounding."""
     X, y = blobs(170, 10, classes, apart=0.4)
     keep = (y > 0) | (np.arange(len(y)) < 130)
     X, y = X[keep], np.array([f"c{label}" for label in y[keep]])

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -65,9 +65,11 @@ class Workers:
         pool = ThreadPoolExecutor(self.count)
         try:
             for future in [pool.submit(run, task) for task in tasks]:
+                while not wait([future], timeout=0.1).done:
+                    pass  # an endless wait would not wake for Ctrl-C on every system
                 results.append(future.result())
                 self.report(stage, len(results), len(tasks))
-        except KeyboardInterrupt:
+        except BaseException:
             self.stop[0] = 1
             raise
         finally:

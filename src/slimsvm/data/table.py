@@ -76,7 +76,6 @@ def _parse(source: bytes, **options: object) -> pd.DataFrame:
             skipinitialspace=True,
             skip_blank_lines=False,
             keep_default_na=False,
-            float_precision="round_trip",
             **options,
         )
     return frame

@@ -103,7 +103,7 @@ def _lost_classes(
         distinct = len(np.unique(validation.rows[own]))
         found = min(np.mean(validation.reference[own] == label) if distinct else 1.0, best[label])
         # The exported model must know the class. The folds' models must not be clearly worse.
-        in_folds = np.mean(validated[own] == label) + 0.5 / np.sqrt(distinct) if distinct else 1.0
+        in_folds = np.mean(validated[own] == label) + 0.8 / np.sqrt(distinct) if distinct else 1.0
         if found >= 0.3 and min(recall[label], in_folds) < KEPT_RECALL * found * level:
             lost.append(int(label))
     return tuple(lost)

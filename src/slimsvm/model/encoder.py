@@ -24,7 +24,7 @@ MOST_GAIN_BITS = 24
 
 def float_bits(X: Floats) -> Ints:
     """The bit patterns of the readings, rounded to float32."""
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         return np.ascontiguousarray(X, np.float32).view(np.uint32)
 
 

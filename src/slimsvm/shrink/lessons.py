@@ -77,6 +77,28 @@ def _made_up(points: Floats, origins: Ints, random: np.random.Generator) -> Floa
     return made
 
 
+def _group_shifts(
+    points: Floats, y: Ints, groups: Ints, count: int, random: np.random.Generator
+) -> Floats:
+    """Random mixtures of the ways in which a group's rows of one class differ from all of them.
+
+    A new subject or batch will lie where no training row does. The small model has no reason to
+    follow the reference there unless it is shown such places.
+    """
+    cell = np.unique(groups * (y.max() + 1) + y, return_inverse=True)[1]
+
+    def means(of: Ints) -> Floats:
+        sums = np.zeros((of.max() + 1, points.shape[1]))
+        np.add.at(sums, of, points)
+        return np.asarray(sums / np.bincount(of).clip(1)[:, None])
+
+    by_cell, by_class = means(cell), means(y)
+    shifts = np.zeros((count, points.shape[1]))
+    for row in random.integers(len(y), size=(3, count)):
+        shifts += random.normal(0, 0.6, (count, 1)) * (by_cell[cell[row]] - by_class[y[row]])
+    return shifts
+
+
 def prepare(reference: KernelModel, data: Dataset, random: np.random.Generator) -> Lessons:
     points = reference.input_map(data.X)
     totals = np.bincount(data.y, data.weights, data.classes) / data.weights.sum()
@@ -87,6 +109,11 @@ def prepare(reference: KernelModel, data: Dataset, random: np.random.Generator) 
     made_up = _made_up(points, random.permutation(_draw(chances, extra, random)), random)
     # Straying past the training range would teach the reference's guesses there.
     made_up = np.clip(made_up, points.min(axis=0), points.max(axis=0))
+    if data.groups is not None:
+        shifted = made_up[: extra // 2]
+        shifted += _group_shifts(points, data.y, data.groups, len(shifted), random)
+        if (limit := reference.input_map.limit) is not None:
+            made_up = np.clip(made_up, -limit, limit)
 
     def margins_of(batch: Floats) -> Floats:
         return class_margins(reference, reference.score_points(batch))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.metadata
 import importlib.util
+import os
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -44,7 +45,11 @@ class Compiler:
                 Path(folder, name).write_text(text, encoding="utf-8")
             units = [name for name in sources if name.endswith(".c")]
             command = [*self.program, *self.flags, *units, *extra, "-o", "linked.out"]
-            run = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+            # Otherwise zig would keep every candidate's object file in the user's home for good.
+            environment = os.environ | {"ZIG_LOCAL_CACHE_DIR": folder}
+            run = subprocess.run(
+                command, cwd=folder, env=environment, capture_output=True, text=True, check=False
+            )
             if run.returncode:
                 raise VerificationError(f"{self.name} failed: {run.stderr.strip()[-2000:]}")
             yield Path(folder, "linked.out")
