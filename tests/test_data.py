@@ -82,11 +82,11 @@ def test_later_files_are_matched_to_the_training_file(saved):
     data = read_dataset(saved(CLEAN))
     for text in ("b,extra,a\n2,x,1\n", "1,2\n", "1,2,10\n", "class,a,b\nnew,1,2\n"):
         assert read_rows(saved(text, "rows.csv"), data.schema).tolist() == [[1, 2]]
-    assert read_test_set(saved("class,b,a\n10.0,2,1\n", "test.csv"), data).y.tolist() == [1]
+    assert read_test_set(saved("class,b,a\n10.0,2,1\n", "test.csv"), data.schema).y.tolist() == [1]
     with pytest.raises(InputError, match="no column 'b'"):
         read_rows(saved("a,c\n1,2\n", "rows.csv"), data.schema)
     with pytest.raises(InputError, match="label '7', which no training row has"):
-        read_test_set(saved("a,b,class\n1,2,7\n", "test.csv"), data)
+        read_test_set(saved("a,b,class\n1,2,7\n", "test.csv"), data.schema)
 
 
 @pytest.mark.parametrize(

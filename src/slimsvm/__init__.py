@@ -8,30 +8,41 @@ if TYPE_CHECKING:
     from slimsvm.model.file import load
     from slimsvm.model.integer_model import IntegerModel
     from slimsvm.model.kernel_model import KernelModel
+    from slimsvm.precision.bounds import error_bound
+    from slimsvm.precision.formats import FixedFormat, FloatFormat
+    from slimsvm.precision.simulation import simulate
     from slimsvm.train.grid import search_grid
     from slimsvm.train.landscape import Landscape
 
 __all__ = [
     "BudgetError",
+    "FixedFormat",
+    "FloatFormat",
     "InputError",
     "IntegerModel",
     "KernelModel",
     "Landscape",
     "SlimSVMError",
+    "error_bound",
     "load",
     "search_grid",
+    "simulate",
 ]
 
 # Names are imported on first use, so that the command line starts without NumPy and Numba.
 _HOMES = {
     "BudgetError": "errors",
+    "FixedFormat": "precision.formats",
+    "FloatFormat": "precision.formats",
     "InputError": "errors",
     "IntegerModel": "model.integer_model",
     "KernelModel": "model.kernel_model",
     "Landscape": "train.landscape",
     "SlimSVMError": "errors",
+    "error_bound": "precision.bounds",
     "load": "model.file",
     "search_grid": "train.grid",
+    "simulate": "precision.simulation",
 }
 
 

@@ -1,4 +1,4 @@
-"""Writing a design's folder, whole or not at all, and exporting single files."""
+"""Writing a design's or a study's folder, whole or not at all."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from slimsvm.design.pipeline import Design
 from slimsvm.errors import InputError
 from slimsvm.files import write_text
 from slimsvm.report.page import design_page
+from slimsvm.report.study import StudyReport
 from slimsvm.report.summary import summarise
 from slimsvm.targets.c.writer import c_files
 
@@ -24,18 +25,12 @@ SUMMARY = "summary.json"
 _DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
-def _file_names(name: str) -> list[str]:
-    return [f"{name}.json", f"{name}.h", f"{name}.c", f"{name}_selftest.c", "report.html", SUMMARY]
-
-
-def check_replaceable(folder: Path) -> None:
-    """A design replaces its folder, so that must be new, empty, or an earlier design's."""
+def check_replaceable(folder: Path, for_design: bool) -> None:
+    """The folder must be new, empty, or an earlier run's. A study never replaces a design."""
     try:
         folder = folder.resolve()
         if folder == Path.cwd():
-            raise InputError(
-                "--out cannot be the working folder, since a design replaces its folder"
-            )
+            raise InputError("--out cannot be the working folder, since it is replaced whole")
         above = next((parent for parent in folder.parents if parent.exists()), folder)
         if not above.is_dir() or not os.access(above, os.W_OK):
             raise InputError(f"cannot write to {folder}: {above} is not a writable folder")
@@ -44,7 +39,11 @@ def check_replaceable(folder: Path) -> None:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
     try:
         summary = json.loads(present[SUMMARY].read_bytes())
-        own = _file_names(summary["name"]) if "slimsvm" in summary else []
+        own = (
+            [*map(str, summary["files"])]
+            if "slimsvm" in summary and ("hash" in summary) == for_design
+            else []
+        )
     except (KeyError, TypeError, ValueError, OSError):
         own = []
     others = [
@@ -52,8 +51,8 @@ def check_replaceable(folder: Path) -> None:
     ]
     if others:
         raise InputError(
-            f"{folder} holds {min(others)!r}, which no design wrote, and a design replaces its "
-            "whole folder: choose another --out"
+            f"{folder} holds {min(others)!r}, which no earlier "
+            f"{'design' if for_design else 'study'} wrote, and would be lost: choose another --out"
         )
 
 
@@ -78,7 +77,7 @@ def _replace_folder(folder: Path, files: dict[str, str]) -> None:
         draft.mkdir(parents=True)
         for name, text in files.items():
             write_text(draft / name, text)
-        check_replaceable(folder)
+        check_replaceable(folder, for_design=any(name.endswith(".c") for name in files))
         with _uninterrupted():
             if folder.exists():
                 folder.rename(earlier)
@@ -95,14 +94,24 @@ def _replace_folder(folder: Path, files: dict[str, str]) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
+def _write_folder(folder: Path, files: dict[str, str], summary: dict[str, Any]) -> dict[str, Any]:
+    summary = summary | {"files": [*files, SUMMARY]}
+    text = json.dumps(summary, indent=2, allow_nan=False) + "\n"
+    _replace_folder(folder.resolve(), files | {SUMMARY: text})
+    return summary
+
+
 def write_design(design: Design, folder: Path, name: str) -> dict[str, Any]:
     """Returns the summary."""
-    summary = summarise(design, name) | {"files": _file_names(name)}
+    summary = summarise(design, name)
     files = {
         f"{name}.json": design.model.to_json(),
         **c_files(design.model, name, design.training.X),
         "report.html": design_page(design, summary),
-        SUMMARY: json.dumps(summary, indent=2, allow_nan=False) + "\n",
     }
-    _replace_folder(folder.resolve(), files)
-    return summary
+    return _write_folder(folder, files, summary)
+
+
+def write_study(report: StudyReport, folder: Path) -> dict[str, Any]:
+    """Returns the summary."""
+    return _write_folder(folder, report.files(), report.summary())

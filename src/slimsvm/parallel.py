@@ -8,11 +8,14 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from slimsvm.errors import InputError
 
@@ -26,6 +29,15 @@ def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+_thread_pools = cache(ThreadpoolController)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """While workers are the parallelism. One thread each also keeps sums in a fixed order."""
+    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
+    return limit
 
 
 @dataclass(frozen=True)
@@ -44,6 +56,9 @@ class Workers:
     @property
     def count(self) -> int:
         return self.jobs or available_cores()
+
+    def silent(self) -> Workers:
+        return Workers(self.jobs, None, self.stop)
 
     def report(self, stage: str, done: int, total: int) -> None:
         if self.progress and stage:
@@ -75,6 +90,10 @@ class Workers:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         return results
+
+    def call(self, function: Callable[[], Result]) -> Result:
+        """One long task, which Ctrl-C can still stop."""
+        return self.map(lambda _: function(), [None])[0]
 
     def check(self) -> None:
         """End the calling task if the run was abandoned."""

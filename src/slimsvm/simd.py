@@ -49,6 +49,17 @@ def inline(function: Function) -> Function:
     return cast(Function, jit(function))
 
 
+def exact_compiled(function: Function) -> Function:
+    """As `compiled`, with each operation rounded as it is written: none is fused with another."""
+    return cast(Function, numba.njit(cache=True, **_OPTIONS | {"fastmath": False})(function))
+
+
+def exact_inline(function: Function) -> Function:
+    """As `inline`, with each operation rounded as it is written."""
+    jit = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS | {"fastmath": False})
+    return cast(Function, jit(function))
+
+
 variable = cast(Callable[[int], int], np.intp)
 """Wraps a constant argument, for which Numba would otherwise compile the callee once more."""
 
@@ -117,6 +128,24 @@ def _lanewise(emit: Callable[..., Any], *operands: Any) -> Any:
 
 def _operation(definition: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(definition))
+
+
+def _reinterpretation(source: Any, target: Any) -> Callable[..., Any]:
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], context.get_value_type(target))
+
+    return _operation(lambda _, value: (target(source), codegen))
+
+
+bits_of: Callable[[float], int] = _reinterpretation(types.float64, types.int64)
+double_of: Callable[[int], float] = _reinterpretation(types.int64, types.float64)
+
+
+@_operation
+def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a b + c for scalar doubles, rounded once."""
+    double = types.float64
+    return double(double, double, double), lambda _, builder, __, args: builder.fma(*args)
 
 
 @_operation

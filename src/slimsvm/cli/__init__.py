@@ -3,7 +3,8 @@
 import os
 import sys
 
-from slimsvm.cli.commands import app
+from slimsvm.cli import commands, studies  # noqa: F401 (they add their commands to the app)
+from slimsvm.cli.options import app
 from slimsvm.errors import SlimSVMError
 
 INTERRUPTED = 130

@@ -7,21 +7,29 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-from typer import Argument, Option
+from typer import Option
 
+from slimsvm.cli.options import (
+    Data,
+    Feature,
+    Group,
+    Ignore,
+    Jobs,
+    Json,
+    Label,
+    Model,
+    Name,
+    Ordered,
+    Out,
+    RealRows,
+    Seed,
+    Target,
+    app,
+)
 from slimsvm.errors import InputError
 
 if TYPE_CHECKING:
     from slimsvm.model.integer_model import IntegerModel
-
-app = typer.Typer(
-    help="The smallest kernel classifier that keeps your accuracy, as verified integer C.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
 
 
 class ClassWeight(StrEnum):
@@ -33,40 +41,10 @@ class Form(StrEnum):
     ARDUINO = "arduino"
 
 
-COLUMN = "COLUMN"
-Data = Annotated[Path, Argument(help="A CSV file, gzipped or not, a LIBSVM file, or example:NAME.")]
-Model = Annotated[Path, Argument(help="A model's JSON file.")]
-Name = Annotated[str, Option(help="Starts every C name and file name.")]
-Target = Annotated[str, Option(metavar="CHIP", help="cortex-m0, cortex-m4, rv32 or atmega328p.")]
-Label = Annotated[
-    str | None,
-    Option(
-        metavar=COLUMN,
-        help="By name, or by position from 1. Default: class, label or target, else the last.",
-    ),
-]
-Group = Annotated[
-    str | None,
-    Option(
-        metavar=COLUMN,
-        help="Its rows are never split. Default: a column named like subject, session or batch.",
-    ),
-]
-Ignore = Annotated[list[str] | None, Option(metavar=COLUMN, help="Leave out. May be repeated.")]
-Feature = Annotated[
-    list[str] | None,
-    Option(metavar=COLUMN, help="Keep a column that looks like a group or an id. May be repeated."),
-]
-Ordered = Annotated[bool, Option("--ordered", help="A recording: split into contiguous blocks.")]
-Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
-Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Workers. Default: one a core.")]
-RealRows = Annotated[Path | None, Option("--data", metavar="DATA", help="Real rows to test with.")]
-
-
 @app.command()
 def design(
     data: Data,
-    out: Annotated[Path, Option(metavar="DIR", help="Replaced whole.")] = Path("slimsvm-out"),
+    out: Out = Path("slimsvm-out"),
     name: Name = "model",
     test: Annotated[
         Path | None, Option(metavar="FILE", help="Test rows. Default: a quarter of DATA.")
@@ -83,7 +61,7 @@ def design(
     class_weight: Annotated[
         ClassWeight | None, Option(help="Count every class equally, however few its rows.")
     ] = None,
-    seed: Annotated[int, Option(metavar="N", help="For the splits and the fits.")] = 0,
+    seed: Seed = 0,
     target: Target = "cortex-m0",
     label: Label = None,
     group: Group = None,
@@ -106,10 +84,12 @@ def design(
     budgets = None if flash is None else parse_bytes(flash), max_vectors, max_instructions
     request = Request(max_loss, *budgets, target, class_weight is not None, seed)
     check_name(name)
-    check_replaceable(out)
+    check_replaceable(out, for_design=True)
     columns = ColumnOptions(label, group, ignore or (), feature or (), ordered)
     rows = read_dataset(data, columns)
-    test_rows = None if test is None else read_test_set(test, rows, columns)
+    test_rows = (
+        None if test is None else read_test_set(test, rows.schema, columns, rows.group_column)
+    )
     display.show(display.columns_lines(rows), sys.stderr if as_json else sys.stdout)
     with display.progress_bars() as progress:
         result = pipeline.design(rows, request, Workers(jobs, progress), test_rows)
@@ -136,14 +116,12 @@ def predict(
     from slimsvm.data.columns import ColumnOptions
     from slimsvm.data.read import read_rows
     from slimsvm.model.file import load
-    from slimsvm.parallel import Workers
 
     loaded = load(model)
     X = read_rows(
         data, loaded.schema, ColumnOptions(label, group, ignore or (), feature or (), ordered)
     )
-    parts = Workers(jobs).map(lambda at: loaded.predict(X[at : at + 8192]), range(0, len(X), 8192))
-    labels = [str(each) for part in parts for each in part.tolist()]
+    labels = [str(each) for each in loaded.predict(X, jobs=jobs).tolist()]
     print(json.dumps({"labels": labels}) if as_json else "\n".join(labels))
 
 

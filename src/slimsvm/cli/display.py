@@ -105,3 +105,19 @@ def design_lines(summary: Mapping[str, Any], folder: Path) -> list[Line]:
         )
     lines += [("Note", note) for note in s["notes"]]
     return [*lines, ("Wrote", f"{folder}: {', '.join(s['files'])}")]
+
+
+def certificate_lines(summary: Mapping[str, Any]) -> list[Line]:
+    rows, bits = summary["rows"], summary["proven_bits"]
+    every = f"{bits} bits keep all {rows:,} labels" if bits else "some rows are too near a tie"
+    lines = [
+        ("Proven", f"{every}; the median row needs {summary['median_bits']} bits"),
+        ("Narrowest", f"{summary['narrowest_format'] or 'no named format'} is proven for all rows"),
+    ]
+    for name, bound in summary["range_bounds"].items():
+        error = "unbounded" if bound is None else f"at most {bound:.3g}"
+        proven = summary["proven_rows"][name]
+        lines.append((name, f"{proven:,} rows proven; score error {error} over the whole range"))
+    if (proven := summary["integer_proven_rows"]) is not None:
+        lines.append(("Integer", f"provably the real-valued model's label on {proven:,} rows"))
+    return lines

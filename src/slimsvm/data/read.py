@@ -94,9 +94,11 @@ def read_rows(path: Path, schema: Schema, options: ColumnOptions | None = None) 
     return _readings(table, match_columns(table, schema, options or ColumnOptions())[0])
 
 
-def read_test_set(path: Path, training: Dataset, options: ColumnOptions | None = None) -> Dataset:
-    """Labelled rows with the training set's features and classes."""
-    options, table, schema = options or ColumnOptions(), _open(path), training.schema
+def read_test_set(
+    path: Path, schema: Schema, options: ColumnOptions | None = None, group: str | None = None
+) -> Dataset:
+    """Labelled rows with a model's features and classes. `group` is the training file's column."""
+    options, table = options or ColumnOptions(), _open(path)
     features, places = match_columns(table, schema, options)
     label = places.get(schema.label_column)
     if label is None and options.label:
@@ -112,8 +114,8 @@ def read_test_set(path: Path, training: Dataset, options: ColumnOptions | None =
         raise InputError(
             f"{path} has the label {labels[classes.index(None)]!r}, which no training row has"
         )
-    group = places.get(training.group_column or "")
+    group = places.get(group or "")
     groups = _categories(table, group)[0] if group else None
     y = np.array(classes)[indices]
     data = Dataset(schema, _readings(table, features), y, np.ones(len(y)), groups, group)
-    return in_blocks(data) if training.ordered else data
+    return in_blocks(data) if options.ordered and groups is None else data

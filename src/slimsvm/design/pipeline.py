@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from slimsvm.arrays import Floats
 from slimsvm.data.dataset import Dataset
@@ -14,6 +13,7 @@ from slimsvm.data.splits import hold_out, row_identities, sample
 from slimsvm.design.accuracy import FEW_GROUPS, Accuracy, assess
 from slimsvm.design.candidates import Built, build, validate
 from slimsvm.design.choice import Candidate, choose
+from slimsvm.design.evidence import PrecisionEvidence, precision_evidence
 from slimsvm.design.loss import estimate_losses
 from slimsvm.design.reference import FIT_ROWS, Search, search
 from slimsvm.design.request import Request
@@ -21,7 +21,7 @@ from slimsvm.errors import MissingToolError
 from slimsvm.lower.rounding import with_far_distance
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.parallel import Workers
+from slimsvm.parallel import Workers, one_blas_thread
 from slimsvm.targets.c.answers import check_on_host
 from slimsvm.targets.c.chips import Chip, chip_named
 from slimsvm.targets.c.layout import Layout
@@ -47,6 +47,7 @@ class Design:
     accuracy: Accuracy
     reference_accuracy: Accuracy
     measurement: Measurement | None
+    precision: PrecisionEvidence
     rows_checked: int
     """On how many rows the compiled C gave Python's answers; 0 if it was not run."""
     notes: tuple[str, ...]
@@ -74,8 +75,7 @@ def design(
     if request.balanced:
         training = training.balanced()
 
-    # The workers are the parallelism. One BLAS thread each also keeps sums in a fixed order.
-    with threadpool_limits(1):
+    with one_blas_thread():
         found = search(training, random, workers)
         reference, built = build(training, found, request, workers)
         candidates, validated = _appraise(
@@ -102,6 +102,7 @@ def design(
             accuracy,
             assess(reference.class_indices(test.X), test),
             measure(model, chip, training.X) if measurable else None,
+            precision_evidence(model, test, workers),
             checked,
             (*notes, *_caveats(training, test, found, accuracy)),
         )

@@ -18,6 +18,7 @@ from slimsvm.arrays import Floats, Ints
 from slimsvm.errors import InputError
 from slimsvm.files import write_files
 from slimsvm.model.decision import DecisionRule, RuleKind
+from slimsvm.parallel import Workers, one_blas_thread
 from slimsvm.schema import Schema
 
 FORMAT = 1
@@ -60,10 +61,21 @@ class Classifier(ABC):
             raise InputError(f"X must have shape (rows, {len(names)}), not {array.shape}")
         return array
 
-    def in_batches(self, function: Callable[[Floats], NDArray[Any]], X: Floats) -> NDArray[Any]:
-        widest = max(len(self.vectors), X.shape[1], self.rule.score_count)
+    def in_batches(
+        self,
+        function: Callable[[Floats], NDArray[Any]],
+        X: Floats,
+        jobs: int | None = 1,
+        width: int = 0,
+    ) -> NDArray[Any]:
+        """`width` is how many values a row takes, by default one for each vector."""
+        widest = width or max(len(self.vectors), X.shape[1], self.rule.score_count)
         step = max(128, BATCH_VALUES // widest)
-        return np.concatenate([function(X[at : at + step]) for at in range(0, len(X) or 1, step)])
+        batches = [X[at : at + step] for at in range(0, len(X) or 1, step)]
+        if jobs == 1 or len(batches) < 2:
+            return np.concatenate([function(batch) for batch in batches])
+        with one_blas_thread():
+            return np.concatenate(Workers(jobs).map(function, batches))
 
     def shaped(self, scores: NDArray[Any]) -> NDArray[Any]:
         """[row, score] as users get it: flat for two classes."""
@@ -73,12 +85,14 @@ class Classifier(ABC):
         """For two classes (rows,), positive for the second; else a column a class or a pair."""
         return self.shaped(self.in_batches(self.score_batch, self.rows(X)))
 
-    def class_indices(self, X: ArrayLike) -> Ints:
-        return self.in_batches(lambda rows: self.rule.decide(self.score_batch(rows)), self.rows(X))
+    def class_indices(self, X: ArrayLike, jobs: int | None = 1) -> Ints:
+        return self.in_batches(
+            lambda rows: self.rule.decide(self.score_batch(rows)), self.rows(X), jobs
+        )
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The label of each row of raw readings."""
-        return self.schema.labels_of(self.class_indices(X))
+    def predict(self, X: ArrayLike, *, jobs: int | None = None) -> NDArray[Any]:
+        """The label of each row of raw readings. Large inputs use `jobs` cores, by default all."""
+        return self.schema.labels_of(self.class_indices(X, jobs))
 
     def to_json(self) -> str:
         document = {"format": FORMAT, "type": type(self).__name__, "model": self}

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slimsvm.arrays import Ints
+from slimsvm.arrays import Floats, Ints
 from slimsvm.errors import InputError
 from slimsvm.model.fields import check_integer, freeze_integers
 from slimsvm.schema import MOST_CLASSES
@@ -67,7 +68,7 @@ class DecisionRule:
         ends = np.cumsum(self.vectors_per_class)
         spans = map(slice, ends - self.vectors_per_class, ends)
         by_class = np.stack([kernel[:, span] @ weights[span] for span in spans], axis=1)
-        first, second = np.triu_indices(self.classes, 1)
+        first, second = self._pairs
         return np.asarray(by_class[:, first, second - 1] + by_class[:, second, first])
 
     def decide(self, scores: NDArray[Any]) -> Ints:
@@ -78,11 +79,33 @@ class DecisionRule:
             scores = self.votes(scores > 0, scores <= 0)
         return np.asarray(scores.argmax(axis=1))
 
+    def certain(self, low: Floats, high: Floats) -> Ints:
+        """The class that all scores from low to high give, or -1 if they may not all give one."""
+        bounded = (np.isfinite(low) & np.isfinite(high)).all(axis=1)
+        if self.kind is RuleKind.SIGN:
+            return np.where(bounded & ((low >= 0) | (high < 0))[:, 0], low[:, 0] >= 0, -1)
+        if self.kind is RuleKind.VOTES:
+            low, high = self.votes(low > 0, high <= 0), self.votes(high > 0, low <= 0)
+        # The leader at its worst must still win against every other class at its best.
+        leader, rows, contest = low.argmax(axis=1), np.arange(len(low)), high.copy()
+        contest[rows, leader] = low[rows, leader]
+        return np.where(bounded & (contest.argmax(axis=1) == leader), leader, -1)
+
+    def feeds(self, vectors: int) -> Ints:
+        """[vector, weight] the score that each weight adds to."""
+        columns = np.arange(self.weights_per_vector)
+        if self.vectors_per_class is None:
+            return np.tile(columns, (vectors, 1))
+        own = np.repeat(np.arange(self.classes), self.vectors_per_class)[:, None]
+        other = columns + (columns >= own)
+        first, second = np.minimum(own, other), np.maximum(own, other)
+        return np.asarray(first * (2 * self.classes - first - 3) // 2 + second - 1)
+
     def votes(self, for_first: NDArray[Any], for_second: NDArray[Any]) -> NDArray[Any]:
         """[row, class] counts, from [row, pair] flags for each pair's two classes."""
-        first, second = np.triu_indices(self.classes, 1)
-        counts = np.zeros((len(for_first), self.classes), np.intp)
-        for label in range(self.classes):
-            counts[:, label] += for_first[:, first == label].sum(axis=1)
-            counts[:, label] += for_second[:, second == label].sum(axis=1)
-        return counts
+        first, second = (np.eye(self.classes, dtype=np.float32)[side] for side in self._pairs)
+        return np.asarray(for_first @ first + for_second @ second)
+
+    @cached_property
+    def _pairs(self) -> tuple[Ints, ...]:
+        return np.triu_indices(self.classes, 1)

@@ -56,13 +56,13 @@ class InputMap:
 
     def unclipped(self, X: Floats) -> Floats:
         """The used features, compressed, centred and scaled."""
-        z: Floats = X[:, self.features].astype(np.float64, copy=False)
+        z: Floats = X.take(self.features, axis=1).astype(np.float64, copy=False)
         if self.knee is not None:
             z = compress(z, self.knee)
         z -= self.centre
         with np.errstate(over="ignore", invalid="ignore"):
             z *= self.scale
-        z[np.isnan(z)] = 0.0
+        np.copyto(z, 0.0, where=np.isnan(z))
         return z
 
     def finish(self, z: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 
@@ -43,15 +44,27 @@ class Kernel:
 
     def __call__(self, rows: Floats, vectors: Floats) -> Floats:
         """[row, vector]"""
-        if self.kind is KernelKind.GAUSSIAN:
-            # The expanded square cancels badly far from the origin, so move the origin.
-            origin = vectors.mean(axis=0)
-            rows, vectors = rows - origin, vectors - origin
-            exponent = rows @ (2 * self.gamma * vectors.T)
+        return self.against(vectors)(rows)
+
+    def against(self, vectors: Floats) -> Callable[[Floats], Floats]:
+        """The kernel as a function of the rows, with the vectors' share of the work done once."""
+        if self.kind is not KernelKind.GAUSSIAN:
+            return lambda rows: self._of_products(rows @ vectors.T)
+        # The expanded square cancels badly far from the origin, so move the origin.
+        origin = vectors.mean(axis=0)
+        vectors = vectors - origin
+        doubled, squares = 2 * self.gamma * vectors.T, self.gamma * (vectors**2).sum(axis=1)
+
+        def gaussian(rows: Floats) -> Floats:
+            rows = rows - origin
+            exponent = rows @ doubled
             exponent -= self.gamma * np.einsum("ij,ij->i", rows, rows)[:, None]
-            exponent -= self.gamma * np.einsum("ij,ij->i", vectors, vectors)
+            exponent -= squares
             return np.asarray(np.exp(np.minimum(exponent, 0, out=exponent), out=exponent))
-        products = rows @ vectors.T
+
+        return gaussian
+
+    def _of_products(self, products: Floats) -> Floats:
         if self.kind is KernelKind.LINEAR:
             return products
         inner = self.gamma * products + self.coef0

@@ -11,7 +11,7 @@ from slimsvm.report.plots import candidates_plot, landscape_plot, pareto_plot
 from slimsvm.targets.names import identifiers
 
 
-def design_page(design: Design, summary: dict[str, Any]) -> str:
+def render_page(template: str, title: str, **values: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("slimsvm.report"),
         autoescape=True,
@@ -21,8 +21,14 @@ def design_page(design: Design, summary: dict[str, Any]) -> str:
     )
     environment.filters["percent"] = lambda share: "none" if share is None else f"{share:.1%}"
     environment.filters["count"] = "{:,}".format
-    return environment.get_template("design.html.jinja").render(
-        summary,
+    return environment.get_template(template).render(values, title=title)
+
+
+def design_page(design: Design, summary: dict[str, Any]) -> str:
+    return render_page(
+        "design.html.jinja",
+        summary["name"],
+        **summary,
         candidates_plot=candidates_plot(design),
         landscape_plot=landscape_plot(design.search.landscape, design.search.best),
         pareto_plot=pareto_plot(design),

@@ -55,6 +55,7 @@ def summarise(design: Design, name: str) -> dict[str, Any]:
         "target": design.request.target,
         "table_bytes": design.chosen.table_bytes,
         **(asdict(design.measurement) if design.measurement else unmeasured),
+        "precision": asdict(design.precision),
         "c_rows_checked": design.rows_checked,
         "candidates": [
             {

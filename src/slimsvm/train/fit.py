@@ -5,12 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from slimsvm.arrays import Floats, Ints
+from slimsvm.errors import InputError
 from slimsvm.model.decision import DecisionRule, RuleKind
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.parallel import Workers
 from slimsvm.schema import Schema
+from slimsvm.train.path import Outcome, Path
 from slimsvm.train.problem import Fold, Problem, Settings, Solver, Trial
 
 
@@ -39,9 +41,64 @@ def fit_svm(
         return None
     out = Solver(problem).solve(trial, gamma if settings.kernel is not KernelKind.LINEAR else 1.0)
     workers.check()
-    if not out.converged[-1]:
-        return None
+    return _as_model(problem, out, points, input_map, schema, gamma) if out.converged[-1] else None
 
+
+def leave_one_out(
+    X: Floats,
+    y: Ints,
+    weights: Floats,
+    input_map: InputMap,
+    schema: Schema,
+    C: float,
+    gamma: float,
+    settings: Settings,
+    workers: Workers,
+) -> list[tuple[KernelModel, Ints]]:
+    """Models, each with the rows that it is the SVM without. Every class needs two rows.
+
+    Leaving out a row that is no support vector changes nothing, so those rows share one model.
+    The others are solved again, from the full solution and on the same kernel rows.
+    """
+    points, rows = input_map(X), np.arange(len(y))
+    problem = Problem(points, y, [Fold(rows, weights, rows[:0], np.zeros(0))], settings)
+    solver, trial = Solver(problem), Trial(problem, problem.folds[0], np.array([C]), workers)
+    everything = trial.path
+
+    def solve(path: Path) -> tuple[Outcome, KernelModel]:
+        trial.path = path
+        out = solver.solve(trial, gamma)
+        workers.check()
+        if not out.converged[-1]:
+            raise InputError(f"the SVM with C = {C:g} and gamma = {gamma:g} did not converge")
+        return out, _as_model(problem, out, points, input_map, schema, gamma)
+
+    full, model = solve(everything)
+    support = full.support[-1, problem.column_of]
+    models = [] if support.all() else [(model, rows[~support])]
+    spans = [slice(*span) for span in everything.class_spans]
+    for row in rows[support]:
+        column, own = problem.column_of[row], int(np.searchsorted(problem.classes, y[row]))
+        bounds = everything.bounds.copy()
+        bounds[column] = 0
+        start = np.clip(full.weights / C, -bounds, bounds)
+        # Each other class gives up as much as this row held against it, so that sums stay zero.
+        for other in set(range(len(spans))) - {own}:
+            theirs = start[own - (own > other), spans[other]]
+            theirs *= min(1, abs(start[other - (other > own), spans[own]].sum() / theirs.sum()))
+        models.append((solve(everything._replace(bounds=bounds, start=start))[1], rows[[row]]))
+    return models
+
+
+def _as_model(
+    problem: Problem,
+    out: Outcome,
+    points: Floats,
+    input_map: InputMap,
+    schema: Schema,
+    gamma: float,
+) -> KernelModel:
+    y, settings = problem.y, problem.settings
     classes, present = len(schema.labels), problem.classes
     support = np.flatnonzero(out.support[-1, problem.column_of])
     support = support[np.argsort(problem.column_of[support])]

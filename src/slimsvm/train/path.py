@@ -35,6 +35,7 @@ class Path(NamedTuple):
     class_spans: Ints  # [class, 2]
     class_rows: Ints  # [class] training rows
     bounds: Floats  # [column] a training row's weight, which is its multiplier's bound over C
+    start: Floats  # [class - 1, column] a feasible beta for C-SVM to start from; or no rows
     test_spans: Ints  # [span, 2] they cover the test columns
     tolerance: float
     iteration_limit: int
@@ -186,6 +187,9 @@ def _begin_pair(dual: Dual, path: Path, out: Outcome, first: int, second: int) -
             store(dual.upper, j, load(path.bounds, j) * (1 - span))
             for cleared in (dual.beta, dual.applied, dual.output, out.scored, out.previous):
                 store(cleared, j, 0.0)
+            if len(path.start):
+                row = first if span else second - 1
+                store(dual.beta, j, load(path.start, row * path.start.shape[1] + j))
     for j in range(0, len(out.scores), LANES):
         store(out.scores, j, 0.0)
 

@@ -129,6 +129,7 @@ class Trial:
             first_and_last // LANES * LANES,
             class_rows,
             bounds,
+            np.zeros((0, problem.columns)),
             runs * LANES,
             float(settings.tolerance),
             int(settings.iteration_limit),

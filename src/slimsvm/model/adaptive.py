@@ -1,0 +1,170 @@
+"""Classes from float32 matrix products, for the rows where that is proven to be enough.
+
+A kernel's argument is a float32 sum of n terms whose factors were rounded first, so it is off by at
+most (n + 3) 2^-24 times the sum of the terms' sizes, which Cauchy-Schwarz bounds. That becomes an
+error in each kernel value. Scores are summed in double precision, and beside them the errors times
+the weights' sizes. docs/error-bounds.md has the details.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from slimsvm.arrays import Floats, Ints
+from slimsvm.model.decision import DecisionRule
+from slimsvm.model.kernel import Kernel, KernelKind
+from slimsvm.simd import (
+    LANES,
+    Vector,
+    aligned,
+    compiled,
+    doubles,
+    exp_minus,
+    inline,
+    load,
+    maximum,
+    minimum,
+    singles,
+    splat,
+    store,
+    where_greater,
+)
+
+U = 2.0**-24
+FUNCTION_ERROR = 16 * U
+"""Allowed to `exp_minus`, relative, with room for the division that makes tanh of it."""
+FLOOR = 1e-17
+"""Covers underflow, and the floor that `exp_minus` puts on its argument."""
+ROWS = 2 * LANES
+GAUSSIAN, SIGMOID = -1, -2
+"""Values of `degree`. The linear kernel has degree 1."""
+
+
+class Tables(NamedTuple):
+    """The argument is vector . x + offset + square_factor |x|^2, for x less the origin."""
+
+    origin: Floats
+    vectors: Floats  # float32, padded to a multiple of four
+    offsets: Floats
+    norms: Floats
+    square_factor: float
+    growth: float  # the argument's error over the size of its terms
+    degree: int
+    weights: Floats
+    feeds: Ints
+    sizes: Floats  # [vector] its largest weight
+
+
+@inline
+def _activate(argument: Vector, error: Vector, size: Vector, degree: int) -> tuple[Vector, Vector]:
+    """The kernel's value, and a bound on its error."""
+    if degree == GAUSSIAN:  # exp(e) - 1 <= e + e^2 for e <= 1
+        value = exp_minus(minimum(argument, 0.0), 0.0)
+        relative = where_greater(error, 1.0, np.inf, error * error + error + FUNCTION_ERROR)
+        return value, value * relative + FLOOR
+    if degree == SIGMOID:
+        less_one = exp_minus(minimum(argument, 0.0 - argument) * 2.0, 1.0)
+        value = less_one / (less_one + 2.0)
+        return where_greater(argument, 0.0, 0.0 - value, value), error + 2 * FUNCTION_ERROR
+    value, slope = singles(1.0), singles(1.0)
+    for step in range(degree):
+        value, slope = value * argument, slope * (size + error) if step else slope
+    return value, (slope + FLOOR) * error * (2 * degree) + FLOOR
+
+
+@compiled
+def _score(points: Floats, t: Tables, x: Floats, tile: Floats, sums: Floats, out: Floats) -> None:
+    """out[row] is the scores without the bias, then their radius. The rest is scratch:
+    x [dimension + 2, ROWS], tile [4, ROWS], sums [score + 1, ROWS]."""
+    dimensions, last = points.shape[1], (len(sums) - 1) * ROWS
+    for first in range(0, len(points), ROWS):
+        count = min(ROWS, len(points) - first)
+        for row in range(count):
+            square = 0.0
+            for j in range(dimensions):
+                value = points[first + row, j] - t.origin[j]
+                x[j, row] = value if abs(value) > 1e-18 else 0.0
+                square += value * value
+            x[dimensions, row] = t.square_factor * square
+            x[dimensions + 1, row] = np.sqrt(square) + 1e-9  # covers the entries set to 0
+        for at in range(0, sums.size, LANES):
+            store(sums, at, 0.0)
+        for base in range(0, len(t.weights), 4):
+            a = b = c = d = e = f = g = h = singles(0.0)
+            for j in range(dimensions):
+                left, right, at = (
+                    load(x, j * ROWS),
+                    load(x, j * ROWS + LANES),
+                    base * dimensions + j,
+                )
+                a, b = splat(t.vectors, at) * left + a, splat(t.vectors, at) * right + b
+                at += dimensions
+                c, d = splat(t.vectors, at) * left + c, splat(t.vectors, at) * right + d
+                at += dimensions
+                e, f = splat(t.vectors, at) * left + e, splat(t.vectors, at) * right + f
+                at += dimensions
+                g, h = splat(t.vectors, at) * left + g, splat(t.vectors, at) * right + h
+            for place, dots in enumerate((a, b, c, d, e, f, g, h)):
+                store(tile, place * LANES, dots)
+            for v in range(base, min(base + 4, len(t.weights))):
+                for half in range(0, ROWS, LANES):
+                    own, norm = (
+                        load(x, dimensions * ROWS + half),
+                        load(x, (dimensions + 1) * ROWS + half),
+                    )
+                    offset = splat(t.offsets, v)
+                    size = norm * splat(t.norms, v) + maximum(offset, 0.0 - offset) - own
+                    argument = load(tile, (v - base) * ROWS + half) + offset + own
+                    value, doubt = _activate(argument, size * t.growth + FLOOR, size, t.degree)
+                    store(
+                        sums,
+                        last + half,
+                        doubles(doubt) * splat(t.sizes, v) + load(sums, last + half),
+                    )
+                    for column in range(v * t.weights.shape[1], (v + 1) * t.weights.shape[1]):
+                        at = t.feeds[np.uintp(column)] * ROWS + half
+                        store(sums, at, doubles(value) * splat(t.weights, column) + load(sums, at))
+        for row in range(count):
+            for s in range(len(sums)):
+                out[first + row, s] = sums[s, row]
+
+
+class SinglePrecision:
+    def __init__(
+        self, kernel: Kernel, vectors: Floats, weights: Floats, bias: Floats, rule: DecisionRule
+    ) -> None:
+        self.bias, self.rule = bias, rule
+        gaussian, linear = kernel.kind is KernelKind.GAUSSIAN, kernel.kind is KernelKind.LINEAR
+        gamma, coef0 = (1.0, 0.0) if linear else (float(kernel.gamma), kernel.coef0)
+        origin = vectors.mean(axis=0) * gaussian
+        vectors = np.pad(vectors - origin, ((0, -len(vectors) % 4), (0, 0)))
+        squares, factor = np.einsum("ij,ij->i", vectors, vectors), 2 * gamma if gaussian else gamma
+        offsets = -gamma * squares if gaussian else np.full(len(vectors), coef0)
+        degrees = {KernelKind.GAUSSIAN: GAUSSIAN, KernelKind.SIGMOID: SIGMOID, KernelKind.LINEAR: 1}
+        with np.errstate(over="ignore"):
+            self.tables = Tables(
+                origin,
+                (factor * vectors).astype(np.float32),
+                offsets.astype(np.float32),
+                (factor * np.sqrt(squares) + 1e-18).astype(np.float32),
+                -gamma * gaussian,
+                (vectors.shape[1] + 6) * U,
+                degrees.get(kernel.kind, kernel.degree),
+                weights,
+                rule.feeds(len(weights)).ravel(),
+                np.abs(weights).max(axis=1),
+            )
+
+    def certain_classes(self, points: Floats) -> Ints:
+        """The class that double precision gives each mapped row, or -1 if float32 cannot tell."""
+        out = np.empty((len(points), len(self.bias) + 1))
+        x, tile = aligned((points.shape[1] + 2, ROWS), np.float32), aligned((4, ROWS), np.float32)
+        sums = aligned((out.shape[1], ROWS), np.float64)
+        _score(np.ascontiguousarray(points), self.tables, x, tile, sums, out)
+        with np.errstate(all="ignore"):
+            # The factor covers second-order terms, the bound's own rounding, and the doubles'.
+            radius = 1.1 * out[:, -1:] + 2.0**-50 * np.abs(self.bias)
+            scores = out[:, :-1] + self.bias
+            return self.rule.certain(scores - radius, scores + radius)

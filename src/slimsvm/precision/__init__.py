@@ -1,0 +1,1 @@
+"""Number formats, operation-by-operation simulation, and proven error bounds."""

@@ -1,0 +1,93 @@
+"""Proven enclosures of a `KernelModel`'s scores in a format."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from slimsvm.arrays import Floats, Ints
+from slimsvm.model.decision import DecisionRule
+from slimsvm.model.input_map import InputMap
+from slimsvm.model.kernel import KernelKind
+from slimsvm.model.kernel_model import KernelModel
+from slimsvm.parallel import Workers
+from slimsvm.precision import intervals
+from slimsvm.precision.formats import Format
+from slimsvm.precision.intervals import SLACK
+
+BLOCK = 128
+_KINDS = {
+    KernelKind.GAUSSIAN: intervals.GAUSSIAN,
+    KernelKind.POLYNOMIAL: intervals.POLYNOMIAL,
+    KernelKind.SIGMOID: intervals.SIGMOID,
+    KernelKind.LINEAR: intervals.LINEAR,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Enclosure:
+    """[row, score]: the exact score lies from low to high, and the other within radius of it."""
+
+    low: Floats
+    high: Floats
+    radius: Floats
+
+    def proven_classes(self, rule: DecisionRule) -> Ints:
+        """The class that both scores must give, or -1 where they might differ."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            low, high = self.low - self.radius, self.high + self.radius
+            return rule.certain(np.nextafter(low, -np.inf), np.nextafter(high, np.inf))
+
+
+def rounding_errors(fmt: Format, accumulator: Format | None = None) -> Floats:
+    """[6]: see `intervals.Error`."""
+    errors: list[float] = []
+    for grid in (fmt.grid, (accumulator or fmt).grid):
+        places = 1.0 if grid.truncate else 0.5
+        errors += (
+            math.ldexp(places, 1 - grid.precision),
+            math.ldexp(places, grid.least_exponent),
+            grid.most,
+        )
+    return np.array(errors)
+
+
+def enclose(
+    model: KernelModel, low: Floats, high: Floats, errors: Floats, workers: Workers
+) -> Enclosure:
+    """For boxes of mapped points. `errors` is [6], or [row, 6] to give each row its own format."""
+    errors = np.broadcast_to(errors, (len(low), 6))
+    kernel, feeds = model.kernel, model.rule.feeds(len(model.vectors))
+    constants = float(kernel.gamma), float(kernel.coef0), int(kernel.degree)
+    tables = model.vectors, model.weights, feeds, model.bias
+
+    def of_block(start: int) -> Floats:
+        rows = slice(start, start + BLOCK)
+        box, own = (
+            np.array([low[rows].T, high[rows].T], order="C"),
+            np.array(errors[rows].T, order="C"),
+        )
+        work, out = np.empty((3, box.shape[2])), np.zeros((3, len(model.bias), box.shape[2]))
+        intervals.analyse(box, own, *tables, _KINDS[kernel.kind], constants, work, out)
+        return out.transpose(0, 2, 1)
+
+    least, most, radius = np.concatenate(
+        workers.map(of_block, range(0, len(low) or 1, BLOCK)), axis=1
+    )
+    return Enclosure(least, most, np.where(np.isnan(radius), np.inf, radius))
+
+
+def mapped_box(input_map: InputMap, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """[1, dimension] ends of a box that holds the image of every row from low to high."""
+    ends = input_map.unclipped(np.array([low, high]))
+    if input_map.limit is not None:
+        ends = np.clip(ends, -input_map.limit, input_map.limit)
+    least, most = ends.min(axis=0, keepdims=True), ends.max(axis=0, keepdims=True)
+    if input_map.matrix is None:
+        return least, most
+    sizes = np.abs(input_map.matrix).T
+    reach = (most - least) / 2 @ sizes + np.abs(ends).max(axis=0) @ sizes * len(sizes) * SLACK
+    middle, limit = (most + least) / 2 @ input_map.matrix.T, input_map.matrix_limit or np.inf
+    return np.clip(middle - reach, -limit, limit), np.clip(middle + reach, -limit, limit)

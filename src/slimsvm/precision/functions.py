@@ -1,0 +1,175 @@
+"""Correctly rounded exp, tanh and integer powers, by Ziv's method.
+
+Each stage gives a value and a bound on its error. If both ends of that interval round alike, the
+result is known. NumPy's function decides nearly all values in a narrow format; double-double
+arithmetic decides all but about one in a million of the rest; exact arithmetic has the last word.
+"""
+
+from __future__ import annotations
+
+import math
+from decimal import Context, Decimal
+from fractions import Fraction
+from functools import cache
+
+import numpy as np
+
+from slimsvm.arrays import Bools, Floats
+from slimsvm.model.kernel import Kernel, KernelKind
+from slimsvm.precision.arithmetic import (
+    GENERAL,
+    fastest_route,
+    round_array,
+    rounded,
+    rounded_normal,
+    size_range,
+    two_sum,
+)
+from slimsvm.precision.formats import Grid
+from slimsvm.simd import double_of, exact_compiled, exact_inline, fused
+
+LIBRARY_ERROR = 2.0**-49
+"""Allowed to NumPy's exp and tanh, relative. It tests them to four units in the last place."""
+STEPS = 256
+_CONTEXT = Context(prec=60)
+_LN2_STEP = Fraction(_CONTEXT.ln(2)) / STEPS
+LN2_HIGH = round(_LN2_STEP * 2**41) / 2**41  # short, so that its multiples are exact
+LN2_MIDDLE = float(_LN2_STEP - Fraction(LN2_HIGH))
+LN2_LOW = float(_LN2_STEP - Fraction(LN2_HIGH) - Fraction(LN2_MIDDLE))
+
+
+@cache
+def _powers_of_two() -> Floats:
+    """[2, STEPS]: 2^(j / STEPS) as a double and what that leaves."""
+    exact = [Fraction(_CONTEXT.power(2, _CONTEXT.divide(j, STEPS))) for j in range(STEPS)]
+    return np.array([[float(x) for x in exact], [float(x - Fraction(float(x))) for x in exact]])
+
+
+@exact_inline
+def _times(a: float, a_low: float, b: float, b_low: float) -> tuple[float, float]:
+    product = a * b
+    return two_sum(product, fused(a, b, -product) + (a * b_low + a_low * b))
+
+
+@exact_inline
+def _exp(x: float, table: Floats) -> tuple[float, float, float]:
+    """exp(x) = (high + low) scale within 2^-78, relative, for -708 <= x <= 0."""
+    n = np.rint(x * (STEPS / math.log(2)))
+    part = n * LN2_MIDDLE
+    r, r_low = two_sum(x - n * LN2_HIGH, -part)
+    r_low -= fused(n, LN2_MIDDLE, -part) + n * LN2_LOW
+    square = r * r
+    tail = r * square * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720 + r / 5040))))
+    high, low = two_sum(r, square / 2)
+    low += tail + (fused(r, r, -square) / 2 + r_low * (1 + high))
+    high, carry = two_sum(1.0, high)
+    j = np.uint64(np.int64(n) & (STEPS - 1))
+    high, low = two_sum(high, carry + low)
+    high, low = _times(high, low, table[0, j], table[1, j])
+    return high, low, double_of(((int(n) >> 8) + 1023) << 52)
+
+
+@exact_inline
+def _settle(high: float, low: float, error: float, scale: float, grid: Grid) -> tuple[float, bool]:
+    (below, below_low), (above, above_low) = two_sum(high, low - error), two_sum(high, low + error)
+    result = rounded(below * scale, below_low, grid)
+    return result, result == rounded(above * scale, above_low, grid)
+
+
+@exact_compiled
+def _settle_library(values: Floats, grid: Grid, normal: bool, out: Floats, known: Bools) -> None:
+    if normal:
+        for i in range(len(values)):
+            out[i] = rounded_normal(values[i] * (1 - LIBRARY_ERROR), 0.0, grid)
+            known[i] = out[i] == rounded_normal(values[i] * (1 + LIBRARY_ERROR), 0.0, grid)
+        return
+    for i in range(len(values)):
+        error = abs(values[i]) * LIBRARY_ERROR + (2.0**-1070 if values[i] else 0.0)
+        out[i] = rounded(values[i] - error, 0.0, grid)
+        known[i] = out[i] == rounded(values[i] + error, 0.0, grid)
+
+
+@exact_compiled
+def _precise_exp(x: Floats, table: Floats, grid: Grid, out: Floats, known: Bools) -> None:
+    for i in range(len(x)):
+        high, low, scale = _exp(max(x[i], -707.0) if x[i] <= 0 else 0.0, table)
+        value, settled = _settle(high, low, 2.0**-76, scale, grid)
+        out[i], known[i] = value, settled & (x[i] >= -707) & (x[i] < 0)
+
+
+@exact_compiled
+def _precise_tanh(x: Floats, table: Floats, grid: Grid, out: Floats, known: Bools) -> None:
+    """tanh |x| = (1 - e) / (1 + e), with e = exp(-2 |x|)."""
+    for i in range(len(x)):
+        high, low, scale = _exp(-2 * abs(x[i]) if abs(x[i]) < 20 else 0.0, table)
+        top, top_low = two_sum(1.0, -high * scale)
+        bottom, bottom_low = two_sum(1.0, high * scale)
+        quotient = top / bottom
+        rest = fused(-quotient, bottom, top) + top_low - low * scale
+        rest = (rest - quotient * (bottom_low + low * scale)) / bottom
+        error = 2.0**-75
+        if abs(x[i]) >= 20:  # a hair below 1, or 1 itself at infinity
+            quotient, rest, error = 1.0, 0.0 if np.isinf(x[i]) else -(2.0**-60), 0.0
+        sign = np.copysign(1.0, x[i])
+        out[i], settled = _settle(sign * quotient, sign * rest, error, 1.0, grid)
+        known[i] = settled & (x[i] == x[i])
+
+
+@exact_compiled
+def _precise_power(x: Floats, degree: int, grid: Grid, out: Floats, known: Bools) -> None:
+    for i in range(len(x)):
+        high, low, exact = 1.0, 0.0, True
+        for _ in range(degree):
+            exact = exact and low == 0
+            high, low = _times(high, low, x[i], 0.0)
+        error = 0.0 if exact else abs(high) * degree * 2.0**-100
+        out[i], settled = _settle(high, low, error, 1.0, grid)
+        known[i] = settled and (2.0**-800 < abs(high) < 2.0**1000 or x[i] == 0)
+
+
+def _exact(x: float, kernel: Kernel) -> tuple[float, float]:
+    """The nearest double, and the sign of what it leaves."""
+    with np.errstate(all="ignore"):
+        if not math.isfinite(x) or x == 0:
+            functions = {KernelKind.GAUSSIAN: np.exp, KernelKind.SIGMOID: np.tanh}
+            return float(functions.get(kernel.kind, lambda x: x**kernel.degree)(np.float64(x))), 0.0
+    if kernel.kind is KernelKind.POLYNOMIAL:
+        value = Fraction(x) ** kernel.degree
+    else:
+        # Near 0, the third term of the series decides the rounding.
+        context = Context(prec=80 + 3 * max(0, -Decimal(x).adjusted()))
+        value = Fraction(context.exp(Decimal(x if kernel.kind is KernelKind.GAUSSIAN else 2 * x)))
+        if kernel.kind is KernelKind.SIGMOID:
+            value = (value - 1) / (value + 1)
+    try:
+        nearest = float(value)
+    except OverflowError:
+        return (math.inf, -1.0) if value > 0 else (-math.inf, 1.0)
+    return nearest, float((value > nearest) - (value < nearest))
+
+
+def activation(arguments: Floats, kernel: Kernel, grid: Grid) -> Floats:
+    """The kernel's exp, tanh or power of each argument. Those of exp are at most 0."""
+    x = arguments.ravel()
+    out, known = np.empty(len(x)), np.zeros(len(x), bool)
+    gaussian = kernel.kind is KernelKind.GAUSSIAN
+    if kernel.kind is KernelKind.POLYNOMIAL:
+        _precise_power(x, kernel.degree, grid, out, known)
+    else:
+        with np.errstate(all="ignore"):
+            values = np.exp(x) if gaussian else np.tanh(x)
+        least, most = size_range(values)
+        _settle_library(
+            values, grid, fastest_route(least / 2, most * 2, grid) != GENERAL, out, known
+        )
+        if not known.all():
+            rest = np.flatnonzero(~known)
+            values, settled = np.empty(len(rest)), np.empty(len(rest), bool)
+            precise = _precise_exp if gaussian else _precise_tanh
+            precise(x[rest], _powers_of_two(), grid, values, settled)
+            out[rest], known[rest] = values, settled
+    if not known.all():
+        distinct, where = np.unique(x[~known], return_inverse=True)
+        nearest, signs = np.array([_exact(value, kernel) for value in distinct.tolist()]).T
+        out[~known] = round_array(nearest, grid, signs)[where]
+    return out.reshape(arguments.shape)

@@ -1,0 +1,145 @@
+"""Running error analysis of the simulated score; docs/error-bounds.md has the derivation.
+
+Each quantity is (low, high, radius): its exact value lies from low to high, for every input in a
+box, and its value in the format lies within radius of the exact one. A row is a box of no width.
+Nothing here rounds to the format. Every step is pushed outwards past its own rounding in doubles.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from slimsvm.arrays import Floats, Ints
+from slimsvm.simd import bits_of, double_of, exact_compiled, exact_inline
+
+Quantity = tuple[float, float, float]
+Error = tuple[float, float, float]
+"""A format: its relative rounding error, its absolute one near zero, and its largest number."""
+
+GAUSSIAN, POLYNOMIAL, SIGMOID, LINEAR = range(4)
+SLACK = 2.0**-49
+"""Covers a few operations in double precision, or one call of exp or tanh."""
+TINY = 2.0**-1000
+"""Covers their underflow."""
+EXPONENT = 0x7FF << 52
+
+
+@exact_inline
+def _size(a: Quantity) -> float:
+    return max(-a[0], a[1])
+
+
+@exact_inline
+def _rounded(low: float, high: float, radius: float, slack: float, error: Error) -> Quantity:
+    """After an operation: widen for the doubles, then add the format's half or whole last place."""
+    low, high = low - (abs(low) * slack + TINY), high + (abs(high) * slack + TINY)
+    reach = (max(-low, high) + radius) * (1 + SLACK)
+    added = max(error[0] * double_of(bits_of(reach) & EXPONENT), error[1])
+    return low, high, (radius + added) * (1 + SLACK) + TINY if reach < error[2] else np.inf
+
+
+@exact_inline
+def _given(low: float, high: float, error: Error) -> Quantity:
+    return _rounded(low, high, 0.0, 0.0, error)
+
+
+@exact_inline
+def _add(a: Quantity, b: Quantity, error: Error) -> Quantity:
+    return _rounded(a[0] + b[0], a[1] + b[1], a[2] + b[2], 2.0**-52, error)
+
+
+@exact_inline
+def _multiply(a: Quantity, b: Quantity, error: Error) -> Quantity:
+    p, q, r, s = a[0] * b[0], a[0] * b[1], a[1] * b[0], a[1] * b[1]
+    radius = _size(a) * b[2] + _size(b) * a[2] + a[2] * b[2]
+    return _rounded(min(min(p, q), min(r, s)), max(max(p, q), max(r, s)), radius, 2.0**-52, error)
+
+
+@exact_inline
+def _square(a: Quantity, error: Error) -> Quantity:
+    near, far = max(max(a[0], -a[1]), 0.0), _size(a)
+    return _rounded(near * near, far * far, (2 * far + a[2]) * a[2], 2.0**-52, error)
+
+
+@exact_inline
+def _activate(a: Quantity, kind: int, degree: int, error: Error) -> Quantity:
+    low, high, radius = a
+    if not radius < np.inf:
+        return -np.inf, np.inf, np.inf
+    if kind == GAUSSIAN:  # the argument is at most 0 in any format
+        top = math.exp(min(high + radius + (radius - low) * SLACK, 0.0))
+        return _rounded(
+            math.exp(low), math.exp(high), top * min(radius, 1.0) * (1 + SLACK), SLACK, error
+        )
+    if kind == SIGMOID:  # tanh' <= min(1, 4 exp(-2 |x|))
+        near = max(max(low, -high) * (1 - SLACK) - radius * (1 + SLACK), 0.0)
+        slope = min(1.0, 4 * math.exp(-2 * near) * (1 + SLACK) + TINY)
+        return _rounded(math.tanh(low), math.tanh(high), min(radius * slope, 2.0), SLACK, error)
+    first, last, slope = 1.0, 1.0, float(degree)
+    for step in range(degree):
+        first, last = first * low, last * high
+        slope *= (_size(a) + radius) * (1 + SLACK) if step else 1.0
+    least = min(first, last, 0.0 if low < 0 < high and degree else np.inf)
+    return _rounded(least, max(first, last), (slope + TINY) * radius, degree * SLACK, error)
+
+
+@exact_compiled
+def analyse(
+    box: Floats,
+    errors: Floats,
+    vectors: Floats,
+    weights: Floats,
+    feeds: Ints,
+    bias: Floats,
+    kind: int,
+    constants: tuple[float, float, int],
+    work: Floats,
+    out: Floats,
+) -> None:
+    """box is [2, dimension, row]; errors [6, row], an `Error` for the format and one for its
+    accumulator; work [3, row]; and out [3, score, row], which starts as zeros."""
+    gamma, coef0, degree = constants
+    rows = box.shape[2]
+    low, high, radius = work[0], work[1], work[2]
+    for v in range(len(vectors)):
+        for i in range(rows):
+            low[i], high[i], radius[i] = 0.0, 0.0, 0.0
+        for j in range(box.shape[1]):
+            entry = vectors[v, j]
+            for i in range(rows):
+                error = errors[0, i], errors[1, i], errors[2, i]
+                own, x = _given(entry, entry, error), _given(box[0, j, i], box[1, j, i], error)
+                if kind == GAUSSIAN:
+                    term = _square(_add(own, (-x[1], -x[0], x[2]), error), error)
+                else:
+                    term = _multiply(own, x, error)
+                sums = errors[3, i], errors[4, i], errors[5, i]
+                low[i], high[i], radius[i] = _add((low[i], high[i], radius[i]), term, sums)
+        for i in range(rows):
+            error, k = (errors[0, i], errors[1, i], errors[2, i]), (low[i], high[i], radius[i])
+            if kind != LINEAR:
+                factor = -gamma if kind == GAUSSIAN else gamma
+                k = _multiply(_given(factor, factor, error), k, error)
+                if kind != GAUSSIAN:
+                    k = _add(k, _given(coef0, coef0, error), error)
+                k = _activate(k, kind, degree, error)
+            low[i], high[i], radius[i] = k
+        for column in range(weights.shape[1]):
+            s, weight = feeds[v, column], weights[v, column]
+            for i in range(rows):
+                error = errors[0, i], errors[1, i], errors[2, i]
+                term = _multiply(_given(weight, weight, error), (low[i], high[i], radius[i]), error)
+                out[0, s, i], out[1, s, i], out[2, s, i] = _add(
+                    (out[0, s, i], out[1, s, i], out[2, s, i]),
+                    term,
+                    (errors[3, i], errors[4, i], errors[5, i]),
+                )
+    for s in range(len(bias)):
+        for i in range(rows):
+            out[0, s, i], out[1, s, i], out[2, s, i] = _add(
+                (out[0, s, i], out[1, s, i], out[2, s, i]),
+                _given(bias[s], bias[s], (errors[0, i], errors[1, i], errors[2, i])),
+                (errors[3, i], errors[4, i], errors[5, i]),
+            )

@@ -1,0 +1,175 @@
+"""Simulation against MPFR and ml_dtypes, and the bounds against exact arithmetic."""
+
+from dataclasses import replace
+
+import gmpy2
+import ml_dtypes
+import numpy as np
+import pytest
+from helpers import random_model
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from oracles import bound_violations, hostile_model, mpfr_context, oracle_scores
+
+import slimsvm
+from slimsvm import FixedFormat, FloatFormat
+from slimsvm.lower.narrowest import GENEROUS
+from slimsvm.model.decision import DecisionRule, RuleKind
+from slimsvm.model.kernel import Kernel, KernelKind
+from slimsvm.model.widths import Widths
+from slimsvm.parallel import Workers
+from slimsvm.precision.arithmetic import round_array
+from slimsvm.precision.bounds import certify
+from slimsvm.precision.functions import activation
+from slimsvm.studies.lesser import paper_setup
+from slimsvm.targets.probes import extreme_rows
+
+roundings = st.sampled_from(["nearest", "truncate"])
+floats = st.builds(FloatFormat, st.integers(2, 53), st.just(11) | st.integers(2, 11), roundings)
+formats = (
+    floats | floats | st.builds(FixedFormat, st.integers(2, 53), st.integers(-2, 50), roundings)
+)
+cases = st.builds(
+    hostile_model, st.integers(0, 10**6).map(np.random.default_rng), st.sampled_from(KernelKind)
+)
+
+
+@pytest.fixture(scope="module")
+def iris():
+    data, svm = paper_setup("iris")
+    return svm.fit(data, Workers()), data.X
+
+
+@pytest.mark.parametrize("precision", range(2, 54))
+def test_a_real_model_matches_mpfr(iris, precision):
+    model, X, fmt = iris[0], iris[1][::7], FloatFormat(precision)
+    np.testing.assert_array_equal(slimsvm.simulate(model, X, fmt), oracle_scores(model, X, fmt))
+
+
+@settings(max_examples=1500)
+@given(cases, formats, st.none() | st.none() | floats)
+def test_any_model_in_any_format_matches_the_oracle(case, fmt, accumulator):
+    if isinstance(fmt, FixedFormat):
+        accumulator = accumulator and replace(fmt, bits=53)
+    np.testing.assert_array_equal(
+        slimsvm.simulate(*case, fmt, accumulator), oracle_scores(*case, fmt, accumulator)
+    )
+
+
+@pytest.mark.parametrize("rounding", ["nearest", "truncate"])
+@pytest.mark.parametrize("precision", [3, 24, 47, 52, 53])
+@pytest.mark.parametrize("kind", ["rbf", "sigmoid", "poly"])
+def test_functions_are_correctly_rounded(kind, precision, rounding):
+    random, fmt = np.random.default_rng(0), FloatFormat(precision, 11, rounding)
+    x = -np.r_[
+        10 ** random.uniform(-6, 2.9, 3000), 2.0 ** np.arange(-120, 12), 0, 745.1, 745.2, np.inf
+    ]
+    x = round_array(x if kind == "rbf" else x * random.choice([-1, 1], len(x)), fmt.grid)
+    c = mpfr_context(fmt)
+    function = {"rbf": c.exp, "sigmoid": c.tanh, "poly": lambda value: c.pow(value, 5)}[kind]
+    expected = [float(function(gmpy2.mpfr(value))) for value in x.tolist()]
+    np.testing.assert_array_equal(
+        activation(x, Kernel(KernelKind(kind), degree=5), fmt.grid), expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        ("float32", np.float32),
+        ("float16", np.float16),
+        ("bfloat16", ml_dtypes.bfloat16),
+        ("e4m3fn", ml_dtypes.float8_e4m3fn),
+        ("e5m2", ml_dtypes.float8_e5m2),
+    ],
+)
+def test_named_formats_round_as_ml_dtypes_does(name, dtype):
+    """On every float32 with 13 significant bits, which holds every tie, and on its neighbours."""
+    bits = (np.arange(2**21, dtype=np.int64) << 11) + np.random.default_rng(0).integers(
+        -1, 2, 2**21
+    )
+    with np.errstate(all="ignore"):
+        values = bits.astype(np.uint32).view(np.float32)
+        expected, values = values.astype(dtype).astype(np.float64), values.astype(np.float64)
+    np.testing.assert_array_equal(round_array(values, FloatFormat.named(name).grid), expected)
+
+
+@settings(max_examples=1500)
+@given(cases, formats, st.none() | formats)
+def test_no_bound_is_violated(case, fmt, accumulator):
+    scores, bound = (f(*case, fmt, accumulator) for f in (slimsvm.simulate, slimsvm.error_bound))
+    assert bound_violations(*case, scores, bound) == 0
+
+
+def test_the_bound_is_tight_and_infinite_on_overflow(iris):
+    model, X = iris
+    error = np.abs(slimsvm.simulate(model, X, FloatFormat(20)) - model.scores(X))
+    assert slimsvm.error_bound(model, X, FloatFormat(20)).max() < 40 * error.max()
+    assert np.isinf(slimsvm.error_bound(model, X * 1e3, FloatFormat.named("float16"))).all()
+
+
+@pytest.mark.parametrize("shape", [{}, {"classes": 4, "votes": True}, {"classes": 3, "rank": 2}])
+def test_a_certificate_holds(shape):
+    model, X = random_model(Widths(), **shape)
+    source, certificate = model.source, certify(model, X, Workers())
+    for bits in range(2, 30):
+        scores = slimsvm.simulate(source, X, FloatFormat(bits)).reshape(len(X), -1)
+        assert (source.rule.decide(scores) == source.class_indices(X))[
+            certificate.row_bits <= bits
+        ].all()
+    assert certificate.proven_bits < 22
+    inside = np.random.default_rng(0).uniform(
+        model.training_low, model.training_high, (500, X.shape[1])
+    )
+    bounds = slimsvm.error_bound(source, inside, FloatFormat.named("float16"))
+    assert bounds.max() <= certificate.range_bounds["float16"] < 5
+
+
+def test_certain_votes_need_only_the_winners_pairs():
+    rule = DecisionRule(RuleKind.VOTES, 3, np.ones(3, int))
+    scores = np.array([[2.0, 2, 0], [0, 2, 2], [2, -2, 2], [-2, -2, 0]])
+    assert rule.certain(scores - 1, scores + 1).tolist() == [0, -1, 0, -1]
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    "widths", [Widths(), Widths(vector_bits=4), GENEROUS], ids=["8", "4", "16"]
+)
+@pytest.mark.parametrize(
+    "shape", [{"knees": True}, {"classes": 4, "votes": True}, {"classes": 3, "rank": 2}]
+)
+def test_the_integer_bound_holds_with_saturation(shape, widths, seed):
+    model, X = random_model(widths, seed=seed, **shape)
+    rows = np.vstack([X, X * 3, X * 1e40, extreme_rows(model, X, 100)])
+    gap = np.abs(model.scores(rows) * model.score_unit - model.source.scores(rows))
+    bound = slimsvm.error_bound(model, rows)
+    assert (gap <= bound).all()
+    assert widths is not GENEROUS or bound[: len(X)].max() < 0.005
+
+
+@settings(max_examples=400)
+@given(st.integers(0, 10**6), st.sampled_from(KernelKind))
+def test_float32_decides_only_what_double_would(seed, kind):
+    model, X = hostile_model(np.random.default_rng(seed), kind, rows=60)
+    # With this bias the first row is a tie, and the rows around it are very nearly so.
+    X[:30] = X[0] * (1 + np.geomspace(1e-12, 1e-3, 30)[:, None])
+    with np.errstate(all="ignore"):
+        model = replace(model, bias=np.nan_to_num(model.bias - model.score_batch(X)[0]))
+        expected = model.rule.decide(model.score_batch(X))
+    quick = model.single_precision.certain_classes(X)
+    assert ((quick == expected) | (quick < 0)).all()
+
+
+def test_predict_is_mostly_float32_and_always_double(iris):
+    model = iris[0]
+    X = np.random.default_rng(0).uniform(0, 1, (60_000, 4)) * iris[1].max(axis=0)
+    assert np.mean(model.single_precision.certain_classes(model.input_map(X)) < 0) < 0.01
+    np.testing.assert_array_equal(
+        model.predict(X), model.schema.labels_of((model.scores(X) >= 0) * 1)
+    )
+
+
+@pytest.mark.parametrize("arguments", [(1,), (54,), (8, 12), (8.5,), (8, 8, "up")])
+def test_bad_formats(arguments):
+    with pytest.raises(slimsvm.InputError, match="must be"):
+        FloatFormat(*arguments)
