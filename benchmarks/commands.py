@@ -10,11 +10,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-from datasets import data_files
-from sklearn.datasets import make_classification
-
 
 def timed(title, *words, **environment):
     command = [sys.executable, "-m", "slimsvm", *map(str, words)]
@@ -31,13 +26,17 @@ def timed(title, *words, **environment):
 
 
 def made_up(path, rows, features, classes):
+    # Imported late: a child's peak memory starts from this process's.
+    import pandas as pd
+    from sklearn.datasets import make_classification
+
     X, y = make_classification(rows, features, n_informative=10, n_classes=classes, random_state=0)
-    pd.DataFrame(X.astype(np.float32)).add_prefix("x").assign(label=y).to_csv(path, index=False)
+    pd.DataFrame(X.astype("float32")).add_prefix("x").assign(label=y).to_csv(path, index=False)
     return path
 
 
 def main():
-    files = data_files(sys.argv[1])
+    files = {name: Path(sys.argv[1], f"{name}.csv") for name in ("ionosphere", "letter")}
     print("| Command | Seconds | Peak MB |\n|---|--:|--:|")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -59,6 +58,10 @@ def main():
             "`design` letter (20,000 x 16, 26 classes)", "design", files["letter"], *out, **caches
         )
         timed("`predict` letter", "predict", model, files["letter"])
+        timed("`certify` letter", "certify", model, files["letter"])
+        study = "--out", folder / "study"
+        timed("`study precision` ionosphere", "study", "precision", files["ionosphere"], *study)
+        timed("`reproduce precision`", "reproduce", "precision", *study)
         for shape in ((400, 1000, 2), (100_000, 30, 4)):
             title = "`design` made-up data ({:,} x {:,}, {} classes)".format(*shape)
             timed(title, "design", made_up(folder / "made.csv", *shape), *out, **caches)

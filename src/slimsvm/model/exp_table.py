@@ -35,6 +35,8 @@ class ExpTable:
         count = 2**self.index_bits + (self.blend_bits > 0)
         freeze_integers(self, "entries", (count,), 1, 2 ** (31 - self.headroom) - 1)
         drops = -np.diff(self.entries)
+        if 2 * (self.entries[-1] + (self.blend_bits > 0)) < self.entries[0]:
+            raise InputError("the table must not rise from one octave to the next")
         if np.any(drops < 0) or np.any(drops << self.blend_bits >= 2**32):
             raise InputError("the table's entries must fall, in steps that interpolation can hold")
 

@@ -23,7 +23,7 @@ from slimsvm.studies.precision import (
     weight_exponent,
 )
 
-ONSET = 0.25
+ONSET = 1
 """Points of mean deviation from which noise is said to show."""
 
 
@@ -121,7 +121,7 @@ def perturbation_report(studies: Sequence[Perturbation]) -> StudyReport:
         shows = "at no level" if onset is None else f"from D = 2^{onset}"
         findings.append(
             f"{subject.validation.capitalize()}, {study.trials:,} trials: the mean error moves by "
-            f"{ONSET} points {shows}. Anguita's bound is D = 2^{bound:.1f}, or {bits} bits for a "
+            f"{ONSET} point {shows}. Anguita's bound is D = 2^{bound:.1f}, or {bits} bits for a "
             f"largest weight of {subject.largest_weight:.3g}. That is an estimate, not a guarantee."
         )
         bounds.append((subject.validation, math.log2(subject.anguita_full_bound), bound, bits))
@@ -187,7 +187,7 @@ def reproduction_report(result: lesser.Reproduction) -> StudyReport:
                 str(lesser.STATED_LOG2_BOUNDS[name]),
             ),
             (
-                f"sonar, {name}: log2 D where noise shows",
+                f"sonar, {name}: log2 D that costs a point",
                 str(_onset(noise)),
                 f"about {lesser.STATED_ONSET}",
             ),

@@ -21,6 +21,8 @@ from slimsvm.shrink.surgery import first_network, on_grid, reshaped
 
 KEPT_SHARE = 0.72
 MOST_VECTORS = 1024
+VERY_WIDE = 256
+"""Past this many features, a cut drops half of them: these links cost most of the time."""
 WIDE = 24
 """From this many features on, a chain with a projection is tried as well."""
 
@@ -87,6 +89,8 @@ class Shrinker:
         vectors, features, rank = (
             int(n * KEPT_SHARE + 0.25) for n in (shape.vectors, shape.features, shape.rank)
         )
+        if shape.features > VERY_WIDE:
+            features = shape.features // 2
         options = [replace(shape, vectors=vectors)] if vectors else []
         if features > shape.rank:
             options.append(replace(shape, features=features))
