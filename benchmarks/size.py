@@ -6,7 +6,7 @@ The peers' fits and measurements are kept in the cache. Designs are made anew on
 """
 
 import argparse
-import time
+import os
 from pathlib import Path
 
 import numpy as np
@@ -62,12 +62,11 @@ def rival(fronts, accuracy, parts, cache):
 def own_figures(parts):
     figures = []
     for seed, (train, test) in enumerate(parts):
-        start = time.perf_counter()
         result = design(train, Request(seed=seed), Workers(), test)
-        seconds, m0 = time.perf_counter() - start, result.measurement
+        m0 = result.measurement
         m4 = measure(result.model, M4, train.X)
         accuracies = result.accuracy.value, result.reference_accuracy.value
-        figures.append([*accuracies, m0.flash_bytes, m0.instructions, m4.instructions, seconds])
+        figures.append([*accuracies, m0.flash_bytes, m0.instructions, m4.instructions])
     return np.mean(figures, axis=0)
 
 
@@ -82,7 +81,7 @@ def compare(folder, name, cache):
         ),
     )
     svc, unrolled = cached(cache.with_suffix(".svc"), lambda: svc_figures(svcs, parts))
-    accuracy, reference, flash, m0, m4, seconds = own_figures(parts)
+    accuracy, reference, flash, m0, m4 = own_figures(parts)
     fronts = {("forest", forest_cost): trees, ("MLP", network_cost): nets}
     rival_flash, rival_m0, kind, reached = rival(fronts, accuracy, parts, cache)
     ratios = [svc[1] / flash, svc[2] / m0, svc[3] / m4, rival_flash / flash, rival_m0 / m0]
@@ -94,7 +93,6 @@ def compare(folder, name, cache):
         f"{unrolled[0] / flash:,.0f}x, {unrolled[1] / m0:,.0f}x" if unrolled else "",
         f"{kind} {100 * reached:.1f}",
         *(f"{ratio:,.1f}x" if ratio >= 0.1 else f"{ratio:.2f}x" for ratio in ratios[3:]),
-        f"{seconds:.0f}",
     ]
     print("| " + " | ".join(cells) + " |", flush=True)
     return [accuracy, reference, svc[0]], ratios
@@ -106,11 +104,12 @@ def main():
     parser.add_argument("names", nargs="*")
     parser.add_argument("--cache", type=Path, default=Path("build/benchmarks"))
     options = parser.parse_args()
+    options.folder, options.cache = Path(options.folder).resolve(), options.cache.resolve()
+    options.cache.mkdir(parents=True, exist_ok=True)
+    os.chdir(options.cache)  # emlearn leaves files in the working folder
     print(
         "| Data | Accuracy | Reference | SVC | Flash (B) | M0 instr. | SVC flash | SVC M0 "
-        "| SVC M4F | m2cgen flash, M0 | emlearn | Its flash | Its M0 | Seconds |\n|---|"
-        + "--:|"
-        * 13
+        "| SVC M4F | m2cgen flash, M0 | emlearn | Its flash | Its M0 |\n|---|" + "--:|" * 12
     )
     names = options.names or data_files(options.folder)
     accuracies, ratios = zip(
@@ -119,9 +118,7 @@ def main():
     means = [f"**{100 * value:.1f}**" for value in np.mean(accuracies, axis=0)]
     overall = [f"**{ratio:,.{0 if ratio > 10 else 1}f}x**" for ratio in gmean(ratios)]
     print(
-        "| "
-        + " | ".join(["**mean**", *means, "", "", *overall[:3], "", "", *overall[3:], ""])
-        + " |"
+        "| " + " | ".join(["**mean**", *means, "", "", *overall[:3], "", "", *overall[3:]]) + " |"
     )
 
 

@@ -156,7 +156,7 @@ def test_a_full_disk_leaves_earlier_output(ionosphere, tmp_path, monkeypatch):
 
     monkeypatch.setattr(outputs, "write_text", full)
     with pytest.raises(slimsvm.InputError, match="No space left"):
-        outputs._replace_folder(folder, {"model.c": "new"})
+        outputs._replace_folder(folder, {"model.c": "new"}, for_design=True)
     assert contents(folder) == contents(ionosphere[0])
     assert list(tmp_path.iterdir()) == [folder]
 

@@ -25,6 +25,10 @@ SUMMARY = "summary.json"
 _DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
+def _is_design(summary: dict[str, Any]) -> bool:
+    return "hash" in summary
+
+
 def check_replaceable(folder: Path, for_design: bool) -> None:
     """The folder must be new, empty, or an earlier run's. A study never replaces a design."""
     try:
@@ -39,11 +43,8 @@ def check_replaceable(folder: Path, for_design: bool) -> None:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
     try:
         summary = json.loads(present[SUMMARY].read_bytes())
-        own = (
-            [*map(str, summary["files"])]
-            if "slimsvm" in summary and ("hash" in summary) == for_design
-            else []
-        )
+        same_kind = "slimsvm" in summary and _is_design(summary) == for_design
+        own = [*map(str, summary["files"])] if same_kind else []
     except (KeyError, TypeError, ValueError, OSError):
         own = []
     others = [
@@ -70,14 +71,14 @@ def _uninterrupted() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _replace_folder(folder: Path, files: dict[str, str]) -> None:
+def _replace_folder(folder: Path, files: dict[str, str], for_design: bool) -> None:
     token = uuid.uuid4().hex[:8]
     draft, earlier = (folder.with_name(f".{folder.name}.{token}.{end}") for end in ("new", "old"))
     try:
         draft.mkdir(parents=True)
         for name, text in files.items():
             write_text(draft / name, text)
-        check_replaceable(folder, for_design=any(name.endswith(".c") for name in files))
+        check_replaceable(folder, for_design)
         with _uninterrupted():
             if folder.exists():
                 folder.rename(earlier)
@@ -97,7 +98,7 @@ def _replace_folder(folder: Path, files: dict[str, str]) -> None:
 def _write_folder(folder: Path, files: dict[str, str], summary: dict[str, Any]) -> dict[str, Any]:
     summary = summary | {"files": [*files, SUMMARY]}
     text = json.dumps(summary, indent=2, allow_nan=False) + "\n"
-    _replace_folder(folder.resolve(), files | {SUMMARY: text})
+    _replace_folder(folder.resolve(), files | {SUMMARY: text}, _is_design(summary))
     return summary
 
 

@@ -91,11 +91,14 @@ class Problem:
         if 4 * self.columns * self.width > self.settings.memory // 4 or self.points.shape[1] <= 8:
             return
         products = aligned((self.columns, self.width), np.float32)
-        rows_a_call = max(1, 2**30 // self.points.size)
-        for first in range(0, self.columns, rows_a_call):
-            last = min(first + rows_a_call, self.columns)
-            fill_products(self.points, self.degree, products, first, last)
-            workers.check()
+        step = max(1, min(2**30 // self.points.size, -(-self.columns // workers.count)))
+
+        def fill(first: int) -> None:
+            fill_products(
+                self.points, self.degree, products, first, min(first + step, self.columns)
+            )
+
+        workers.map(fill, range(0, self.columns, step))
         self.products = products
 
 
