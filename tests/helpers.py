@@ -1,10 +1,13 @@
 """Made-up data and models that several test files use."""
 
 import csv
+import os
+import shutil
 import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from slimsvm.data.dataset import Dataset
 from slimsvm.lower.rounding import lower, with_far_distance
@@ -13,6 +16,16 @@ from slimsvm.model.input_map import InputMap, compress
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.schema import Schema, numbered_features
+
+
+def require(*programs):
+    """Skip the test if a system compiler is missing. CI installs them all, and may skip nothing."""
+    if missing := [program for program in programs if not shutil.which(program)]:
+        (pytest.fail if os.environ.get("SLIMSVM_NO_SKIPS") else pytest.skip)(f"needs {missing[0]}")
+
+
+def require_tools_for(chip):
+    require(*(["avr-gcc", "simavr"] if chip == "atmega328p" else []))
 
 
 def run_cli(*words, **options):

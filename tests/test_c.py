@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import unicorn
-from helpers import random_model
+from helpers import random_model, require, require_tools_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -61,6 +61,7 @@ SHAPES = {
 
 
 def build_and_run(folder, compiler, files, stdin=b""):
+    require(compiler[0])
     for name, text in files.items():
         (folder / name).write_text(text)
     units = [name for name in files if name.endswith(".c")]
@@ -130,6 +131,7 @@ def test_integer_readings_round_as_a_conversion_to_float_does():
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_chip_gives_pythons_scores(shape, chip):
     """`measure` raises if any answer differs."""
+    require_tools_for(chip)
     widths, options = SHAPES[shape]
     model, X = random_model(widths, **options)
     figures = measure(model, CHIPS[chip], X)
@@ -140,6 +142,7 @@ def test_each_chip_gives_pythons_scores(shape, chip):
 
 @pytest.mark.parametrize("cpu", ["cortex-m0", "cortex-m4"])
 def test_gcc_builds_for_arm_without_any_library(cpu):
+    require("arm-none-eabi-gcc")
     model, X = random_model(Widths(vector_bits=4), features=21, classes=3, vectors=12)
     chip = replace(CHIPS[cpu])
     vars(chip)["compiler"] = gcc(
@@ -174,6 +177,7 @@ def test_counts_agree_with_single_stepping_and_bound_every_row(chip):
 
 
 def test_a_model_too_large_for_the_avr_is_refused():
+    require_tools_for("atmega328p")
     with pytest.raises(BudgetError, match="does not fit on the atmega328p"):
         measure(random_model(Widths(), features=102, vectors=400)[0], CHIPS["atmega328p"])
 

@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import blobs, run_cli, write_csv
+from helpers import blobs, require, require_tools_for, run_cli, write_csv
 
 import slimsvm
 from slimsvm import outputs
@@ -37,6 +37,7 @@ def test_design_writes_a_small_accurate_classifier(ionosphere):
 
 @pytest.mark.parametrize("target", ["cortex-m0", "cortex-m4", "rv32", "atmega328p"])
 def test_measure(ionosphere, target):
+    require_tools_for(target)
     run = run_cli("measure", ionosphere[0] / "model.json", "--target", target, "--json")
     figures, summary = (
         json.loads(run.stdout),
@@ -59,6 +60,7 @@ def test_export_leaves_other_files_alone(ionosphere, tmp_path):
 
 
 def test_the_arduino_library_builds_for_an_uno(ionosphere, tmp_path):
+    require("arduino-builder", "avr-g++")
     library = tmp_path / "libraries" / "radar"
     run_cli(
         "export",
