@@ -57,10 +57,9 @@ class Layout:
         self.zero = model.code_limit + 1
         self.point_type = CType.holding(0, 2 * self.zero - 1)
         self.code_type = CType.holding(-model.code_limit, model.code_limit)
-        self.distance_type = CType.holding(0, model.largest_distance, 32)
-        self.octave_fits = model.activation.octave_bits < self.distance_type.bits
-        if not self.octave_fits:
-            self.distance_type = CType(64, signed=False)
+        # The type must also be wider than the shift that takes whole octaves from a distance.
+        octave = 1 << model.activation.octave_bits
+        self.distance_type = CType.holding(0, max(model.largest_distance, octave), 32)
         self.score_type = CType.holding(-model.largest_score, model.largest_score, 32)
 
         columns = {
