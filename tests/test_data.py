@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import blobs, dataset, write_csv
 
-from slimsvm.data.columns import ColumnOptions
+from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read import read_dataset, read_rows, read_test_set
 from slimsvm.data.splits import folds, hold_out, in_blocks, row_identities, sample
 from slimsvm.errors import InputError

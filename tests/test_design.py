@@ -12,13 +12,14 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from slimsvm.design import pipeline
-from slimsvm.design.accuracy import assess
 from slimsvm.design.choice import Candidate, choose
 from slimsvm.design.loss import steadied
-from slimsvm.design.reference import fit_cell, search
+from slimsvm.design.reference import search
 from slimsvm.design.request import Request, parse_bytes
 from slimsvm.errors import BudgetError, InputError, MissingToolError
 from slimsvm.parallel import Workers
+from slimsvm.studies.accuracy import assess
+from slimsvm.studies.tuning import fit_cell
 from slimsvm.targets.c import chips, toolchain
 
 

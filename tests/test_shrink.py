@@ -7,7 +7,6 @@ import pytest
 from helpers import blobs, dataset
 from scipy.special import logsumexp
 
-from slimsvm.design.reference import fit_cell
 from slimsvm.lower.rounding import lower
 from slimsvm.parallel import Workers
 from slimsvm.shrink import fitting
@@ -15,6 +14,7 @@ from slimsvm.shrink.chain import Shrinker
 from slimsvm.shrink.lessons import prepare
 from slimsvm.shrink.network import Shape
 from slimsvm.shrink.surgery import first_network, reshaped
+from slimsvm.studies.tuning import fit_cell
 from slimsvm.train.landscape import Cell
 from slimsvm.train.scaling import Scaling
 

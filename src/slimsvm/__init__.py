@@ -1,49 +1,57 @@
-"""The smallest kernel classifier that keeps your accuracy, as verified integer C."""
+"""The smallest kernel classifier that keeps your accuracy, as verified integer C or Verilog."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from slimsvm.errors import BudgetError, InputError, SlimSVMError
-    from slimsvm.model.file import load
-    from slimsvm.model.integer_model import IntegerModel
-    from slimsvm.model.kernel_model import KernelModel
-    from slimsvm.precision.bounds import error_bound
-    from slimsvm.precision.formats import FixedFormat, FloatFormat
-    from slimsvm.precision.simulation import simulate
-    from slimsvm.train.grid import search_grid
-    from slimsvm.train.landscape import Landscape
-
-__all__ = [
-    "BudgetError",
-    "FixedFormat",
-    "FloatFormat",
-    "InputError",
-    "IntegerModel",
-    "KernelModel",
-    "Landscape",
-    "SlimSVMError",
-    "error_bound",
-    "load",
-    "search_grid",
-    "simulate",
-]
+    from slimsvm.data.dataset import Dataset as Dataset
+    from slimsvm.data.options import ColumnOptions as ColumnOptions
+    from slimsvm.data.read import read_dataset as read_dataset
+    from slimsvm.errors import BudgetError as BudgetError
+    from slimsvm.errors import InputError as InputError
+    from slimsvm.errors import SlimSVMError as SlimSVMError
+    from slimsvm.model.file import load as load
+    from slimsvm.model.integer_model import IntegerModel as IntegerModel
+    from slimsvm.model.kernel_model import KernelModel as KernelModel
+    from slimsvm.parallel import Workers as Workers
+    from slimsvm.precision.bounds import error_bound as error_bound
+    from slimsvm.precision.formats import FixedFormat as FixedFormat
+    from slimsvm.precision.formats import FloatFormat as FloatFormat
+    from slimsvm.precision.simulation import simulate as simulate
+    from slimsvm.studies.landscape import study_landscape as study_landscape
+    from slimsvm.studies.noise import study_noise as study_noise
+    from slimsvm.studies.robustness import Sensor as Sensor
+    from slimsvm.studies.robustness import study_robustness as study_robustness
+    from slimsvm.studies.scarcity import study_scarcity as study_scarcity
+    from slimsvm.train.grid import search_grid as search_grid
+    from slimsvm.train.landscape import Landscape as Landscape
 
 # Names are imported on first use, so that the command line starts without NumPy and Numba.
 _HOMES = {
     "BudgetError": "errors",
+    "ColumnOptions": "data.options",
+    "Dataset": "data.dataset",
     "FixedFormat": "precision.formats",
     "FloatFormat": "precision.formats",
     "InputError": "errors",
     "IntegerModel": "model.integer_model",
     "KernelModel": "model.kernel_model",
     "Landscape": "train.landscape",
+    "Sensor": "studies.robustness",
     "SlimSVMError": "errors",
+    "Workers": "parallel",
     "error_bound": "precision.bounds",
     "load": "model.file",
+    "read_dataset": "data.read",
     "search_grid": "train.grid",
     "simulate": "precision.simulation",
+    "study_landscape": "studies.landscape",
+    "study_noise": "studies.noise",
+    "study_robustness": "studies.robustness",
+    "study_scarcity": "studies.scarcity",
 }
+if not TYPE_CHECKING:
+    __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
@@ -53,4 +61,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return list(_HOMES)

@@ -16,7 +16,7 @@ from typing import Any
 from slimsvm.design.pipeline import Design
 from slimsvm.errors import InputError
 from slimsvm.files import write_text
-from slimsvm.report.page import design_page
+from slimsvm.report.design import design_page
 from slimsvm.report.study import StudyReport
 from slimsvm.report.summary import summarise
 from slimsvm.targets.c.writer import c_files

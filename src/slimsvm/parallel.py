@@ -60,6 +60,10 @@ class Workers:
     def silent(self) -> Workers:
         return Workers(self.jobs, None, self.stop)
 
+    def alone(self) -> Workers:
+        """For the work inside one task."""
+        return Workers(1, None, self.stop)
+
     def report(self, stage: str, done: int, total: int) -> None:
         if self.progress and stage:
             self.progress(stage, done, total)
@@ -90,6 +94,13 @@ class Workers:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         return results
+
+    def spread(
+        self, function: Callable[[Task], Result], tasks: Sequence[Task], stage: str = ""
+    ) -> list[Result]:
+        """As `map`, for tasks that change nothing that they share."""
+        with one_blas_thread():
+            return self.map(function, tasks, stage)
 
     def call(self, function: Callable[[], Result]) -> Result:
         """One long task, which Ctrl-C can still stop."""

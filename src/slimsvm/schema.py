@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,6 +37,17 @@ class Schema:
             object.__setattr__(self, name, tuple(values))
         if not self.features or len(self.labels) < 2 or not isinstance(self.label_column, str):
             raise InputError("a model needs at least one feature, two labels and a label column")
+
+    @classmethod
+    def of_array(
+        cls, count: int, names: Iterable[object] | None, labels: Iterable[Label]
+    ) -> Schema:
+        """As in scikit-learn, column names count only if they are all text."""
+        texts = tuple(
+            str(name) for name in ([] if names is None else names) if isinstance(name, str)
+        )
+        features = texts if len(texts) == count else numbered_features(count)
+        return cls(features, tuple(labels), named=features is texts)
 
     def labels_of(self, indices: Ints) -> NDArray[np.generic]:
         return np.asarray(self.labels)[indices]

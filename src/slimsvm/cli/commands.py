@@ -1,7 +1,6 @@
 """The subcommands. Each imports what it needs when it runs, so that --help answers at once."""
 
 import json
-import sys
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
@@ -9,27 +8,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from slimsvm.cli.options import (
-    Data,
-    Feature,
-    Group,
-    Ignore,
-    Jobs,
-    Json,
-    Label,
-    Model,
-    Name,
-    Ordered,
-    Out,
-    RealRows,
-    Seed,
-    Target,
-    app,
-)
+from slimsvm.cli.options import Data, Model, Name, Out, Seed, command
+from slimsvm.cli.run import Run
+from slimsvm.data.options import ColumnOptions
 from slimsvm.errors import InputError
 
 if TYPE_CHECKING:
     from slimsvm.model.integer_model import IntegerModel
+
+Target = Annotated[str, Option(metavar="CHIP", help="cortex-m0, cortex-m4, rv32 or atmega328p.")]
+RealRows = Annotated[Path | None, Option("--data", metavar="DATA", help="Real rows to test with.")]
 
 
 class ClassWeight(StrEnum):
@@ -41,9 +29,11 @@ class Form(StrEnum):
     ARDUINO = "arduino"
 
 
-@app.command()
+@command()
 def design(
     data: Data,
+    columns: ColumnOptions,
+    run: Run,
     out: Out = Path("slimsvm-out"),
     name: Name = "model",
     test: Annotated[
@@ -58,71 +48,51 @@ def design(
     max_instructions: Annotated[
         int | None, Option(metavar="N", help="A budget for the slowest prediction.")
     ] = None,
+    snr: Annotated[
+        float | None, Option(metavar="DB", help="Train and choose for this much added noise.")
+    ] = None,
+    adc_bits: Annotated[
+        int | None, Option(metavar="N", help="Train and choose for readings of so few bits.")
+    ] = None,
     class_weight: Annotated[
         ClassWeight | None, Option(help="Count every class equally, however few its rows.")
     ] = None,
     seed: Seed = 0,
     target: Target = "cortex-m0",
-    label: Label = None,
-    group: Group = None,
-    ignore: Ignore = None,
-    feature: Feature = None,
-    ordered: Ordered = False,
-    as_json: Json = False,
-    jobs: Jobs = None,
 ) -> None:
     """Design the smallest classifier for DATA, and write its C and report."""
     from slimsvm.cli import display
-    from slimsvm.data.columns import ColumnOptions
     from slimsvm.data.read import read_dataset, read_test_set
     from slimsvm.design import pipeline
     from slimsvm.design.request import Request, parse_bytes
     from slimsvm.outputs import check_replaceable, write_design
-    from slimsvm.parallel import Workers
     from slimsvm.targets.names import check_name
 
     budgets = None if flash is None else parse_bytes(flash), max_vectors, max_instructions
-    request = Request(max_loss, *budgets, target, class_weight is not None, seed)
+    request = Request(max_loss, *budgets, target, class_weight is not None, seed, snr, adc_bits)
     check_name(name)
     check_replaceable(out, for_design=True)
-    columns = ColumnOptions(label, group, ignore or (), feature or (), ordered)
     rows = read_dataset(data, columns)
     test_rows = (
         None if test is None else read_test_set(test, rows.schema, columns, rows.group_column)
     )
-    display.show(display.columns_lines(rows), sys.stderr if as_json else sys.stdout)
-    with display.progress_bars() as progress:
-        result = pipeline.design(rows, request, Workers(jobs, progress), test_rows)
+    run.tell(display.columns_lines(rows))
+    with run.workers() as workers:
+        result = pipeline.design(rows, request, workers, test_rows)
     summary = write_design(result, out, name)
-    if as_json:
-        print(json.dumps(summary, indent=2))
-    else:
-        display.show(display.design_lines(summary, out), sys.stdout)
+    run.finish(summary, display.design_lines(summary, out))
 
 
-@app.command()
-def predict(
-    model: Model,
-    data: Data,
-    label: Label = None,
-    group: Group = None,
-    ignore: Ignore = None,
-    feature: Feature = None,
-    ordered: Ordered = False,
-    as_json: Json = False,
-    jobs: Jobs = None,
-) -> None:
+@command()
+def predict(model: Model, data: Data, columns: ColumnOptions, run: Run) -> None:
     """Print the label of each row of DATA, one a line."""
-    from slimsvm.data.columns import ColumnOptions
     from slimsvm.data.read import read_rows
     from slimsvm.model.file import load
 
     loaded = load(model)
-    X = read_rows(
-        data, loaded.schema, ColumnOptions(label, group, ignore or (), feature or (), ordered)
-    )
-    labels = [str(each) for each in loaded.predict(X, jobs=jobs).tolist()]
-    print(json.dumps({"labels": labels}) if as_json else "\n".join(labels))
+    X = read_rows(data, loaded.schema, columns)
+    labels = [str(each) for each in loaded.predict(X, jobs=run.jobs).tolist()]
+    print(json.dumps({"labels": labels}) if run.as_json else "\n".join(labels))
 
 
 def _integer_model(path: Path) -> "IntegerModel":
@@ -135,51 +105,51 @@ def _integer_model(path: Path) -> "IntegerModel":
     return model
 
 
-@app.command()
+@command()
 def export(
     model: Model,
     to: Annotated[Form, Option(help="C files, or an Arduino library.")],
     out: Annotated[Path, Option(metavar="DIR", help="Other files in it are left alone.")],
+    columns: ColumnOptions,
+    run: Run,
     name: Name = "model",
     data: RealRows = None,
-    label: Label = None,
-    group: Group = None,
-    ignore: Ignore = None,
-    feature: Feature = None,
-    ordered: Ordered = False,
-    as_json: Json = False,
-    jobs: Jobs = None,
 ) -> None:
     """Write a model's code into a folder."""
-    from slimsvm.cli import display
-    from slimsvm.data.columns import ColumnOptions
     from slimsvm.data.read import read_rows
     from slimsvm.files import write_files
     from slimsvm.targets.c.arduino import arduino_files
     from slimsvm.targets.c.writer import c_files
 
     loaded = _integer_model(model)
-    columns = ColumnOptions(label, group, ignore or (), feature or (), ordered)
     X = None if data is None else read_rows(data, loaded.schema, columns)
     files = c_files(loaded, name, X) if to is Form.C else arduino_files(loaded, name, X)
     written = [str(path) for path in write_files(out, files)]
-    if as_json:
-        print(json.dumps({"files": written, "hash": f"{loaded.hash:08X}"}))
-    else:
-        display.show([("Wrote", path) for path in written], sys.stdout)
+    run.finish({"files": written, "hash": f"{loaded.hash:08X}"}, [("Wrote", p) for p in written])
 
 
-@app.command()
-def measure(
-    model: Model, target: Target = "cortex-m0", as_json: Json = False, jobs: Jobs = None
-) -> None:
+@command()
+def measure(model: Model, run: Run, target: Target = "cortex-m0") -> None:
     """Build a model for a chip, run it on a simulator, and report its cost."""
     from slimsvm.cli import display
     from slimsvm.targets.c import measure as measuring
     from slimsvm.targets.c.chips import chip_named
 
     figures = asdict(measuring.measure(_integer_model(model), chip_named(target)))
-    if as_json:
-        print(json.dumps(figures, indent=2))
-    else:
-        display.show(display.measurement_lines(figures), sys.stdout)
+    run.finish(figures, display.measurement_lines(figures))
+
+
+@command()
+def certify(model: Model, data: Data, columns: ColumnOptions, run: Run) -> None:
+    """Prove how many bits keep the label of each row of DATA."""
+    from slimsvm.cli import display
+    from slimsvm.data.read import read_rows
+    from slimsvm.model.file import load
+    from slimsvm.precision import bounds
+    from slimsvm.report.certificate import certificate_summary
+
+    loaded = load(model)
+    X = read_rows(data, loaded.schema, columns)
+    with run.workers() as workers:
+        summary = certificate_summary(bounds.certify(loaded, X, workers))
+    run.finish(summary, display.certificate_lines(summary))

@@ -25,7 +25,7 @@ def printable(text: str) -> str:
 
 def show(lines: Sequence[Line], stream: TextIO) -> None:
     for heading, text in lines:
-        line = printable(f"{heading:<11}{text}")
+        line = printable(f"{heading:<11}{text}" if heading else text)
         print(line.encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream)
     stream.flush()
 
@@ -93,6 +93,9 @@ def design_lines(summary: Mapping[str, Any], folder: Path) -> list[Line]:
     if s["class_weight"]:
         both = f"{s['test_balanced_accuracy']:.1%}, and {s['reference_balanced_accuracy']:.1%}"
         lines.append(("Balanced", f"{both} for the reference"))
+    if s["noisy_accuracy"] is not None:
+        both = f"{s['noisy_accuracy']:.1%}, and {s['reference_noisy_accuracy']:.1%}"
+        lines.append(("With noise", f"{both} for the reference"))
     shape = f"{s['vectors']:,} vectors of {s['vector_bits']} bits on {len(s['used_features'])}"
     lines.append(("Model", f"{shape} features, {s['table_bytes']:,} bytes of tables"))
     if dropped:

@@ -1,47 +1,91 @@
 """The application, and the arguments that several commands take."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-app = typer.Typer(
-    help="The smallest kernel classifier that keeps your accuracy, as verified integer C.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+from slimsvm.cli.run import Run
+from slimsvm.data.options import ColumnOptions
+
+
+def command_group(purpose: str) -> typer.Typer:
+    return typer.Typer(
+        help=purpose,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+
+
+app = command_group(
+    "The smallest kernel classifier that keeps your accuracy, as verified integer C or Verilog."
 )
 
-
-COLUMN = "COLUMN"
-Data = Annotated[Path, Argument(help="A CSV file, gzipped or not, a LIBSVM file, or example:NAME.")]
+Data = Annotated[Path, Argument(help="A data file, example:NAME or artificial:NAME.")]
 Model = Annotated[Path, Argument(help="A model's JSON file.")]
 Name = Annotated[str, Option(help="Starts every C name and file name.")]
-Target = Annotated[str, Option(metavar="CHIP", help="cortex-m0, cortex-m4, rv32 or atmega328p.")]
-Label = Annotated[
-    str | None,
-    Option(
-        metavar=COLUMN,
-        help="By name, or by position from 1. Default: class, label or target, else the last.",
-    ),
-]
-Group = Annotated[
-    str | None,
-    Option(
-        metavar=COLUMN,
-        help="Its rows are never split. Default: a column named like subject, session or batch.",
-    ),
-]
-Ignore = Annotated[list[str] | None, Option(metavar=COLUMN, help="Leave out. May be repeated.")]
-Feature = Annotated[
-    list[str] | None,
-    Option(metavar=COLUMN, help="Keep a column that looks like a group or an id. May be repeated."),
-]
-Ordered = Annotated[bool, Option("--ordered", help="A recording: split into contiguous blocks.")]
-Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
-Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Workers. Default: one a core.")]
-RealRows = Annotated[Path | None, Option("--data", metavar="DATA", help="Real rows to test with.")]
 Out = Annotated[Path, Option(metavar="DIR", help="Replaced whole.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="For the splits and the fits.")]
+
+
+def _column(purpose: str, kind: object = str) -> object:
+    return Annotated[kind | None, Option(metavar="COLUMN", help=purpose)]  # type: ignore[operator]
+
+
+_SHARED: dict[type, dict[str, object]] = {
+    ColumnOptions: {
+        "label": _column(
+            "By name, or by position from 1. Default: class, label or target, else the last."
+        ),
+        "group": _column(
+            "Its rows are never split. Default: a column named like subject, session or batch."
+        ),
+        "ignore": _column("Leave out. May be repeated.", list[str]),
+        "feature": _column(
+            "Keep a column that looks like a group or an id. May be repeated.", list[str]
+        ),
+        "ordered": Annotated[
+            bool | None, Option("--ordered", help="A recording: split into contiguous blocks.")
+        ],
+    },
+    Run: {
+        "as_json": Annotated[
+            bool | None, Option("--json", help="Print one JSON object and nothing else.")
+        ],
+        "jobs": Annotated[
+            int | None, Option(min=1, metavar="N", help="Workers. Default: one a core.")
+        ],
+    },
+}
+
+
+def command(group: typer.Typer = app) -> Callable[[Callable[..., None]], None]:
+    """Add a subcommand. A parameter of a shared type becomes one option for each of its fields."""
+
+    def add(function: Callable[..., None]) -> None:
+        declared = inspect.signature(function).parameters.values()
+        bundles = {each.name: each.annotation for each in declared if each.annotation in _SHARED}
+
+        @functools.wraps(function)
+        def gather(**values: Any) -> None:
+            for name, kind in bundles.items():
+                fields = {field: values.pop(field) for field in _SHARED[kind]}
+                values[name] = kind(**{field: v for field, v in fields.items() if v is not None})
+            function(**values)
+
+        parameters = [each for each in declared if each.name not in bundles] + [
+            inspect.Parameter(field, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)
+            for kind in bundles.values()
+            for field, hint in _SHARED[kind].items()
+        ]
+        gather.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        gather.__annotations__ = {each.name: each.annotation for each in parameters}
+        group.command()(gather)
+
+    return add

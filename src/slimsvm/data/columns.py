@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from slimsvm.data.options import ColumnOptions
 from slimsvm.data.table import Table
 from slimsvm.errors import InputError
 from slimsvm.schema import Schema
@@ -24,18 +24,6 @@ _COUNTER_NAME = re.compile(
     re.I,
 )
 _CLOCK_NAME = re.compile(r"(t|ts|time|epoch|millis|micros|seconds|sample|frame)([ _(\[].*)?", re.I)
-
-
-@dataclass(frozen=True)
-class ColumnOptions:
-    """Each column is given by its name, or by its position from 1."""
-
-    label: str | None = None
-    group: str | None = None
-    ignore: Sequence[str] = ()
-    feature: Sequence[str] = ()
-    """Columns to use as features although they look like a group or a counter."""
-    ordered: bool = False
 
 
 @dataclass(frozen=True)

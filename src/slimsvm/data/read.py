@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from slimsvm.arrays import Floats, Ints
-from slimsvm.data.columns import ColumnOptions, assign_roles, find_column, match_columns
-from slimsvm.data.dataset import Dataset
+from slimsvm.data.artificial import named_problem
+from slimsvm.data.columns import assign_roles, find_column, match_columns
+from slimsvm.data.dataset import LARGEST_READING, Dataset
+from slimsvm.data.options import ColumnOptions
 from slimsvm.data.splits import in_blocks
 from slimsvm.data.table import Table, is_number, read_table
 from slimsvm.errors import InputError
 from slimsvm.schema import MOST_CLASSES, Schema
 
 EXAMPLES = Path(__file__).with_name("examples")
-LARGEST_READING = 1e30
 
 
 def _open(path: Path) -> Table:
@@ -52,7 +55,13 @@ def _readings(table: Table, names: list[str]) -> Floats:
     return table.cells.reindex(columns=names, fill_value=0.0).to_numpy(np.float64)
 
 
-def read_dataset(path: Path, options: ColumnOptions | None = None) -> Dataset:
+def read_dataset(file: str | os.PathLike[str], options: ColumnOptions | None = None) -> Dataset:
+    """Labelled rows, as the command line reads DATA."""
+    path = Path(file)
+    if artificial := named_problem(path):
+        problem, rows = artificial
+        note = f"No classifier can err on fewer than {problem.bayes_error:.2%} of such rows."
+        return replace(problem.draw(rows, np.random.default_rng(0)), notes=(note,))
     options, table = options or ColumnOptions(), _open(path)
     roles = assign_roles(table, options)
     X = _readings(table, roles.features)

@@ -127,3 +127,51 @@ def sample(data: Dataset, size: int, random: np.random.Generator) -> Dataset:
     part = data.take(np.sort(np.concatenate(chosen)))
     share = counts[part.y] / quota[part.y]
     return replace(part, weights=part.weights * share / share.mean())
+
+
+def balanced_split(data: Dataset, random: np.random.Generator) -> Split:
+    """Two training rows for each test row, with equally many of each class in training.
+
+    A sixth of every class is set aside for testing first; with groups, a third. Where equal classes
+    would leave under a third of the rows to train on, the larger ones give more.
+    """
+    copies = copies_of(data.X)
+    splits = _splits(data, copies, 6 if data.groups is None else 3, random)
+    pool, test = splits[random.integers(len(splits))]
+    pool = random.permutation(pool)
+    rank = _rank_in_class(data.y[pool])
+    counts = np.bincount(data.y[pool])
+    equal = min(counts[counts > 0].min(), 2 * len(data) // 3 // np.count_nonzero(counts))
+    level = max(equal, np.sort(rank)[min(len(data) // 3, len(pool) - 1)])
+    train, spare = pool[rank < level], pool[rank >= level]
+    if data.groups is None:
+        spare = spare[~np.isin(copies[spare], copies[train])]
+        test = np.r_[test, spare[: max(0, len(train) // 2 - len(test))]]
+    return np.sort(train), np.sort(test)
+
+
+def split_weights(data: Dataset, split: Split) -> Floats:
+    """Equal classes in training. Test rows add up to 1, in the whole data's mix of classes."""
+    (train, test), y, weights = split, data.y, np.zeros(len(data))
+    weights[train] = data.take(train).balanced().weights
+    shares = np.bincount(y, data.weights)[y[test]] / np.bincount(y[test])[y[test]]
+    weights[test] = shares / shares.sum()
+    return weights
+
+
+def _rank_in_class(y: Ints) -> Ints:
+    """How many earlier rows have the same class."""
+    order = np.argsort(y, kind="stable")
+    rank = np.empty(len(y), np.intp)
+    rank[order] = np.arange(len(y)) - np.searchsorted(y[order], y[order])
+    return rank
+
+
+def collection_order(data: Dataset, random: np.random.Generator) -> Ints:
+    """The rows as they might have been collected: group by group, and classes in proportion."""
+    order = random.permutation(len(data))
+    if data.groups is not None:
+        turn = random.permutation(data.groups.max() + 1)[data.groups[order]]
+        order = order[np.argsort(turn, kind="stable")]
+    y = data.y[order]
+    return order[np.argsort(_rank_in_class(y) / data.class_counts[y], kind="stable")]

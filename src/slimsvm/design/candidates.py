@@ -11,7 +11,7 @@ import numpy as np
 from slimsvm.arrays import Floats, Ints, Split
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.splits import folds, sample
-from slimsvm.design.reference import Search, fit_cell
+from slimsvm.design.reference import Search
 from slimsvm.design.request import DEFAULT_MAX_LOSS, Request
 from slimsvm.lower.narrowest import GENEROUS, narrowest_widths
 from slimsvm.lower.rounding import lower
@@ -21,12 +21,15 @@ from slimsvm.model.widths import Widths
 from slimsvm.parallel import Workers
 from slimsvm.shrink.chain import WIDE, Recipe, Shrinker, Shrunk, efficient
 from slimsvm.shrink.lessons import class_margins, prepare
+from slimsvm.studies.tuning import fit_cell
 from slimsvm.train.landscape import Cell
 
 Kind = Literal["shrunk", "projected", "grid", "reference"]
 
 VALIDATION_ROWS = 5000
 """Folds are added until this many rows are validated, or all are."""
+NOISY_VALIDATION_ROWS = 1000
+"""A fold's rows are each given several draws of the noise, up to about this many."""
 RANGE_ROWS = 5000
 
 
@@ -78,13 +81,14 @@ def build(
 ) -> tuple[KernelModel, list[Built]]:
     """The reference SVM, and the candidates: those of each shrunken kind by rising size."""
     seed = request.seed
-    X = sample(training, RANGE_ROWS, np.random.default_rng(seed)).X
+    observed = training.observed(np.random.default_rng(seed))
+    X = sample(observed, RANGE_ROWS, np.random.default_rng(seed)).X
 
     def from_grid(cell: Cell) -> Built:
         random = np.random.default_rng(seed)
         model = fit_cell(training, search.scaling, cell, random, workers)
-        widths = narrowest_widths(model, training.X, _blends(X, random), changes=0.004)
-        return Built("grid", GridRecipe(cell, widths), lower(model, widths, training.X))
+        widths = narrowest_widths(model, observed.X, _blends(X, random), changes=0.004)
+        return Built("grid", GridRecipe(cell, widths), lower(model, widths, observed.X))
 
     grid = workers.map(from_grid, _grid_cells(search, request), "Training the reference SVM")
     reference = grid[0].model.source
@@ -107,11 +111,11 @@ def build(
         "projected": [model for model in efficient(every) if model.recipe.shapes[-1].rank],
     }
     shrunk = [
-        Built(kind, each.recipe, lower(each.model, each.widths, training.X))
+        Built(kind, each.recipe, lower(each.model, each.widths, observed.X))
         for kind, front in fronts.items()
         for each in front
     ]
-    faithful = lower(reference, GENEROUS, training.X)
+    faithful = lower(reference, GENEROUS, observed.X)
     return reference, [
         *shrunk,
         *grid,
@@ -135,20 +139,19 @@ def validate(
 
     def in_fold(task: tuple[int, Split]) -> tuple[Ints, Ints, Floats, Ints]:
         number, (train, held) = task
-        data, X, random = (
-            training.take(train),
-            training.X[held],
-            np.random.default_rng([seed, number]),
-        )
+        data, random = training.take(train), np.random.default_rng([seed, number])
+        if training.noise:
+            held = np.tile(held, int(np.clip(NOISY_VALIDATION_ROWS // len(held), 1, 10)))
+        X, seen = training.take(held).observed(random).X, data.observed(random).X
         cells = dict.fromkeys(r.cell for r in recipes if isinstance(r, GridRecipe))
         svms = {cell: fit_cell(data, search.scaling, cell, random, workers) for cell in cells}
         reference = svms[search.best]
         shrinker = Shrinker(prepare(reference, data, random), seed + number, workers)
         shrunk = shrinker.replay([recipe for recipe in recipes if isinstance(recipe, Recipe)])
         models = (
-            lower(shrunk[recipe].model, shrunk[recipe].widths, data.X)
+            lower(shrunk[recipe].model, shrunk[recipe].widths, seen)
             if isinstance(recipe, Recipe)
-            else lower(svms[recipe.cell], recipe.widths, data.X)
+            else lower(svms[recipe.cell], recipe.widths, seen)
             for recipe in recipes
         )
         scores = reference.in_batches(reference.score_batch, X)

@@ -1,20 +1,28 @@
-"""How many bits a designed model needs, observed and proven on its test rows."""
+"""What is found out about a model after it is chosen: its bits, its noise, its need of data."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
+from slimsvm.data.noise import Noise, Signal
+from slimsvm.design.reference import Search
+from slimsvm.errors import InputError
 from slimsvm.model.integer_model import IntegerModel
+from slimsvm.model.kernel_model import KernelModel
 from slimsvm.parallel import Workers
 from slimsvm.precision.integer_bound import enclose_integer
 from slimsvm.studies.precision import study_precision
+from slimsvm.studies.robustness import Bench, Robustness, study_robustness
+from slimsvm.studies.scarcity import Curve, measure_curve
 from slimsvm.studies.subjects import of_model
+from slimsvm.studies.tuning import fit_cell
 
 EFFORT = 5_000_000
 """Rows times table entries. Past it, the rows are thinned out evenly."""
+NOISE_ROWS, CURVE_ROWS = 5000, 4000
 
 
 @dataclass(frozen=True)
@@ -41,3 +49,34 @@ def precision_evidence(model: IntegerModel, test: Dataset, workers: Workers) -> 
         study.proven_bits,
         int(np.median(study.row_bits)),
     )
+
+
+def noise_evidence(
+    model: IntegerModel, training: Dataset, test: Dataset, seed: int, workers: Workers
+) -> Robustness:
+    signal = Signal.of(training.X)
+    return study_robustness(
+        model, test, None, seed=seed, workers=workers, signal=signal, most_rows=NOISE_ROWS
+    )
+
+
+def noisy_accuracy(
+    model: KernelModel | IntegerModel, test: Dataset, noise: Noise, seed: int
+) -> float:
+    bench = Bench(model, test, seed, NOISE_ROWS)
+    return float(bench.right.mean()) - bench.loss_under(noise).points / 100
+
+
+def learning_curve(training: Dataset, search: Search, seed: int, workers: Workers) -> Curve | None:
+    """The reference's cell on ever fewer of the training rows. None if they are too few."""
+    alone = workers.alone()
+
+    def learner(data: Dataset, random: np.random.Generator) -> KernelModel:
+        return fit_cell(data, search.scaling, search.best, random, alone)
+
+    rounds = 2 if len(training) < 1000 else 1
+    try:
+        clean = replace(training, noise=None)
+        return measure_curve(clean, learner, seed, workers, rounds, CURVE_ROWS, per_octave=1)
+    except InputError:
+        return None

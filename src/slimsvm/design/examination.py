@@ -8,7 +8,7 @@ import numpy as np
 
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.splits import folds, hold_out, sample
-from slimsvm.design.reference import FIT_ROWS, search
+from slimsvm.design.reference import search
 from slimsvm.errors import InputError
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
@@ -16,6 +16,7 @@ from slimsvm.parallel import Workers, one_blas_thread
 from slimsvm.studies.perturbation import FULL_TRIALS, Perturbation, study_perturbation
 from slimsvm.studies.precision import PrecisionStudy, study_precision, weight_exponent
 from slimsvm.studies.subjects import Subject, Svm, of_model
+from slimsvm.studies.tuning import FIT_ROWS
 from slimsvm.train.scaling import Scaling, fit_scaling
 
 LEAVE_ONE_OUT_ROWS, K_FOLD_ROWS = 500, 2000

@@ -21,8 +21,8 @@ from scipy.optimize import isotonic_regression
 
 from slimsvm.arrays import Floats, Ints
 from slimsvm.data.dataset import Dataset
-from slimsvm.design.accuracy import independent_units, standard_error
 from slimsvm.design.candidates import Kind, Validation
+from slimsvm.studies.accuracy import independent_units, standard_error
 
 PRIOR_SPREAD = 0.35
 """Points. The prior's standard deviation is this plus half the prior."""

@@ -2,26 +2,36 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
 from slimsvm.arrays import Floats
 from slimsvm.data.dataset import Dataset
+from slimsvm.data.noise import Signal
 from slimsvm.data.splits import hold_out, row_identities, sample
-from slimsvm.design.accuracy import FEW_GROUPS, Accuracy, assess
 from slimsvm.design.candidates import Built, build, validate
 from slimsvm.design.choice import Candidate, choose
-from slimsvm.design.evidence import PrecisionEvidence, precision_evidence
+from slimsvm.design.evidence import (
+    PrecisionEvidence,
+    learning_curve,
+    noise_evidence,
+    noisy_accuracy,
+    precision_evidence,
+)
 from slimsvm.design.loss import estimate_losses
-from slimsvm.design.reference import FIT_ROWS, Search, search
+from slimsvm.design.reference import Search, search
 from slimsvm.design.request import Request
 from slimsvm.errors import MissingToolError
 from slimsvm.lower.rounding import with_far_distance
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.parallel import Workers, one_blas_thread
+from slimsvm.studies.accuracy import FEW_GROUPS, Accuracy, assess
+from slimsvm.studies.robustness import Robustness
+from slimsvm.studies.scarcity import Curve
+from slimsvm.studies.tuning import FIT_ROWS
 from slimsvm.targets.c.answers import check_on_host
 from slimsvm.targets.c.chips import Chip, chip_named
 from slimsvm.targets.c.layout import Layout
@@ -48,6 +58,10 @@ class Design:
     reference_accuracy: Accuracy
     measurement: Measurement | None
     precision: PrecisionEvidence
+    robustness: Robustness
+    noisy_accuracies: tuple[float, ...]
+    """The model's and the reference's under the noise that was asked for; else empty."""
+    curve: Curve | None
     rows_checked: int
     """On how many rows the compiled C gave Python's answers; 0 if it was not run."""
     notes: tuple[str, ...]
@@ -74,6 +88,10 @@ def design(
         notes.append(f"{shared:,} test rows are identical to training rows.")
     if request.balanced:
         training = training.balanced()
+    noise = None
+    if request.snr is not None or request.adc_bits:
+        noise = Signal.of(training.X).noise(request.snr, request.adc_bits)
+        training = replace(training, noise=noise)
 
     with one_blas_thread():
         found = search(training, random, workers)
@@ -83,7 +101,7 @@ def design(
         )
         measured = cache(lambda candidate: measure(candidate.model, chip, training.X))
         chosen = choose(candidates, request, lambda candidate: measured(candidate).instructions)
-        model = with_far_distance(chosen.model, training.X)
+        model = with_far_distance(chosen.model, training.observed(random).X)
 
         rows = np.vstack([training.X, test.X, extreme_rows(model, training.X, 200)])
         checked = _check(model, rows, workers)
@@ -103,6 +121,11 @@ def design(
             assess(reference.class_indices(test.X), test),
             measure(model, chip, training.X) if measurable else None,
             precision_evidence(model, test, workers),
+            noise_evidence(model, training, test, request.seed, workers),
+            tuple(
+                noisy_accuracy(m, test, noise, request.seed) for m in (model, reference) if noise
+            ),
+            learning_curve(training, found, request.seed, workers),
             checked,
             (*notes, *_caveats(training, test, found, accuracy)),
         )
@@ -131,7 +154,8 @@ def _appraise(
 ) -> tuple[tuple[Candidate, ...], float]:
     """The candidates with their losses and sizes, and the reference's validated accuracy."""
     validation = validate(training, found, built, seed, workers)
-    seen = sample(training, 3000, np.random.default_rng(seed))
+    random = np.random.default_rng(seed)
+    seen = sample(training, 3000, random).observed(random)
     found_rows = workers.map(lambda each: each.model.class_indices(seen.X) == seen.y, built)
     recalls = np.array([np.bincount(seen.y, right, seen.classes) for right in found_rows])
     losses = estimate_losses(

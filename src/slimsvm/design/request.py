@@ -6,6 +6,7 @@ import math
 import re
 from dataclasses import dataclass
 
+from slimsvm.data.noise import check_levels
 from slimsvm.errors import InputError
 
 DEFAULT_MAX_LOSS = 0.5
@@ -32,6 +33,9 @@ class Request:
     target: str = "cortex-m0"
     balanced: bool = False
     seed: int = 0
+    snr: float | None = None
+    """With `adc_bits`, the noise that the sensor will add, to train and choose for."""
+    adc_bits: int | None = None
 
     def __post_init__(self) -> None:
         if self.max_loss is not None and not 0 <= self.max_loss < math.inf:
@@ -39,6 +43,7 @@ class Request:
         for option, value in self.budgets.items():
             if value < 1:
                 raise InputError(f"{option} must be at least 1, not {value}")
+        check_levels(self.snr, self.adc_bits)
         if self.seed < 0:
             raise InputError(f"--seed must be 0 or more, not {self.seed}")
 

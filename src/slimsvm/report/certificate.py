@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 
 from slimsvm.precision.bounds import UNPROVEN, Certificate
+from slimsvm.report.page import finite
 
 
 def certificate_summary(certificate: Certificate) -> dict[str, Any]:
-    def finite(bound: float | None) -> float | None:
-        return bound if bound is not None and math.isfinite(bound) else None
 
     return {
         "rows": len(certificate.row_bits),
@@ -20,7 +18,7 @@ def certificate_summary(certificate: Certificate) -> dict[str, Any]:
         "median_bits": int(np.median(certificate.row_bits)),
         "narrowest_format": certificate.narrowest_format,
         "proven_rows": certificate.proven_rows,
-        "range_bounds": {name: finite(bound) for name, bound in certificate.range_bounds.items()},
+        "range_bounds": finite(certificate.range_bounds),
         "integer_proven_rows": certificate.integer_proven_rows,
         "integer_bound": finite(certificate.integer_bound),
         "row_bits": [None if bits == UNPROVEN else bits for bits in certificate.row_bits.tolist()],

@@ -1,14 +1,20 @@
-"""report.html: one page that needs no other file."""
+"""The forms that results take: one HTML page that needs no other file, and JSON."""
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import jinja2
 
-from slimsvm.design.pipeline import Design
-from slimsvm.report.plots import candidates_plot, landscape_plot, pareto_plot
-from slimsvm.targets.names import identifiers
+
+def finite(value: Any) -> Any:
+    """JSON has no NaN or infinity."""
+    if isinstance(value, dict):
+        return {key: finite(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [finite(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def render_page(template: str, title: str, **values: object) -> str:
@@ -22,15 +28,3 @@ def render_page(template: str, title: str, **values: object) -> str:
     environment.filters["percent"] = lambda share: "none" if share is None else f"{share:.1%}"
     environment.filters["count"] = "{:,}".format
     return environment.get_template(template).render(values, title=title)
-
-
-def design_page(design: Design, summary: dict[str, Any]) -> str:
-    return render_page(
-        "design.html.jinja",
-        summary["name"],
-        **summary,
-        candidates_plot=candidates_plot(design),
-        landscape_plot=landscape_plot(design.search.landscape, design.search.best),
-        pareto_plot=pareto_plot(design),
-        first_reading=identifiers(summary["feature_names"])[design.model.encoder.features[0]],
-    )

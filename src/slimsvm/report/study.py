@@ -8,11 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from slimsvm.report.page import render_page
+from slimsvm.report.page import finite, render_page
 
 
 @dataclass(frozen=True)
 class StudyReport:
+    """Tables hold none of the user's text, which a spreadsheet could take for a formula."""
+
     title: str
     findings: list[str]
     figures: list[tuple[str, str]]
@@ -22,11 +24,11 @@ class StudyReport:
 
     @property
     def records(self) -> dict[str, Any]:
-        return {name: table.to_dict("records") for name, table in self.tables.items()}
+        return {name: finite(table.to_dict("records")) for name, table in self.tables.items()}
 
     def summary(self) -> dict[str, Any]:
         head = {"slimsvm": version("slimsvm"), "findings": self.findings}
-        return head | self.values | {"tables": self.records}
+        return head | dict(finite(self.values)) | {"tables": self.records}
 
     def files(self) -> dict[str, str]:
         parts = {"findings": self.findings, "figures": self.figures, "tables": self.records}

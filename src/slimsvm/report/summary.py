@@ -7,12 +7,15 @@ from importlib.metadata import version
 from typing import Any
 
 from slimsvm.design.pipeline import Design
+from slimsvm.report.robustness import robustness_summary
+from slimsvm.report.scarcity import more_data_summary
 
 
 def summarise(design: Design, name: str) -> dict[str, Any]:
     model, schema, best = design.model, design.data.schema, design.search.best
     used = set(model.encoder.features.tolist())
     unmeasured = dict.fromkeys(("flash_bytes", "stack_bytes", "instructions"))
+    noisy, reference_noisy = design.noisy_accuracies or (None, None)
     return {
         "slimsvm": version("slimsvm"),
         "name": name,
@@ -56,6 +59,12 @@ def summarise(design: Design, name: str) -> dict[str, Any]:
         "table_bytes": design.chosen.table_bytes,
         **(asdict(design.measurement) if design.measurement else unmeasured),
         "precision": asdict(design.precision),
+        "noise": robustness_summary(design.robustness),
+        "snr": design.request.snr,
+        "adc_bits": design.request.adc_bits,
+        "noisy_accuracy": noisy,
+        "reference_noisy_accuracy": reference_noisy,
+        "more_data": more_data_summary(design.curve, len(design.training)),
         "c_rows_checked": design.rows_checked,
         "candidates": [
             {

@@ -13,6 +13,7 @@ from slimsvm.model.kernel_model import KernelModel
 from slimsvm.shrink.descent import BATCH
 
 FEWEST_MADE_UP, MOST_MADE_UP = 6000, 60_000
+NOISY_ROWS = 16_000
 RARE_SHARE = 0.1
 """A class is drawn at least this often, relative to an even share, however few rows it has."""
 LABEL_TRUST = 0.75
@@ -100,10 +101,14 @@ def _group_shifts(
 
 
 def prepare(reference: KernelModel, data: Dataset, random: np.random.Generator) -> Lessons:
+    real_rows = len(data)
+    if data.noise:  # each row many times, so that no one draw of the noise is learnt
+        draws = -(-NOISY_ROWS // real_rows)
+        data = data.take(np.tile(np.arange(real_rows), draws)).observed(random)
     points = reference.input_map(data.X)
     totals = np.bincount(data.y, data.weights, data.classes) / data.weights.sum()
     chances = data.weights * np.maximum(1, RARE_SHARE / data.classes / totals[data.y])
-    extra = int(np.clip(2 * len(data), FEWEST_MADE_UP, MOST_MADE_UP))
+    extra = int(np.clip(2 * real_rows, FEWEST_MADE_UP, MOST_MADE_UP))
     real = _draw(chances, max(len(data), extra // 2), random)
     extra += -(extra + len(real)) % BATCH
     made_up = _made_up(points, random.permutation(_draw(chances, extra, random)), random)
@@ -131,4 +136,4 @@ def prepare(reference: KernelModel, data: Dataset, random: np.random.Generator) 
         np.ascontiguousarray(array.astype(np.float32)[order].transpose(0, 2, 1))
         for array in (rows, targets[:, 1:] if data.classes == 2 else targets)
     )
-    return Lessons(reference, rows, targets, len(data))
+    return Lessons(reference, rows, targets, real_rows)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -48,6 +48,24 @@ class Landscape:
     def mean_vectors(self) -> Floats:
         """[C or nu, gamma], NaN unless every split converged."""
         return np.where(self.converged.all(axis=0), self.vectors.mean(axis=0), np.nan)
+
+    def of_splits(self, splits: slice) -> Landscape:
+        by_split = "errors", "vectors", "converged", "weighted_errors", "test_weight"
+        return replace(self, **{name: getattr(self, name)[splits] for name in by_split})
+
+    def with_vectors_of(self, other: Landscape) -> Landscape:
+        """These errors, with the vector counts of another landscape's only split."""
+        vectors = np.broadcast_to(other.vectors, self.vectors.shape)
+        return replace(self, vectors=vectors, converged=self.converged & other.converged)
+
+    def most_accurate(self, count: int, allowed: Bools | bool = True) -> list[Cell]:
+        """Among cells of equal error, the best neighbours come first, then the fewest vectors."""
+        error = self.error_rate.round(12)
+        edged = np.pad(np.nan_to_num(error, nan=np.fmax.reduce(error, None)), 1, mode="edge")
+        around = np.lib.stride_tricks.sliding_window_view(edged, (3, 3)).mean(axis=(2, 3))
+        order = np.lexsort((self.mean_vectors.ravel(), around.ravel(), error.ravel()))
+        order = order[(np.isfinite(error) & allowed).ravel()[order]]
+        return [self.cell(*divmod(int(at), len(self.gammas))) for at in order[:count]]
 
     def cell(self, value: int, gamma: int) -> Cell:
         """By its indices on the two axes."""

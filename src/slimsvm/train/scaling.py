@@ -35,7 +35,7 @@ def fit_scaling(scaling: Scaling, X: Floats) -> InputMap:
         return InputMap(np.zeros(1, np.intp), np.zeros(1), np.ones(1))
     X, knee = X[:, features], None
     if scaling is Scaling.LOGARITHMIC:
-        knee = np.array([_knee(column) for column in X.T])
+        knee = _knees(X)
         X = compress(X, knee)
     centre, spread, limit = np.nanmean(X, axis=0), np.nanstd(X, axis=0), None
     if scaling is Scaling.RANGE:
@@ -43,42 +43,59 @@ def fit_scaling(scaling: Scaling, X: Floats) -> InputMap:
     elif scaling is Scaling.COMMON:
         spread = np.full(len(features), np.sqrt(np.mean(spread**2)))
     elif scaling is not Scaling.STANDARD:
-        centre, spread, limit = np.array([_central(column) for column in X.T]).T
+        centre, spread, limit = _central(X)
     return InputMap(features, centre, 1 / spread, knee if np.any(knee) else None, limit)
 
 
-def _sample(column: Floats) -> Floats:
-    values = column[~np.isnan(column)]
-    return values[:: 1 + len(values) // MOST_ROWS]
+def unit_range(X: Floats) -> InputMap:
+    """Each feature's range to (-1, 1), as LIBSVM's guide advises."""
+    equal = fit_scaling(Scaling.RANGE, X)
+    used = X[:, equal.features]
+    middle = np.nan_to_num(np.fmin.reduce(used) + np.fmax.reduce(used)) / 2
+    return InputMap(equal.features, middle, equal.scale / 2)
 
 
-def _central(column: Floats) -> tuple[float, float, float]:
-    """Centre, spread, and the limit in spreads. Spikes in a tenth of the rows move them little."""
-    values = _sample(column)
-    median = np.median(values)
+def _sample(X: Floats) -> Floats:
+    return X[:: 1 + len(X) // MOST_ROWS]
+
+
+def _quantile(X: Floats, share: float) -> Floats:
+    """Of each column's numbers; NaN if it has none. NumPy's own loops over the columns."""
+    ranked, last = np.sort(X, axis=0), (np.sum(~np.isnan(X), axis=0) - 1).clip(0)
+    below, columns = (last * share).astype(np.intp), np.arange(X.shape[1])
+    low, high = ranked[below, columns], ranked[np.minimum(below + 1, last), columns]
+    return np.asarray(low + (high - low) * (last * share - below))
+
+
+def _central(X: Floats) -> tuple[Floats, Floats, Floats]:
+    """Centres, spreads, and limits in spreads. Spikes in a tenth of the rows move them little."""
+    values = _sample(X)
+    median = _quantile(values, 0.5)
     # Readings that mostly rest at one value are judged by those that do not.
-    moved = values[values != median]
-    if not len(moved):
-        moved = column[np.abs(column - median) > 0]
-    reach = 2 * np.quantile(np.abs(moved - median), 0.8)
-    kept = np.clip(column, median - reach, median + reach)
-    centre, spread = float(np.nanmean(kept)), float(np.nanstd(kept))
-    farthest = float(np.nanmax(np.abs(kept - centre)))
-    return centre, spread, max(farthest / spread, CLIP_SPREADS)
+    reach = 2 * _quantile(np.where(values == median, np.nan, np.abs(values - median)), 0.8)
+    kept = np.clip(X, np.fmax(median - reach, -np.inf), np.fmin(median + reach, np.inf))
+    centre, spread = np.nanmean(kept, axis=0), np.nanstd(kept, axis=0)
+    return centre, spread, np.maximum(np.nanmax(np.abs(kept - centre), 0) / spread, CLIP_SPREADS)
 
 
-def _knee(column: Floats) -> float:
-    """The power of two that makes the feature most nearly normal, or 0 if none helps much.
+def _knees(X: Floats) -> Floats:
+    """The power of two that makes each feature most nearly normal, or 0 if none helps much.
 
     As for Box-Cox, the likelihood is -log(spread) plus the mean log slope of the compression.
     """
-    values = _sample(column)
-    sizes = np.abs(values[values != 0])
-    if len(np.unique(values)) < 8:
-        return 0.0
-    least, most = np.floor(np.log2(np.quantile(sizes, [0.02, 0.95])))
-    knees = 2.0 ** np.unique(np.clip(np.linspace(least - 1, most, 12).round(), -120, 110))
-    octaves = np.floor(np.log2(np.maximum(np.abs(values)[:, None] / knees, 1)))
-    spread = compress(values[:, None], knees).std(axis=0)
-    gain = np.log(values.std() / spread) - np.log(2) * octaves.mean(axis=0)
-    return float(knees[gain.argmax()]) if gain.max() > 0.1 else 0.0
+    values, found = _sample(X), np.zeros(X.shape[1])
+    varied = np.sum(np.diff(np.sort(values, axis=0), axis=0) > 0, axis=0) >= 7
+    values = values[:, varied]
+    sizes, plain = np.where(values == 0, np.nan, np.abs(values)), np.nanstd(values, axis=0)
+    least, most = (np.floor(np.log2(_quantile(sizes, share))) for share in (0.02, 0.95))
+    knees = 2.0 ** np.clip(np.linspace(least - 1, most, 12).round(), -120, 110)
+    gains = np.array(
+        [
+            np.log(plain / np.nanstd(compress(values, knee), axis=0))
+            - np.log(2) * np.nanmean(np.floor(np.log2(np.maximum(np.abs(values) / knee, 1))), 0)
+            for knee in knees
+        ]
+    )
+    best = gains.argmax(axis=0), np.arange(values.shape[1])
+    found[varied] = np.where(gains[best] > 0.1, knees[best], 0.0)
+    return found

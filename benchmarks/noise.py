@@ -1,0 +1,51 @@
+"""Does designing for noise pay? `--snr 10` against a default design of the same size.
+
+python benchmarks/noise.py DATA_FOLDER [NAME ...]
+"""
+
+import sys
+
+import numpy as np
+from datasets import data_files, load, splits
+
+from slimsvm.data.noise import Signal
+from slimsvm.design.pipeline import design
+from slimsvm.design.request import Request
+from slimsvm.errors import BudgetError
+from slimsvm.parallel import Workers
+
+SNR, NOISY_ROWS = 10, 20_000
+
+
+def compare(training, test):
+    """Both models' flash, and their accuracies on clean and on noisy test rows."""
+    plain = design(training, Request(), Workers(), test)
+    try:
+        robust = design(training, Request(flash=plain.chosen.size, snr=SNR), Workers(), test)
+    except BudgetError:
+        return None
+    noisy = test.take(np.arange(max(NOISY_ROWS, len(test))) % len(test))
+    X = Signal.of(training.X).noise(SNR)(noisy.X, np.random.default_rng(12345))
+    designs = plain, robust
+    return [
+        *(each.chosen.size for each in designs),
+        *(100 * each.accuracy.value for each in designs),
+        *(100 * np.mean(each.model.class_indices(X) == noisy.y) for each in designs),
+    ]
+
+
+def main():
+    folder, *names = sys.argv[1:]
+    print("| Data | Flash (B) | Clean | At 10 dB | Gain |\n|---|--:|--:|--:|--:|")
+    for name in names or data_files(folder):
+        results = list(filter(None, (compare(*split) for split in splits(load(folder, name))[:3])))
+        if not results:
+            print(f"| {name} | none of that size keeps the small classes | | | |", flush=True)
+            continue
+        r = np.mean(results, axis=0)
+        figures = "{:,.0f}, {:,.0f} | {:.1f}, {:.1f} | {:.1f}, {:.1f}".format(*r)
+        print(f"| {name} | {figures} | {r[5] - r[4]:+.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""How a command runs, and where its words go."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from slimsvm.cli.display import Line
+    from slimsvm.parallel import Workers
+
+
+@dataclass(frozen=True)
+class Run:
+    as_json: bool = False
+    jobs: int | None = None
+
+    @contextmanager
+    def workers(self) -> Iterator[Workers]:
+        from slimsvm.cli.display import progress_bars
+        from slimsvm.parallel import Workers
+
+        with progress_bars() as progress:
+            yield Workers(self.jobs, progress)
+
+    def tell(self, lines: Sequence[Line]) -> None:
+        """Before the result: beside the progress, if stdout is kept for JSON."""
+        from slimsvm.cli.display import show
+
+        show(lines, sys.stderr if self.as_json else sys.stdout)
+
+    def finish(self, result: Mapping[str, Any], lines: Sequence[Line]) -> None:
+        if self.as_json:
+            print(json.dumps(result, indent=2))
+        else:
+            self.tell(lines)

@@ -1,0 +1,18 @@
+"""What the user may say about a data file. Light to import, since the command line lists it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    """Each column is given by its name, or by its position from 1."""
+
+    label: str | None = None
+    group: str | None = None
+    ignore: Sequence[str] = ()
+    feature: Sequence[str] = ()
+    """Columns to use as features although they look like a group or a counter."""
+    ordered: bool = False

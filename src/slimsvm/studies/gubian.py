@@ -1,0 +1,42 @@
+"""The experiments of Gubian, Boni and Petri (2006), on the data that ships with the package."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from slimsvm.data.read import read_dataset
+from slimsvm.data.splits import balanced_split, split_weights
+from slimsvm.parallel import Workers
+from slimsvm.studies.noise import NoiseStudy, study_noise
+from slimsvm.studies.selection import Exploration, Grid, explore
+from slimsvm.studies.sources import Source
+
+FLOAT_GLASS = ("1", "3")
+"""Float-processed windows, of buildings and of vehicles. All other glass is the second class."""
+
+
+@dataclass(frozen=True, eq=False)
+class UncertaintyReproduction:
+    landscape: Exploration
+    """Ionosphere's, on the first split."""
+    ionosphere: NoiseStudy
+    glass: NoiseStudy
+
+
+def reproduce_uncertainty(workers: Workers | None = None) -> UncertaintyReproduction:
+    workers, random = workers or Workers(), np.random.default_rng(0)
+    ionosphere, glass = (read_dataset(Path(f"example:{name}")) for name in ("ionosphere", "glass"))
+    other = ~np.isin(glass.schema.labels_of(glass.y), FLOAT_GLASS)
+    glass = replace(
+        glass, schema=replace(glass.schema, labels=("float", "other")), y=other.astype(np.intp)
+    )
+    split = balanced_split(ionosphere, random)
+    weighted = replace(ionosphere, weights=split_weights(ionosphere, split))
+    return UncertaintyReproduction(
+        explore(weighted, ionosphere.X, split, Grid(), random, workers),
+        study_noise(ionosphere, workers=workers),
+        study_noise(glass, workers=workers, sources=[Source.GAUSSIAN]),
+    )
