@@ -12,7 +12,7 @@ import pytest
 from helpers import blobs, require, require_tools_for, run_cli, write_csv
 
 import slimsvm
-from slimsvm import outputs
+from slimsvm import folders
 
 
 def contents(folder):
@@ -156,9 +156,9 @@ def test_a_full_disk_leaves_earlier_output(ionosphere, tmp_path, monkeypatch):
         path.write_text(text[:1])
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(outputs, "write_text", full)
+    monkeypatch.setattr(folders, "write_text", full)
     with pytest.raises(slimsvm.InputError, match="No space left"):
-        outputs._replace_folder(folder, {"model.c": "new"}, for_design=True)
+        folders._replace_folder(folder, {"model.c": "new"}, for_design=True)
     assert contents(folder) == contents(ionosphere[0])
     assert list(tmp_path.iterdir()) == [folder]
 

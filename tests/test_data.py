@@ -4,9 +4,11 @@ import gzip
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import blobs, dataset, write_csv
 
+from slimsvm.data import table
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read import read_dataset, read_rows, read_test_set
 from slimsvm.data.splits import folds, hold_out, in_blocks, row_identities, sample
@@ -34,13 +36,104 @@ def saved(tmp_path):
         ("\n" + CLEAN.replace(",", " , ").replace("10\n", "10\n\n") + ",,\n", "data.csv"),
         (CLEAN.partition("\n")[2], "data.csv"),
         (CLEAN.replace("\n", ",\n"), "data.csv"),
+        (CLEAN.replace(",", ";").replace(".", ",").replace("\n", "\r"), "data.csv"),
+        (CLEAN.replace(",", "\t").encode("utf-16"), "data.txt"),
+        ("  " + CLEAN.replace(",", "    ").replace("a ", "first one "), "data.txt"),
+        ("# " + CLEAN.replace(",", " "), "data.txt"),
+        (
+            'Run 7\nBy,"Smith, J",\nRows,4,\n\n' + CLEAN.replace("class", "class\ncm,kg,"),
+            "data.csv",
+        ),
+        ("sep=;\nSize;;\n" + CLEAN.replace(",", ";").replace("-", "\N{MINUS SIGN}"), "data.csv"),
+        (
+            CLEAN.replace("1.5", '"1,5"').replace("0.25", '"0,25"').replace("8,10", "8,10.0"),
+            "data.csv",
+        ),
+        (
+            "% about\n@RELATION r\n@attribute\t'a a' real\n@attribute b numeric\n"
+            "@attribute class {01,10}\n@data\n" + CLEAN.partition("\n")[2],
+            "data.arff",
+        ),
     ],
-    ids=["clean", "gzip", "windows", "loose", "no header", "trailing commas"],
+    ids=range(14),
 )
 def test_csv(saved, text, name):
     data = read_dataset(saved(text, name))
     assert data.X.tolist() == VALUES
     assert data.schema.labels_of(data.y).tolist() == ["01", "10", "01", "10"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name", "label"),
+    [
+        ("cp1252", "T (°C)", "niño"),
+        ("cp1252", "Länge (µm)", "geöffnet"),
+        ("cp1251", "температура", "кошка"),
+        ("cp932", "温度", "正常"),
+        ("utf-8", "a", "é"),
+    ],
+)
+def test_encodings(saved, encoding, name, label):
+    text = CLEAN.replace("a,b", f"{name},b").replace("10", label)
+    schema = read_dataset(saved(text.encode(encoding))).schema
+    assert (schema.features[0], schema.labels[1]) == (name, label)
+
+
+def test_workbooks_and_parquet(tmp_path):
+    frame = pd.DataFrame(VALUES, [7, 3, 9, 1], ["a", "b"]).assign(kind=[1.0, 2.0, 1.0, 2.0])
+    frame.to_parquet(tmp_path / "data.parquet")
+    with pd.ExcelWriter(tmp_path / "data.xlsx") as book:
+        pd.DataFrame(["Read me"]).to_excel(book, sheet_name="About")
+        frame.to_excel(book, sheet_name="Rows", index=False, startrow=2, startcol=1)
+    for name in ("data.parquet", "data.xlsx"):
+        data = read_dataset(tmp_path / name)
+        assert (data.X.tolist(), data.schema.labels) == (VALUES, ("1", "2"))
+        assert data.schema.features == ("a", "b")
+
+
+def test_missing_values_are_counted(saved):
+    data = read_dataset(saved("a,b,class\n?,NA,x\n1,,y\n2,3,x\n4,5,y\n"))
+    assert np.isnan(data.X).sum() == 3
+    assert "Missing values: 3." in data.notes[0]
+
+
+@pytest.mark.parametrize("header", [None, ["first", "x", "y", "z", "kind"]])
+@pytest.mark.parametrize(
+    "column",
+    [
+        np.arange(60)[::-1],
+        np.random.default_rng(0).permutation(60) + 500,
+        np.r_[np.arange(40) * 17 + 9000, np.arange(20) * 31 + 100],
+        1_700_000_000 + np.arange(60) // 6,
+        [f"2024-01-{1 + n // 6:02} 10:00" for n in range(60)],
+        [f"run_{n}.wav" for n in range(60)],
+    ],
+)
+def test_ids_and_clocks_are_not_learned_from(tmp_path, header, column):
+    X, y = blobs(60, 3)
+    data = read_dataset(write_csv(tmp_path / "d.csv", header, column, *X.T, np.sort(y)))
+    np.testing.assert_allclose(data.X, X)
+    assert "an id or a clock" in data.notes[0]
+
+
+def test_columns_named_by_wavelength(tmp_path):
+    X, y = blobs(30, 8)
+    path = write_csv(
+        tmp_path / "d.csv", [*range(400, 480, 10), "fruit"], *X.T, np.array(["a", "b"])[y]
+    )
+    assert read_dataset(path).schema.features[:2] == ("400", "410")
+
+
+def test_batches_change_nothing(saved, monkeypatch):
+    monkeypatch.setattr(table, "BATCH_VALUES", 1)
+    text = "a,class\n" + "1,z\n2,z\n" * 200 + "\n3,b\n" * 100
+    data = read_dataset(saved(text))
+    assert (data.class_counts.tolist(), data.X.sum()) == ([100, 400], 900)
+    for line in (201, 202, 203):
+        lines = text.splitlines()
+        lines[line - 1] += ",9"
+        with pytest.raises(InputError, match=f"line {line}"):
+            read_dataset(saved("\n".join(lines)))
 
 
 def test_libsvm(saved):
@@ -100,11 +193,20 @@ def test_later_files_are_matched_to_the_training_file(saved):
         (CLEAN.replace("7,01", "7,01,5"), "line 4"),
         (CLEAN.replace("10", "01"), "needs two classes"),
         (CLEAN.replace("a,b", "a,a"), "two columns named 'a'"),
-        (CLEAN.replace(",", ";"), "not separated by commas"),
-        (CLEAN.replace(",", ";").replace(".", ","), "not separated by commas"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        ("a;class\n1,234;x\n12;y\n", "a decimal mark or one for thousands"),
+        ("a;class\n1,5;x\n2,5;x\n1.000;y\n", "line 4: '1.000' in column 'a'"),
+        (CLEAN.partition("\n")[2].replace("1.5", "ca. 1.5"), "line 1: 'ca. 1.5'"),
+        ("a,b,class\n" + "1,red,x\n2,blue,y\n" * 20, "'red' in line 2.* --ignore 2"),
+        ("a,class\n" + "".join(f"{n * 7 % 30}.5 V,{n % 2}\n" for n in range(30)), "'0.5 V'"),
+        ("".join(f"{n % 2},{n % 7}.5,{n * 7 % 99}\n" for n in range(99)), "perhaps --label 1"),
+        (bytes(range(256)) * 9, "is not text"),
+        (b"PK\x03\x04 and no more", "cannot read"),
+        (b"PAR1 and no more", "cannot read"),
+        ("@relation r\n@attribute a real\n@attribute c {x}\n@data\n1,y\n", "not found"),
+        pytest.param("1," * 30_000, "over 20,000 features", id="wide"),
+        pytest.param("a," * 2_000_000, "too many features", id="endless"),
         ("a,class\n1,0.1\n5,0.2\n3,0.3\n", "too many for classes"),
-        ("1 2000000000:1\n-1 1:1\n", "the limits are"),
+        ("1 2000000000:1\n-1 1:1\n", "past the limit"),
     ],
 )
 def test_bad_files(saved, text, message):

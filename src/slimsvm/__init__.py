@@ -10,6 +10,11 @@ if TYPE_CHECKING:
     from slimsvm.errors import BudgetError as BudgetError
     from slimsvm.errors import InputError as InputError
     from slimsvm.errors import SlimSVMError as SlimSVMError
+    from slimsvm.estimator import SlimSVC as SlimSVC
+    from slimsvm.exports import export as export
+    from slimsvm.importers.libsvm import from_libsvm as from_libsvm
+    from slimsvm.importers.scikit import from_sklearn as from_sklearn
+    from slimsvm.lower.faithful import to_integer as to_integer
     from slimsvm.model.file import load as load
     from slimsvm.model.integer_model import IntegerModel as IntegerModel
     from slimsvm.model.kernel_model import KernelModel as KernelModel
@@ -38,9 +43,13 @@ _HOMES = {
     "KernelModel": "model.kernel_model",
     "Landscape": "train.landscape",
     "Sensor": "studies.robustness",
+    "SlimSVC": "estimator",
     "SlimSVMError": "errors",
     "Workers": "parallel",
     "error_bound": "precision.bounds",
+    "export": "exports",
+    "from_libsvm": "importers.libsvm",
+    "from_sklearn": "importers.scikit",
     "load": "model.file",
     "read_dataset": "data.read",
     "search_grid": "train.grid",
@@ -49,6 +58,7 @@ _HOMES = {
     "study_noise": "studies.noise",
     "study_robustness": "studies.robustness",
     "study_scarcity": "studies.scarcity",
+    "to_integer": "lower.faithful",
 }
 if not TYPE_CHECKING:
     __all__ = list(_HOMES)

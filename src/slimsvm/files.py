@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Reading a file of bounded size, and writing one whole or not at all."""
 
 from __future__ import annotations
 
@@ -8,6 +8,22 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from slimsvm.errors import InputError
+from slimsvm.limits import LARGEST_MODEL_FILE
+
+
+def read_limited(path: Path) -> bytes:
+    """A model's file. A device or a pipe may have no end, so no size is trusted."""
+    try:
+        with path.open("rb") as file:
+            large = path.stat().st_size > LARGEST_MODEL_FILE
+            content = b"" if large else file.read(LARGEST_MODEL_FILE + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if large or len(content) > LARGEST_MODEL_FILE:
+        raise InputError(
+            f"{path} is larger than {LARGEST_MODEL_FILE >> 20} MB, the limit for a model"
+        )
+    return content
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,118 +1,30 @@
-"""Writing a design's or a study's folder, whole or not at all."""
+"""Writing a design's or a study's folder."""
 
 from __future__ import annotations
 
-import json
-import os
-import shutil
-import signal
-import threading
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from slimsvm.design.pipeline import Design
-from slimsvm.errors import InputError
-from slimsvm.files import write_text
+from slimsvm.folders import write_folder
 from slimsvm.report.design import design_page
 from slimsvm.report.study import StudyReport
 from slimsvm.report.summary import summarise
 from slimsvm.targets.c.writer import c_files
-
-SUMMARY = "summary.json"
-_DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
-
-
-def _is_design(summary: dict[str, Any]) -> bool:
-    return "hash" in summary
-
-
-def check_replaceable(folder: Path, for_design: bool) -> None:
-    """The folder must be new, empty, or an earlier run's. A study never replaces a design."""
-    try:
-        folder = folder.resolve()
-        if folder == Path.cwd():
-            raise InputError("--out cannot be the working folder, since it is replaced whole")
-        above = next((parent for parent in folder.parents if parent.exists()), folder)
-        if not above.is_dir() or not os.access(above, os.W_OK):
-            raise InputError(f"cannot write to {folder}: {above} is not a writable folder")
-        present = {path.name: path for path in folder.iterdir()} if folder.exists() else {}
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from error
-    try:
-        summary = json.loads(present[SUMMARY].read_bytes())
-        same_kind = "slimsvm" in summary and _is_design(summary) == for_design
-        own = [*map(str, summary["files"])] if same_kind else []
-    except (KeyError, TypeError, ValueError, OSError):
-        own = []
-    others = [
-        n for n, path in present.items() if n not in {*own, *_DESKTOP_LITTER} or path.is_dir()
-    ]
-    if others:
-        raise InputError(
-            f"{folder} holds {min(others)!r}, which no earlier "
-            f"{'design' if for_design else 'study'} wrote, and would be lost: choose another --out"
-        )
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Ignore Ctrl-C for the instant in which folders change places."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    handlers = {s: signal.signal(s, signal.SIG_IGN) for s in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-
-
-def _replace_folder(folder: Path, files: dict[str, str], for_design: bool) -> None:
-    token = uuid.uuid4().hex[:8]
-    draft, earlier = (folder.with_name(f".{folder.name}.{token}.{end}") for end in ("new", "old"))
-    try:
-        draft.mkdir(parents=True)
-        for name, text in files.items():
-            write_text(draft / name, text)
-        check_replaceable(folder, for_design)
-        with _uninterrupted():
-            if folder.exists():
-                folder.rename(earlier)
-            try:
-                draft.rename(folder)
-            except OSError:
-                if earlier.exists():
-                    earlier.rename(folder)
-                raise
-            shutil.rmtree(earlier, ignore_errors=True)
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-
-
-def _write_folder(folder: Path, files: dict[str, str], summary: dict[str, Any]) -> dict[str, Any]:
-    summary = summary | {"files": [*files, SUMMARY]}
-    text = json.dumps(summary, indent=2, allow_nan=False) + "\n"
-    _replace_folder(folder.resolve(), files | {SUMMARY: text}, _is_design(summary))
-    return summary
+from slimsvm.targets.names import check_name
 
 
 def write_design(design: Design, folder: Path, name: str) -> dict[str, Any]:
     """Returns the summary."""
-    summary = summarise(design, name)
+    summary = summarise(design, check_name(name))
     files = {
         f"{name}.json": design.model.to_json(),
         **c_files(design.model, name, design.training.X),
         "report.html": design_page(design, summary),
     }
-    return _write_folder(folder, files, summary)
+    return write_folder(folder, files, summary)
 
 
 def write_study(report: StudyReport, folder: Path) -> dict[str, Any]:
     """Returns the summary."""
-    return _write_folder(folder, report.files(), report.summary())
+    return write_folder(folder, report.files(), report.summary())

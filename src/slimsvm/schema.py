@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,17 @@ from slimsvm.arrays import Ints
 from slimsvm.errors import InputError
 
 Label = str | int | float | bool
-MOST_CLASSES = 256
+ADDED = {"added": True}
+"""Marks a field that a model file leaves out at its default, as files without it have it."""
+
+
+class Further(Enum):
+    """What becomes of readings past the last feature. A LIBSVM model does not know its width."""
+
+    REFUSED = "refused"
+    USED = "used"
+    """Every vector is zero there."""
+    IGNORED = "ignored"
 
 
 @dataclass(frozen=True)
@@ -26,6 +37,7 @@ class Schema:
     """All columns of the training file, to place the features in a file that has no header."""
     named: bool = False
     """Whether the feature names came from a header, or were made up from positions."""
+    further: Further = field(default=Further.REFUSED, metadata=ADDED)
 
     def __post_init__(self) -> None:
         for name, kind in (("features", str), ("columns", str), ("labels", Label)):
@@ -35,6 +47,7 @@ class Schema:
             if len(set(values)) != len(values):
                 raise InputError(f"{name} holds a name twice")
             object.__setattr__(self, name, tuple(values))
+        object.__setattr__(self, "further", Further(self.further))
         if not self.features or len(self.labels) < 2 or not isinstance(self.label_column, str):
             raise InputError("a model needs at least one feature, two labels and a label column")
 
@@ -50,7 +63,10 @@ class Schema:
         return cls(features, tuple(labels), named=features is texts)
 
     def labels_of(self, indices: Ints) -> NDArray[np.generic]:
-        return np.asarray(self.labels)[indices]
+        labels = np.asarray(self.labels)
+        if labels.tolist() != list(self.labels):  # NumPy's text drops trailing NUL characters
+            labels = np.asarray(self.labels, object)
+        return labels[indices]
 
 
 def numbered_features(count: int) -> tuple[str, ...]:

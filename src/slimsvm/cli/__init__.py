@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 
 from slimsvm.cli import commands, studies  # noqa: F401 (they add their commands to the app)
 from slimsvm.cli.options import app
@@ -10,7 +11,12 @@ from slimsvm.errors import SlimSVMError
 INTERRUPTED = 130
 
 
+def _note(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"slimsvm: {message}", file=sys.stderr)
+
+
 def main() -> None:
+    warnings.showwarning = _note
     try:
         app(prog_name="slimsvm")
     except SlimSVMError as error:

@@ -1,23 +1,23 @@
 """The subcommands. Each imports what it needs when it runs, so that --help answers at once."""
 
-import json
+import sys
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
-from slimsvm.cli.options import Data, Model, Name, Out, Seed, command
+from slimsvm.cli.options import Data, Model, Name, Out, ScaleFile, Seed, command
 from slimsvm.cli.run import Run
 from slimsvm.data.options import ColumnOptions
 from slimsvm.errors import InputError
 
-if TYPE_CHECKING:
-    from slimsvm.model.integer_model import IntegerModel
-
 Target = Annotated[str, Option(metavar="CHIP", help="cortex-m0, cortex-m4, rv32 or atmega328p.")]
-RealRows = Annotated[Path | None, Option("--data", metavar="DATA", help="Real rows to test with.")]
+RealRows = Annotated[
+    Path | None,
+    Option("--data", metavar="DATA", help="Real rows: for the self-test, and the input range."),
+]
 
 
 class ClassWeight(StrEnum):
@@ -39,6 +39,10 @@ def design(
     test: Annotated[
         Path | None, Option(metavar="FILE", help="Test rows. Default: a quarter of DATA.")
     ] = None,
+    given: Annotated[
+        Path | None, Option("--from", metavar="MODEL", help="Shrink this SVM, and train none.")
+    ] = None,
+    scale_file: ScaleFile = None,
     max_loss: Annotated[
         float | None,
         Option(metavar="POINTS", help="Accuracy to give up. Default: 0.5, or any under a budget."),
@@ -63,46 +67,54 @@ def design(
     """Design the smallest classifier for DATA, and write its C and report."""
     from slimsvm.cli import display
     from slimsvm.data.read import read_dataset, read_test_set
-    from slimsvm.design import pipeline
     from slimsvm.design.request import Request, parse_bytes
-    from slimsvm.outputs import check_replaceable, write_design
+    from slimsvm.folders import check_replaceable
+    from slimsvm.importers.files import open_model
     from slimsvm.targets.names import check_name
 
     budgets = None if flash is None else parse_bytes(flash), max_vectors, max_instructions
     request = Request(max_loss, *budgets, target, class_weight is not None, seed, snr, adc_bits)
     check_name(name)
     check_replaceable(out, for_design=True)
-    rows = read_dataset(data, columns)
-    test_rows = (
-        None if test is None else read_test_set(test, rows.schema, columns, rows.group_column)
+    if scale_file and not given:
+        raise InputError("--scale-file goes with a LIBSVM model, given with --from")
+    model = open_model(given, scale_file) if given else None
+    rows = (
+        read_test_set(data, model.schema, columns, to_train=True)
+        if model
+        else read_dataset(data, columns)
     )
+    test_rows = None if test is None else read_test_set(test, rows.schema, columns)
     run.tell(display.columns_lines(rows))
+
+    # Only now, so that a bad file is refused before the slow imports.
+    from slimsvm.design import pipeline
+    from slimsvm.outputs import write_design
+
     with run.workers() as workers:
-        result = pipeline.design(rows, request, workers, test_rows)
+        result = pipeline.design(rows, request, workers, test_rows, model)
     summary = write_design(result, out, name)
     run.finish(summary, display.design_lines(summary, out))
 
 
 @command()
-def predict(model: Model, data: Data, columns: ColumnOptions, run: Run) -> None:
+def predict(
+    model: Model, data: Data, columns: ColumnOptions, run: Run, scale_file: ScaleFile = None
+) -> None:
     """Print the label of each row of DATA, one a line."""
-    from slimsvm.data.read import read_rows
-    from slimsvm.model.file import load
+    import numpy as np
 
-    loaded = load(model)
-    X = read_rows(data, loaded.schema, columns)
-    labels = [str(each) for each in loaded.predict(X, jobs=run.jobs).tolist()]
-    print(json.dumps({"labels": labels}) if run.as_json else "\n".join(labels))
+    from slimsvm.cli import display
+    from slimsvm.data.read import missing_note, stream_rows
+    from slimsvm.importers.files import open_model
 
-
-def _integer_model(path: Path) -> "IntegerModel":
-    from slimsvm.model.file import load
-    from slimsvm.model.integer_model import IntegerModel
-
-    model = load(path)
-    if not isinstance(model, IntegerModel):
-        raise InputError(f"{path} holds a real-valued model; give the one that design wrote")
-    return model
+    loaded, classes, missing = open_model(model, scale_file), [], 0
+    # A byte a row is kept, so that a fault late in the file leaves nothing half printed.
+    for X in stream_rows(data, loaded.schema, columns):
+        classes.append(loaded.class_indices(X, run.jobs).astype(np.uint8))
+        missing += int(np.isnan(X).sum())
+    display.show([("Note", note) for note in missing_note(missing)], sys.stderr)
+    display.show_labels(loaded.schema.labels, classes, run.as_json)
 
 
 @command()
@@ -114,42 +126,53 @@ def export(
     run: Run,
     name: Name = "model",
     data: RealRows = None,
+    scale_file: ScaleFile = None,
 ) -> None:
     """Write a model's code into a folder."""
-    from slimsvm.data.read import read_rows
-    from slimsvm.files import write_files
-    from slimsvm.targets.c.arduino import arduino_files
-    from slimsvm.targets.c.writer import c_files
+    from slimsvm import exports
+    from slimsvm.cli import display
+    from slimsvm.importers.files import open_model
 
-    loaded = _integer_model(model)
-    X = None if data is None else read_rows(data, loaded.schema, columns)
-    files = c_files(loaded, name, X) if to is Form.C else arduino_files(loaded, name, X)
-    written = [str(path) for path in write_files(out, files)]
-    run.finish({"files": written, "hash": f"{loaded.hash:08X}"}, [("Wrote", p) for p in written])
+    loaded, X = open_model(model, scale_file), None
+    if data:
+        from slimsvm.data.read import read_rows
+
+        X = read_rows(data, loaded.schema, columns)
+    summary = exports.export(loaded, out, to, name, X).summary()
+    run.finish(summary, display.export_lines(summary))
 
 
 @command()
-def measure(model: Model, run: Run, target: Target = "cortex-m0") -> None:
+def measure(
+    model: Model, run: Run, target: Target = "cortex-m0", scale_file: ScaleFile = None
+) -> None:
     """Build a model for a chip, run it on a simulator, and report its cost."""
     from slimsvm.cli import display
+    from slimsvm.importers.files import open_model
+    from slimsvm.lower.faithful import to_integer
     from slimsvm.targets.c import measure as measuring
     from slimsvm.targets.c.chips import chip_named
 
-    figures = asdict(measuring.measure(_integer_model(model), chip_named(target)))
+    figures = asdict(
+        measuring.measure(to_integer(open_model(model, scale_file)), chip_named(target))
+    )
     run.finish(figures, display.measurement_lines(figures))
 
 
 @command()
-def certify(model: Model, data: Data, columns: ColumnOptions, run: Run) -> None:
+def certify(
+    model: Model, data: Data, columns: ColumnOptions, run: Run, scale_file: ScaleFile = None
+) -> None:
     """Prove how many bits keep the label of each row of DATA."""
     from slimsvm.cli import display
     from slimsvm.data.read import read_rows
-    from slimsvm.model.file import load
+    from slimsvm.importers.files import open_model
     from slimsvm.precision import bounds
     from slimsvm.report.certificate import certificate_summary
 
-    loaded = load(model)
+    loaded = open_model(model, scale_file)
     X = read_rows(data, loaded.schema, columns)
+    loaded = loaded.fixed_width(X)
     with run.workers() as workers:
-        summary = certificate_summary(bounds.certify(loaded, X, workers))
+        summary = certificate_summary(bounds.certify(loaded, loaded.rows(X), workers))
     run.finish(summary, display.certificate_lines(summary))

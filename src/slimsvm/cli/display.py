@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +14,7 @@ from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedCo
 
 if TYPE_CHECKING:
     from slimsvm import parallel
+    from slimsvm.arrays import Ints
     from slimsvm.data.dataset import Dataset
 
 Line = tuple[str, str]
@@ -28,6 +31,16 @@ def show(lines: Sequence[Line], stream: TextIO) -> None:
         line = printable(f"{heading:<11}{text}" if heading else text)
         print(line.encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream)
     stream.flush()
+
+
+def show_labels(labels: Sequence[object], batches: Sequence[Ints], as_json: bool) -> None:
+    """A label that holds a line break has it escaped, so that lines stay rows."""
+    spell = json.dumps if as_json else lambda text: text.replace("\n", r"\n").replace("\r", r"\r")
+    texts, between = [spell(str(label)) for label in labels], ", " if as_json else "\n"
+    for number, classes in enumerate(batches):
+        start = between if number else '{"labels": [' * as_json
+        sys.stdout.write(start + between.join(map(texts.__getitem__, classes.tolist())))
+    print("]}" * as_json)
 
 
 @contextmanager
@@ -84,13 +97,23 @@ def _accuracy(value: float, interval: Sequence[float]) -> str:
 
 def design_lines(summary: Mapping[str, Any], folder: Path) -> list[Line]:
     s, dropped = summary, summary["dropped_features"]
-    own = _accuracy(s["test_accuracy"], s["test_interval"])
-    reference = _accuracy(s["reference_accuracy"], s["reference_interval"])
-    lines = [
-        ("Accuracy", f"{own} on {s['test_rows']:,} held-out rows"),
-        ("Reference", f"{reference} for an SVM of {s['reference_vectors']:,} vectors"),
-    ]
-    if s["class_weight"]:
+    rows, vectors = f"{s['test_rows']:,}", f"{s['reference_vectors']:,} vectors"
+    if s["test_accuracy"] is None:
+        agreement = _accuracy(s["agreement"], s["agreement_interval"])
+        lines = [
+            ("Agreement", f"{agreement} with the given model, on {rows} rows"),
+            ("Reference", f"{vectors}. It may have seen these rows: for an accuracy, give --test"),
+        ]
+    else:
+        reference = _accuracy(s["reference_accuracy"], s["reference_interval"])
+        lines = [
+            (
+                "Accuracy",
+                f"{_accuracy(s['test_accuracy'], s['test_interval'])} on {rows} held-out rows",
+            ),
+            ("Reference", f"{reference} for an SVM of {vectors}"),
+        ]
+    if s["class_weight"] and s["test_accuracy"] is not None:
         both = f"{s['test_balanced_accuracy']:.1%}, and {s['reference_balanced_accuracy']:.1%}"
         lines.append(("Balanced", f"{both} for the reference"))
     if s["noisy_accuracy"] is not None:
@@ -102,12 +125,28 @@ def design_lines(summary: Mapping[str, Any], folder: Path) -> list[Line]:
         lines.append(("Dropped", f"{len(dropped)} features: {_some(dropped, 12)}"))
     if s["flash_bytes"]:
         lines += measurement_lines(s)[:2]
-    if rows := s["c_rows_checked"]:
+    if checked := s["c_rows_checked"]:
         lines.append(
-            ("Checked", f"the compiled C gives Python's scores on all {rows:,} rows tried")
+            ("Checked", f"the compiled C gives Python's scores on all {checked:,} rows tried")
         )
     lines += [("Note", note) for note in s["notes"]]
     return [*lines, ("Wrote", f"{folder}: {', '.join(s['files'])}")]
+
+
+def export_lines(summary: Mapping[str, Any]) -> list[Line]:
+    lines = []
+    if ranges := summary.get("input_range"):
+        lines.append(
+            ("Range", f"from {summary['range_from']}, with headroom. Readings saturate outside:")
+        )
+        shown = [f"{name}: {low:.4g} to {high:.4g}" for name, (low, high) in ranges.items()]
+        lines += [(" ", text) for text in shown[:12]]
+        lines += [(" ", f"and {len(shown) - 12} more, which --json lists")] * (len(shown) > 12)
+    if (differing := summary.get("differing_rows")) is not None:
+        lines.append(
+            ("Checked", f"{differing:,} of {summary['rows']:,} rows get another label in integers")
+        )
+    return lines + [("Wrote", path) for path in summary["files"]]
 
 
 def certificate_lines(summary: Mapping[str, Any]) -> list[Line]:

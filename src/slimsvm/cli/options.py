@@ -28,7 +28,10 @@ app = command_group(
 )
 
 Data = Annotated[Path, Argument(help="A data file, example:NAME or artificial:NAME.")]
-Model = Annotated[Path, Argument(help="A model's JSON file.")]
+Model = Annotated[Path, Argument(help="A slimsvm or LIBSVM model file.")]
+ScaleFile = Annotated[
+    Path | None, Option(metavar="FILE", help="svm-scale's ranges, for a LIBSVM model.")
+]
 Name = Annotated[str, Option(help="Starts every C name and file name.")]
 Out = Annotated[Path, Option(metavar="DIR", help="Replaced whole.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="For the splits and the fits.")]

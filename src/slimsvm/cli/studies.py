@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from slimsvm.cli.options import Data, Out, Seed, app, command, command_group
+from slimsvm.cli.options import Data, Out, ScaleFile, Seed, app, command, command_group
 from slimsvm.cli.run import Run
 from slimsvm.data.options import ColumnOptions
 from slimsvm.errors import InputError
@@ -51,7 +51,8 @@ ByNu = Annotated[bool, Option("--nu", help="Search over (nu, gamma) in place of 
 
 
 def _deliver(out: Path, run: Run, make: "Callable[[Workers], StudyReport]") -> None:
-    from slimsvm.outputs import check_replaceable, write_study
+    from slimsvm.folders import check_replaceable
+    from slimsvm.outputs import write_study
 
     check_replaceable(out, for_design=False)
     with run.workers() as workers:
@@ -62,16 +63,20 @@ def _deliver(out: Path, run: Run, make: "Callable[[Workers], StudyReport]") -> N
 
 
 def _inputs(
-    data: Path, columns: ColumnOptions, run: Run, path: Path | None = None
+    data: Path,
+    columns: ColumnOptions,
+    run: Run,
+    path: Path | None = None,
+    scale_file: Path | None = None,
 ) -> "tuple[Dataset, KernelModel | IntegerModel | None]":
     from slimsvm.cli import display
     from slimsvm.data.read import read_dataset, read_test_set
-    from slimsvm.model.file import load
+    from slimsvm.importers.files import open_model
 
-    model = load(path) if path else None
+    model = open_model(path, scale_file) if path else None
     rows = read_test_set(data, model.schema, columns) if model else read_dataset(data, columns)
-    run.tell(display.columns_lines(rows))
-    return rows, model
+    run.tell([*display.columns_lines(rows), *(("Note", note) for note in rows.notes)])
+    return rows, model and model.fixed_width(rows.X)
 
 
 @command(study)
@@ -110,6 +115,7 @@ def _add_rounding_study(name: str, purpose: str) -> None:
         columns: ColumnOptions,
         run: Run,
         model: GivenModel = None,
+        scale_file: ScaleFile = None,
         out: Out = FOLDER,
         validation: Annotated[
             Validation | None, Option(help="Default: by the number of rows.")
@@ -125,7 +131,7 @@ def _add_rounding_study(name: str, purpose: str) -> None:
         from slimsvm.design import examination
         from slimsvm.report.precision import perturbation_report, precision_report
 
-        rows, given = _inputs(data, columns, run, model)
+        rows, given = _inputs(data, columns, run, model, scale_file)
         plan = examination.Plan(given, validation, folds, C, gamma, trials, seed)
         if name == "precision":
             _deliver(out, run, lambda w: precision_report(*examination.precision(rows, plan, w)))
@@ -148,6 +154,7 @@ def noise(
     columns: ColumnOptions,
     run: Run,
     model: GivenModel = None,
+    scale_file: ScaleFile = None,
     out: Out = FOLDER,
     max_loss: Annotated[
         float, Option(metavar="POINTS", help="The accuracy that noise may cost.")
@@ -176,13 +183,13 @@ def noise(
         raise InputError("--model is studied as it is, so --nu and --noise-in do not apply")
     if not model and (noise_std or adc_bits):
         raise InputError("--noise-std and --adc-bits describe the sensor of a saved --model")
-    rows, given = _inputs(data, columns, run, model)
+    rows, given = _inputs(data, columns, run, model, scale_file)
 
     def make(workers: "Workers") -> "StudyReport":
         if given is None:
             in_training = noise_in is not NoiseIn.TEST
             return noise_report(study_noise(rows, nu, in_training, max_loss, seed, workers))
-        sensor = Sensor.parse(given.schema.features, noise_std or [], adc_bits or [])
+        sensor = Sensor.parse(rows.schema.features, noise_std or [], adc_bits or [])
         return robustness_report(study_robustness(given, rows, sensor, max_loss, seed, workers))
 
     _deliver(out, run, make)

@@ -8,22 +8,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from slimsvm.data.options import ColumnOptions
-from slimsvm.data.table import Table
+from slimsvm.data.table import LABEL_NAMES, Table
 from slimsvm.errors import InputError
-from slimsvm.schema import Schema
 
-LABEL_NAMES = ("class", "label", "target")
-_GROUP_NAME = re.compile(
+FEWEST_TO_JUDGE = 20
+GROUP_NAME = re.compile(
     r"(subject|session|batch|group|participant|patient|person|user|recording|trial)"
     r"[ _.-]?(id|no|nr|num|number|name)?",
     re.I,
 )
 _COUNTER_NAME = re.compile(
     r"(row|sample|record)?[ _.-]?(id|idx|index|no|nr|number|#)|row|time[ _]?stamp|datetime|date"
-    r"|unnamed: \d+",
+    r"|unnamed: \d+|.*[ _.-]id|uuid|file[ _]?(name)?",
     re.I,
 )
 _CLOCK_NAME = re.compile(r"(t|ts|time|epoch|millis|micros|seconds|sample|frame)([ _(\[].*)?", re.I)
+
+_TIME = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}:\d\d"
+_MEASURE = r"[(<>~$€£ -]*\d*[.,]\d+[^-/.:\d]*$|[-+]?[\d,. ]+ ?[^\d\s]{0,4}$"
+"""A number with a unit or an odd mark is a reading to correct, and must not pass for an id."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ def find_column(table: Table, given: str, option: str) -> str:
     names = table.names
     if given in names:
         return given
+    if len(alike := [name for name in names if name.casefold() == given.casefold()]) == 1:
+        return alike[0]
     if given.isdecimal() and 1 <= int(given) <= len(names):
         return names[int(given) - 1]
     shown = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
@@ -45,16 +50,59 @@ def find_column(table: Table, given: str, option: str) -> str:
 
 
 def _counts_rows(table: Table, name: str) -> bool:
-    """Row numbers and clocks give away the label in any file that is sorted by class."""
+    """Row numbers, ids and clocks give away the label in any file that is sorted by class."""
     if table.named and _COUNTER_NAME.fullmatch(name):
         return True
-    if not table.is_numeric(name) or len(table.cells) < 20:
+    column = table.sample[name].dropna()
+    if table.sparse or len(column) < FEWEST_TO_JUDGE:
         return False
-    steps = np.diff(table.cells[name].to_numpy(np.float64))
+    if column.dtype.kind not in "iufb":  # a time, or a name that no two rows share
+        texts = table.parsed(column)[1]
+        told = texts.is_unique or texts.str.match(_TIME).all()
+        return len(texts) > 0.9 * len(column) and bool(told) and not texts.str.match(_MEASURE).all()
+    values = column.to_numpy(np.float64)
+    with np.errstate(invalid="ignore"):
+        steps, whole = np.diff(values), bool(np.all(values % 1 == 0))
     if table.named and _CLOCK_NAME.fullmatch(name):
-        return bool(np.mean(steps >= 0) > 0.95)
-    # Among several columns, one that only ever rises was not measured.
-    return bool(np.all(steps > 0) and (len(table.names) > 3 or np.all(steps == 1)))
+        return bool(max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.95)
+    several, distinct = len(table.names) > 3, len(np.unique(values)) / len(values)
+    # Among several columns, one that only ever rises or falls was not measured.
+    if np.all(steps > 0) or np.all(steps < 0):
+        return several or bool(np.all(steps == 1))
+    if values.min() > 1e8 and np.all(steps >= 0):  # seconds since 1970, or the like
+        return bool(np.any(steps))
+    if not whole or not several or distinct < 0.8:
+        return False
+    # Serial numbers: in order but for a few restarts, or shuffled with hardly a gap.
+    dense = distinct == 1 and np.ptp(values) < 1.1 * max(len(values), table.expected_rows)
+    return bool(dense or (np.mean(steps >= 0) > 0.8 and name == table.names[0]))
+
+
+def _is_margin(table: Table, name: str) -> bool:
+    """A spreadsheet's column with neither a name nor values."""
+    return table.named and name.startswith("column ") and not table.sample[name].count()
+
+
+def label_hint(table: Table, unlike: str) -> str:
+    """The first column that could be the label instead."""
+    for number, name in enumerate(table.names, 1):
+        column = table.sample[name]
+        counted = column.dtype.kind != "f" and 1 < column.nunique() <= min(30, len(column) / 5)
+        if counted and name != unlike:
+            return f" (perhaps --label {number})"
+    return ""
+
+
+def _check_numeric(table: Table, name: str) -> None:
+    column = table.sample[name]
+    texts = table.parsed(column)[1]
+    if 2 * len(texts) > column.count() and not texts.str.match(_MEASURE).all():
+        number = table.names.index(name) + 1
+        raise InputError(
+            f"column {name!r} of {table.path} holds text, such as {texts.iloc[0][:60]!r} in "
+            f"{table.unit} {texts.index[0]}, and features must be numbers. Name it with --label "
+            f"{number} or --group {number} if it is that, or drop it with --ignore {number}"
+        )
 
 
 def assign_roles(table: Table, options: ColumnOptions) -> Roles:
@@ -66,7 +114,9 @@ def assign_roles(table: Table, options: ColumnOptions) -> Roles:
     if twice := [name for name in taken if taken.count(name) > 1]:
         raise InputError(f"column {twice[0]!r} is given two roles")
 
-    free = [name for name in table.names if name not in taken]
+    free = [name for name in table.names if name not in taken and not _is_margin(table, name)]
+    if table.sparse and label not in (None, "class"):
+        raise InputError(f"{table.path} is a LIBSVM file, so each line starts with its label")
     if not label:
         likely = [name for name in free if name.lower() in LABEL_NAMES]
         if len(likely) > 1:
@@ -79,50 +129,20 @@ def assign_roles(table: Table, options: ColumnOptions) -> Roles:
         label = (likely or free)[-1]
         free.remove(label)
     notes = []
-    for name in list(free):
-        if table.named and _GROUP_NAME.fullmatch(name):
-            free.remove(name)
+    for name in free:
+        if table.named and GROUP_NAME.fullmatch(name):
             if group:
                 notes.append(f"Column {name!r} looks like a group: left out (--feature keeps it).")
             group = group or name
         elif _counts_rows(table, name):
-            free.remove(name)
             notes.append(
                 f"Column {name!r} looks like an id or a clock: left out (--feature keeps it)."
             )
-    features = [name for name in table.names if name in forced or name in free]
+        else:
+            forced.add(name)
+    features = [name for name in table.names if name in forced]
+    for name in features:
+        _check_numeric(table, name)
     if not features:
         raise InputError(f"{table.path} has no feature columns beside the label {label!r}")
     return Roles(label, group or None, features, notes)
-
-
-def match_columns(
-    table: Table, schema: Schema, options: ColumnOptions
-) -> tuple[list[str], dict[str, str]]:
-    """The table's columns for a model's features, and for other training columns that it has."""
-    features, names = list(schema.features), table.names
-    if table.sparse or (table.named and schema.named):
-        missing = [name for name in features if name not in names]
-        if missing and (schema.named or not table.sparse):
-            raise InputError(f"{table.path} has no column {missing[0]!r}, which the model reads")
-        if table.sparse and len(missing) == len(features) and "f1" not in features:
-            raise InputError(f"{table.path} is a LIBSVM file, but the model was not made from one")
-        return features, {name: name for name in names}
-
-    given: list[tuple[str, str | None]] = [("--ignore", name) for name in options.ignore]
-    given += [("--label", options.label), ("--group", options.group)]
-    dropped = {find_column(table, name, option) for option, name in given if name}
-    rest = [name for name in names if name not in dropped]
-    unlabelled = [name for name in schema.columns if name != schema.label_column]
-    for own, layout in (
-        (rest, features),
-        (names, schema.columns),
-        (names, unlabelled),
-        (rest, [*features, schema.label_column]),
-    ):
-        if len(own) == len(layout):
-            places = dict(zip(layout, own, strict=True))
-            return [places[name] for name in features], places
-    raise InputError(
-        f"{table.path} has {len(names)} columns, but the model reads {len(features)} features"
-    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,9 +11,8 @@ from numpy.typing import ArrayLike
 from slimsvm.arrays import Floats, Ints
 from slimsvm.data.noise import Noise
 from slimsvm.errors import InputError
-from slimsvm.schema import MOST_CLASSES, Schema
-
-LARGEST_READING = 1e30
+from slimsvm.limits import LARGEST_READING, MOST_CLASSES
+from slimsvm.schema import Schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,13 @@ class Dataset:
     """What the sensor will add to such rows in use."""
 
     @classmethod
-    def from_arrays(cls, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Dataset:
+    def from_arrays(
+        cls,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        names: Iterable[object] | None = None,
+    ) -> Dataset:
         """Labels keep their type. A data frame's column names become the features' names."""
         try:
             readings = np.asarray(X, np.float64)
@@ -48,9 +54,24 @@ class Dataset:
         if np.any(np.abs(readings) > LARGEST_READING):
             raise InputError(f"X holds an infinite value, or one past {LARGEST_READING:g}")
         if not 2 <= len(labels) <= MOST_CLASSES:
-            raise InputError(f"y has {len(labels)} class(es); it needs 2 to {MOST_CLASSES}")
-        schema = Schema.of_array(readings.shape[1], getattr(X, "columns", None), labels.tolist())
+            count = "one class" if len(labels) == 1 else f"{len(labels)} classes"
+            raise InputError(f"y has {count}; it needs 2 to {MOST_CLASSES}")
+        schema = Schema.of_array(readings.shape[1], getattr(X, "columns", names), labels.tolist())
         return cls(schema, readings, indices, np.ones(len(indices)), numbers)
+
+    @classmethod
+    def for_schema(
+        cls, schema: Schema, X: Floats, y: ArrayLike, groups: ArrayLike | None = None
+    ) -> Dataset:
+        """Test rows, which may lack some of a model's classes."""
+        known = {label: index for index, label in enumerate(schema.labels)}
+        indices = np.array([known.get(label, -1) for label in np.ravel(y).tolist()])
+        numbers = None if groups is None else np.unique(groups, return_inverse=True)[1]
+        if {len(each) for each in (indices, numbers) if each is not None} != {
+            len(X)
+        } or -1 in indices:
+            raise InputError("every test row needs one label, which the training rows also have")
+        return cls(schema, X, indices, np.ones(len(X)), numbers)
 
     def __len__(self) -> int:
         return len(self.y)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,120 +13,197 @@ import pandas as pd
 
 from slimsvm.arrays import Floats, Ints
 from slimsvm.data.artificial import named_problem
-from slimsvm.data.columns import assign_roles, find_column, match_columns
-from slimsvm.data.dataset import LARGEST_READING, Dataset
+from slimsvm.data.columns import assign_roles, label_hint
+from slimsvm.data.dataset import Dataset
+from slimsvm.data.formats import open_table
+from slimsvm.data.matching import match_columns, match_roles
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.splits import in_blocks
-from slimsvm.data.table import Table, is_number, read_table
+from slimsvm.data.table import Table, is_number
 from slimsvm.errors import InputError
-from slimsvm.schema import MOST_CLASSES, Schema
+from slimsvm.limits import LARGEST_READING, MOST_CLASSES, MOST_ROWS, MOST_VALUES
+from slimsvm.schema import Label, Schema
 
-EXAMPLES = Path(__file__).with_name("examples")
-
-
-def _open(path: Path) -> Table:
-    """`example:NAME` is a data set that ships with the package."""
-    kind, _, name = str(path).partition(":")
-    if kind != "example" or path.exists():
-        return read_table(path)
-    known = {file.name.removesuffix(".csv.gz"): file for file in sorted(EXAMPLES.glob("*.csv.gz"))}
-    if name not in known:
-        raise InputError(f"there is no example {name!r}; there are {', '.join(known)}")
-    return read_table(known[name])
+_WHOLE = re.compile(r"\+?(-?\d+)(?:[.,]0*)?")
 
 
-def _categories(table: Table, name: str) -> tuple[Ints, list[str]]:
-    """Each row's index into the column's distinct texts, which are sorted; numbers by value."""
-    text = table.text(name)
-    if (blank := text.isin(["", "?"]) | text.isna()).any():
-        raise InputError(f"{table.path}, line {blank.idxmax()}: column {name!r} has no value")
-    distinct = sorted(text.unique())
-    if all(map(is_number, distinct)):
-        distinct.sort(key=float)
-    return pd.Index(distinct).get_indexer(pd.Index(text)), distinct
+class _Categories:
+    """The distinct texts of a column, gathered batch by batch. "+1", "1" and "1.0" are one."""
+
+    def __init__(self, table: Table, name: str) -> None:
+        self.table, self.name = table, name
+        self.numbers: dict[str, int] = {}
+        self.texts: list[str] = []
+        self.batches: list[Ints] = []
+
+    def add(self, batch: pd.DataFrame) -> None:
+        indices, distinct = pd.factorize(batch[self.name])
+        numbers = []
+        for cell in distinct:
+            text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+            key = whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+            if self.numbers.setdefault(key, len(self.texts)) == len(self.texts):
+                self.texts.append(text)
+            numbers.append(-1 if text in ("", "?") else self.numbers[key])
+        self.batches.append(np.array([*numbers, -1], np.int32)[indices])
+        if (blank := self.batches[-1] < 0).any():
+            place = self.table.place(batch.index[int(blank.argmax())])
+            raise InputError(f"{place}: column {self.name!r} has no value")
+
+    def sorted(self) -> tuple[Ints, list[str]]:
+        """Each row's index into the texts, which are in order; numbers by value."""
+        texts = sorted(self.texts)
+        if all(map(is_number, texts)):
+            texts.sort(key=float)
+        return pd.Index(texts).get_indexer(pd.Index(self.texts))[
+            np.concatenate(self.batches)
+        ], texts
 
 
-def _value(label: str) -> float | str:
-    """So that a test file's "1.0" finds the training file's "1"."""
-    return float(label) if is_number(label) else label
+def _check_size(table: Table, rows: float, features: int) -> None:
+    if rows > MOST_ROWS or rows * features > MOST_VALUES:
+        raise InputError(
+            f"{table.path} has over {rows:,.0f} rows of {features:,} features. The limits are "
+            f"{MOST_ROWS:,} rows and {MOST_VALUES:,} values: take a sample"
+        )
 
 
-def _readings(table: Table, names: list[str]) -> Floats:
-    if not table.sparse:
-        return table.numbers(names)
-    return table.cells.reindex(columns=names, fill_value=0.0).to_numpy(np.float64)
+def _gather(
+    table: Table, features: list[str], categories: list[_Categories], most: float = np.inf
+) -> Floats:
+    """All rows' readings. The categories are filled on the way."""
+    _check_size(table, 0.9 * table.expected_rows, len(features))
+    parts, rows = [], 0
+    for batch in table.batches([each.name for each in categories]):
+        _check_size(table, (rows := rows + len(batch)) - 1, len(features))
+        parts.append(X := table.numbers(batch, features))
+        if len(huge := np.argwhere(np.abs(X) > most)):
+            row, column = huge[0]
+            raise InputError(
+                f"{table.place(batch.index[row])}: {X[row, column]:g} in column "
+                f"{features[column]!r} is too large to train on; the limit is {most:g}"
+            )
+        for each in categories:
+            each.add(batch)
+    return np.concatenate(parts)
+
+
+def missing_note(count: int) -> tuple[str, ...]:
+    return (f"Missing values: {count:,}. Each counts as its feature's centre.",) if count else ()
+
+
+def _check_classes(table: Table, column: str, y: Ints, labels: list[str]) -> None:
+    if len(labels) == 1:
+        raise InputError(
+            f"every row of {table.path} has the label {labels[0]!r} in column {column!r}: "
+            "a classifier needs two classes, or another column as --label"
+        )
+    values = [label.replace(",", ".") for label in labels]
+    measured = len(labels) > 20 and all(map(is_number, values))
+    measured = measured and (
+        any(float(v) % 1 for v in values) or bool(np.mean(np.bincount(y) < 3) > 1 / 4)
+    )
+    if len(labels) > min(MOST_CLASSES, len(y) / 2) or measured:
+        raise InputError(
+            f"column {column!r} of {table.path} has {len(labels):,} values in {len(y):,} rows, too "
+            f"many for classes (at most {MOST_CLASSES}, with several rows each). If it is not the "
+            f"label, name that column with --label{label_hint(table, column)}"
+        )
+
+
+def _labelled(
+    table: Table, features: list[str], label: str, group: str | None, most: float
+) -> tuple[Floats, Ints, list[str], Ints | None]:
+    columns = [_Categories(table, name) for name in (label, group) if name]
+    X = _gather(table, features, columns, most)
+    groups = columns[1].sorted()[0] if group else None
+    return X, *columns[0].sorted(), groups
+
+
+def _finished(data: Dataset, options: ColumnOptions, notes: list[str]) -> Dataset:
+    data = replace(data, notes=(*notes, *missing_note(int(np.isnan(data.X).sum()))))
+    return in_blocks(data) if options.ordered and data.groups is None else data
+
+
+def _without_lone_group(data: Dataset, options: ColumnOptions) -> Dataset:
+    """One subject throughout is no reason to split by subject."""
+    lone = data.groups is not None and not data.groups.any() and not options.group
+    return replace(data, groups=None, group_column=None) if lone else data
 
 
 def read_dataset(file: str | os.PathLike[str], options: ColumnOptions | None = None) -> Dataset:
     """Labelled rows, as the command line reads DATA."""
-    path = Path(file)
-    if artificial := named_problem(path):
+    if artificial := named_problem(Path(file)):
         problem, rows = artificial
         note = f"No classifier can err on fewer than {problem.bayes_error:.2%} of such rows."
         return replace(problem.draw(rows, np.random.default_rng(0)), notes=(note,))
-    options, table = options or ColumnOptions(), _open(path)
+    options, table = options or ColumnOptions(), open_table(Path(file))
     roles = assign_roles(table, options)
-    X = _readings(table, roles.features)
-    if len(huge := np.argwhere(np.abs(X) > LARGEST_READING)):
-        row, column = huge[0]
-        raise InputError(
-            f"{path}, line {table.cells.index[row]}: {X[row, column]:g} in column "
-            f"{roles.features[column]!r} is too large to train on; the limit is {LARGEST_READING:g}"
-        )
-    y, labels = _categories(table, roles.label)
-    if len(labels) == 1:
-        raise InputError(
-            f"every row of {path} has the label {labels[0]!r} in column {roles.label!r}: "
-            "a classifier needs two classes, or another column as --label"
-        )
-    fractional = all(map(is_number, labels)) and any(float(label) % 1 for label in labels)
-    if len(labels) > min(MOST_CLASSES, len(y) / 2) or (fractional and len(labels) > 20):
-        raise InputError(
-            f"column {roles.label!r} of {path} has {len(labels)} values in {len(y)} rows, "
-            f"too many for classes (at most {MOST_CLASSES}, with several rows each). "
-            "If it is not the label, name that column with --label"
-        )
-    if missing := np.count_nonzero(np.isnan(X)):
-        roles.notes.append(f"{missing:,} missing values count as their feature's centre.")
+    X, y, labels, groups = _labelled(
+        table, roles.features, roles.label, roles.group, LARGEST_READING
+    )
+    _check_classes(table, roles.label, y, labels)
     schema = Schema(
         tuple(roles.features), tuple(labels), roles.label, tuple(table.names), table.named
     )
-    groups = _categories(table, roles.group)[0] if roles.group else None
-    if groups is not None and not groups.any() and not options.group:
-        groups = None  # one subject throughout
-    group = None if groups is None else roles.group
-    data = Dataset(schema, X, y, np.ones(len(y)), groups, group, notes=tuple(roles.notes))
-    return in_blocks(data) if options.ordered and groups is None else data
+    data = Dataset(schema, X, y, np.ones(len(y)), groups, roles.group)
+    return _finished(_without_lone_group(data, options), options, [*table.notes, *roles.notes])
+
+
+def stream_rows(path: Path, schema: Schema, options: ColumnOptions) -> Iterator[Floats]:
+    """Batches of the readings that a model takes, from a file with or without labels."""
+    if named_problem(path):
+        yield read_dataset(path).X
+        return
+    table = open_table(path)
+    features = match_columns(table, schema, options)[0]
+    for batch in table.batches():
+        yield table.numbers(batch, features)
 
 
 def read_rows(path: Path, schema: Schema, options: ColumnOptions | None = None) -> Floats:
-    """The readings that a model takes, from a file with or without labels."""
-    table = _open(path)
-    return _readings(table, match_columns(table, schema, options or ColumnOptions())[0])
+    if named_problem(path):
+        return read_dataset(path).X
+    table = open_table(path)
+    return _gather(table, match_columns(table, schema, options or ColumnOptions())[0], [])
+
+
+def _class_indices(path: Path, texts: list[str], labels: tuple[Label, ...]) -> Ints:
+    """A test file's "1.0" finds the training file's "1", and "TRUE" a model's True."""
+
+    def value(text: str) -> object:
+        return float(text) if is_number(text) else {"true": 1, "false": 0}.get(text.lower(), text)
+
+    known = {value(str(label).strip()): at for at, label in enumerate(labels)}
+    known |= {str(label): at for at, label in enumerate(labels)}
+    classes = [known.get(text, known.get(value(text))) for text in texts]
+    if None in classes:
+        raise InputError(
+            f"{path} has the label {texts[classes.index(None)]!r}, which no training row has"
+        )
+    return np.array(classes)
 
 
 def read_test_set(
-    path: Path, schema: Schema, options: ColumnOptions | None = None, group: str | None = None
+    path: Path, schema: Schema, options: ColumnOptions | None = None, to_train: bool = False
 ) -> Dataset:
-    """Labelled rows with a model's features and classes. `group` is the training file's column."""
-    options, table = options or ColumnOptions(), _open(path)
-    features, places = match_columns(table, schema, options)
-    label = places.get(schema.label_column)
-    if label is None and options.label:
-        label = find_column(table, options.label, "--label")
-    if label is None:
-        raise InputError(f"{path} has no label column {schema.label_column!r}")
-    indices, labels = _categories(table, label)
-    known: dict[object, int] = {}
-    for index, text in enumerate(map(str, schema.labels)):
-        known[text] = known[_value(text)] = index
-    classes = [known.get(text, known.get(_value(text))) for text in labels]
-    if None in classes:
-        raise InputError(
-            f"{path} has the label {labels[classes.index(None)]!r}, which no training row has"
+    """Labelled rows with a model's features and classes. The schema takes the file's names."""
+    options = options or ColumnOptions()
+    if named_problem(path):
+        data = read_dataset(path)
+        y = _class_indices(path, ["0", "1"], schema.labels)[data.y]
+        return replace(data, schema=replace(data.schema, labels=schema.labels), y=y)
+    table = open_table(path)
+    roles = match_roles(table, schema, options)
+    most = LARGEST_READING if to_train else np.inf
+    X, indices, texts, groups = _labelled(table, roles.features, roles.label, roles.group, most)
+    y = _class_indices(path, texts, schema.labels)[indices]
+    own = Schema(tuple(roles.features), schema.labels, roles.label, tuple(table.names), table.named)
+    if schema.named and not table.named:
+        renamed = dict(zip(roles.features, schema.features, strict=True))
+        own = replace(
+            schema, label_column=roles.label, columns=tuple(renamed.get(n, n) for n in table.names)
         )
-    group = places.get(group or "")
-    groups = _categories(table, group)[0] if group else None
-    y = np.array(classes)[indices]
-    data = Dataset(schema, _readings(table, features), y, np.ones(len(y)), groups, group)
-    return in_blocks(data) if options.ordered and groups is None else data
+    data = Dataset(own, X, y, np.ones(len(y)), groups, roles.group)
+    data = _without_lone_group(data, options) if to_train else data
+    return _finished(data, options, [*table.notes, *roles.notes])

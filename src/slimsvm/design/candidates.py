@@ -11,18 +11,17 @@ import numpy as np
 from slimsvm.arrays import Floats, Ints, Split
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.splits import folds, sample
-from slimsvm.design.reference import Search
-from slimsvm.design.request import DEFAULT_MAX_LOSS, Request
-from slimsvm.lower.narrowest import GENEROUS, narrowest_widths
-from slimsvm.lower.rounding import lower
+from slimsvm.design.request import Request
+from slimsvm.design.teacher import Given, Teacher
+from slimsvm.lower.faithful import to_integer
+from slimsvm.lower.narrowest import GENEROUS, blends, narrowest_widths
+from slimsvm.lower.rounding import has_table_form, lower
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.widths import Widths
 from slimsvm.parallel import Workers
 from slimsvm.shrink.chain import WIDE, Recipe, Shrinker, Shrunk, efficient
 from slimsvm.shrink.lessons import class_margins, prepare
-from slimsvm.studies.tuning import fit_cell
-from slimsvm.train.landscape import Cell
 
 Kind = Literal["shrunk", "projected", "grid", "reference"]
 
@@ -35,10 +34,11 @@ RANGE_ROWS = 5000
 
 @dataclass(frozen=True)
 class GridRecipe:
-    """A cell's own SVM, with all its support vectors."""
+    """One of the teacher's SVMs, with all its support vectors."""
 
-    cell: Cell
-    widths: Widths
+    number: int
+    widths: Widths | None
+    """None for a given model at the widths that `export` takes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,40 +60,28 @@ class Validation:
     """[candidate, validated row]"""
 
 
-def _grid_cells(search: Search, request: Request) -> list[Cell]:
-    """The reference, and the picks of both epsilon-constrained rules."""
-    landscape, best = search.landscape, search.best
-    allowed = DEFAULT_MAX_LOSS if request.max_loss is None else request.max_loss
-    cells = [best, landscape.fewest_vectors(best.error + allowed / 100 + 1e-12)]
-    fewest = landscape.pareto_front()[0].vectors
-    cells.append(landscape.least_error(max(fewest, request.max_vectors or best.vectors / 2)))
-    return list(dict.fromkeys(cells))
-
-
-def _blends(X: Floats, random: np.random.Generator) -> Floats:
-    """Rows between the training rows. An SVM's own rows keep its margin, and so hide rounding."""
-    first, second = X[random.integers(len(X), size=(2, 1500))]
-    return np.asarray(first + random.uniform(0, 0.4, (len(first), 1)) * (second - first))
-
-
 def build(
-    training: Dataset, search: Search, request: Request, workers: Workers
+    training: Dataset, teacher: Teacher, request: Request, workers: Workers
 ) -> tuple[KernelModel, list[Built]]:
     """The reference SVM, and the candidates: those of each shrunken kind by rising size."""
     seed = request.seed
     observed = training.observed(np.random.default_rng(seed))
+    ends = observed.X
     X = sample(observed, RANGE_ROWS, np.random.default_rng(seed)).X
 
-    def from_grid(cell: Cell) -> Built:
+    def from_grid(number: int) -> tuple[KernelModel, list[Built]]:
         random = np.random.default_rng(seed)
-        model = fit_cell(training, search.scaling, cell, random, workers)
-        widths = narrowest_widths(model, observed.X, _blends(X, random), changes=0.004)
-        return Built("grid", GridRecipe(cell, widths), lower(model, widths, observed.X))
+        model = teacher.svm(number, training, random, workers)
+        if not has_table_form(model):
+            return model, []
+        widths = narrowest_widths(model, ends, blends(X, random), changes=0.004)
+        return model, [Built("grid", GridRecipe(number, widths), lower(model, widths, ends))]
 
-    grid = workers.map(from_grid, _grid_cells(search, request), "Training the reference SVM")
-    reference = grid[0].model.source
-    lessons = prepare(reference, training, np.random.default_rng(seed))
-    kinds = [False, True] if reference.input_map.dimensions >= WIDE else [False]
+    svms = workers.map(from_grid, range(teacher.count), "Training the reference SVM")
+    reference, grid = svms[0][0], [each for _, built in svms for each in built]
+    student_map = teacher.student_map(reference, training)
+    lessons = prepare(reference, training, np.random.default_rng(seed), student_map)
+    kinds = [False, True] if student_map.dimensions >= WIDE else [False]
     chains = workers.map(
         lambda projected: Shrinker(lessons, seed, workers).explore(projected, request.max_vectors),
         kinds,
@@ -111,16 +99,15 @@ def build(
         "projected": [model for model in efficient(every) if model.recipe.shapes[-1].rank],
     }
     shrunk = [
-        Built(kind, each.recipe, lower(each.model, each.widths, observed.X))
+        Built(kind, each.recipe, lower(each.model, each.widths, ends))
         for kind, front in fronts.items()
         for each in front
     ]
-    faithful = lower(reference, GENEROUS, observed.X)
-    return reference, [
-        *shrunk,
-        *grid,
-        Built("reference", GridRecipe(search.best, GENEROUS), faithful),
-    ]
+    if isinstance(teacher, Given):
+        faithful = Built("reference", GridRecipe(0, None), to_integer(reference, ends))
+    else:
+        faithful = Built("reference", GridRecipe(0, GENEROUS), lower(reference, GENEROUS, ends))
+    return reference, [*shrunk, *grid, faithful]
 
 
 def _validation_splits(training: Dataset, random: np.random.Generator) -> list[Split]:
@@ -132,7 +119,7 @@ def _validation_splits(training: Dataset, random: np.random.Generator) -> list[S
 
 
 def validate(
-    training: Dataset, search: Search, built: Sequence[Built], seed: int, workers: Workers
+    training: Dataset, teacher: Teacher, built: Sequence[Built], seed: int, workers: Workers
 ) -> Validation:
     """Each fold gets its own scaler, reference SVM, made-up rows, features and vectors."""
     recipes = [candidate.recipe for candidate in built]
@@ -143,20 +130,22 @@ def validate(
         if training.noise:
             held = np.tile(held, int(np.clip(NOISY_VALIDATION_ROWS // len(held), 1, 10)))
         X, seen = training.take(held).observed(random).X, data.observed(random).X
-        cells = dict.fromkeys(r.cell for r in recipes if isinstance(r, GridRecipe))
-        svms = {cell: fit_cell(data, search.scaling, cell, random, workers) for cell in cells}
-        reference = svms[search.best]
-        shrinker = Shrinker(prepare(reference, data, random), seed + number, workers)
-        shrunk = shrinker.replay([recipe for recipe in recipes if isinstance(recipe, Recipe)])
-        models = (
-            lower(shrunk[recipe].model, shrunk[recipe].widths, seen)
-            if isinstance(recipe, Recipe)
-            else lower(svms[recipe.cell], recipe.widths, seen)
-            for recipe in recipes
+        svms = [teacher.in_fold(each, data, random, workers) for each in range(teacher.count)]
+        reference = svms[0]
+        lessons = prepare(reference, data, random, teacher.student_map(reference, data))
+        shrunk = Shrinker(lessons, seed + number, workers).replay(
+            [r for r in recipes if isinstance(r, Recipe)]
         )
+
+        def model_for(recipe: Recipe | GridRecipe) -> KernelModel | IntegerModel:
+            if isinstance(recipe, Recipe):
+                return lower(shrunk[recipe].model, shrunk[recipe].widths, seen)
+            svm = svms[recipe.number]
+            return lower(svm, recipe.widths, seen) if recipe.widths else svm
+
         scores = reference.in_batches(reference.score_batch, X)
         margin = np.abs(class_margins(reference, scores).max(axis=1))
-        predictions = np.array([model.class_indices(X) for model in models])
+        predictions = np.array([model_for(recipe).class_indices(X) for recipe in recipes])
         return (
             held,
             reference.rule.decide(scores),

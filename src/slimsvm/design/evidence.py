@@ -18,7 +18,7 @@ from slimsvm.studies.precision import study_precision
 from slimsvm.studies.robustness import Bench, Robustness, study_robustness
 from slimsvm.studies.scarcity import Curve, measure_curve
 from slimsvm.studies.subjects import of_model
-from slimsvm.studies.tuning import fit_cell
+from slimsvm.studies.tuning import fit_cell, tuned_svm
 
 EFFORT = 5_000_000
 """Rows times table entries. Past it, the rows are thinned out evenly."""
@@ -67,11 +67,15 @@ def noisy_accuracy(
     return float(bench.right.mean()) - bench.loss_under(noise).points / 100
 
 
-def learning_curve(training: Dataset, search: Search, seed: int, workers: Workers) -> Curve | None:
-    """The reference's cell on ever fewer of the training rows. None if they are too few."""
+def learning_curve(
+    training: Dataset, search: Search | None, seed: int, workers: Workers
+) -> Curve | None:
+    """The reference's cell, or else a tuned SVM, on ever fewer rows. None if they are too few."""
     alone = workers.alone()
 
     def learner(data: Dataset, random: np.random.Generator) -> KernelModel:
+        if search is None:
+            return tuned_svm(data, random, alone)
         return fit_cell(data, search.scaling, search.best, random, alone)
 
     rounds = 2 if len(training) < 1000 else 1

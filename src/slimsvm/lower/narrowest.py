@@ -30,6 +30,12 @@ LADDERS: tuple[tuple[dict[str, int], ...], ...] = (
 )
 
 
+def blends(X: Floats, random: np.random.Generator) -> Floats:
+    """Rows between the training rows. An SVM's own rows keep its margin, and so hide rounding."""
+    first, second = X[random.integers(len(X), size=(2, 1500))]
+    return np.asarray(first + random.uniform(0, 0.4, (len(first), 1)) * (second - first))
+
+
 def narrowest_widths(model: KernelModel, X: Floats, probes: Floats, changes: float) -> Widths:
     """Narrow each table in turn, while at most the share `changes` of the probes changes class."""
     expected = model.class_indices(probes)

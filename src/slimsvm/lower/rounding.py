@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from slimsvm.arrays import Floats, Ints
-from slimsvm.errors import InputError
 from slimsvm.model.encoder import MOST_OFFSET, NO_KNEE, Encoder, shift_range
 from slimsvm.model.exp_table import ExpTable
 from slimsvm.model.fields import signed_range
@@ -19,12 +18,13 @@ from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.widths import Widths, code_unit
 
 
+def has_table_form(model: KernelModel) -> bool:
+    gaussian = model.kernel.kind is KernelKind.GAUSSIAN and model.kernel.gamma > 0
+    return gaussian and model.input_map.offset is None
+
+
 def lower(model: KernelModel, widths: Widths, X: Floats) -> IntegerModel:
     """X holds training rows: they give the ranges that codes must cover and flags refer to."""
-    if model.kernel.kind is not KernelKind.GAUSSIAN:
-        raise InputError(
-            f"only Gaussian models have an integer form, not {model.kernel.kind.value}"
-        )
     input_map, gamma = model.input_map, model.kernel.gamma
     octave_bits = widths.octave_bits
     if octave_bits is None:
@@ -35,30 +35,30 @@ def lower(model: KernelModel, widths: Widths, X: Floats) -> IntegerModel:
 
     vectors, projection = model.vectors / unit, None
     if input_map.matrix is None:
-        encoder = _encoder(input_map, np.full(len(input_map.features), unit), widths)
+        encoder = encoder_for(input_map, np.full(len(input_map.features), unit), widths)
         # Rounding a gain stretches an axis a little. The vectors are stretched with it.
         vectors = vectors * encoder.codes_per_unit / (input_map.scale / unit)
     else:
         reach = np.abs(input_map.unclipped(X)).max(axis=0) + 1e-30
         units = (reach if input_map.limit is None else input_map.limit) / widths.code_limit
-        encoder = _encoder(input_map, units, widths)
+        encoder = encoder_for(input_map, units, widths)
         matrix = input_map.matrix * input_map.scale / encoder.codes_per_unit / unit
         projection = _projection(matrix, widths.matrix_bits)
 
     table, one = _exp_table(widths, octave_bits)
     largest_weight = max(float(np.abs(model.weights).max()), 1e-9 * np.abs(model.bias).max())
     step = widths.weight_step or (largest_weight or 1.0) / signed_range(widths.weight_bits)[1]
-    low, high = np.nan_to_num(np.fmin.reduce(X)), np.nan_to_num(np.fmax.reduce(X))
+    low, high = training_range(X)
     return IntegerModel(
         source=model,
         encoder=encoder,
         projection=projection,
         vector_bits=widths.vector_bits,
-        vectors=_round(vectors / 2 ** (widths.code_bits - widths.vector_bits), widths.vector_bits),
+        vectors=rounded(vectors / 2 ** (widths.code_bits - widths.vector_bits), widths.vector_bits),
         activation=table,
         weight_bits=widths.weight_bits,
-        weights=_round(model.weights / step, widths.weight_bits),
-        bias=_round(model.bias / step * one, 62),
+        weights=rounded(model.weights / step, widths.weight_bits),
+        bias=rounded(model.bias / step * one, 62),
         score_unit=step / one,
         training_low=low,
         training_high=high,
@@ -68,15 +68,21 @@ def lower(model: KernelModel, widths: Widths, X: Floats) -> IntegerModel:
 
 def with_far_distance(model: IntegerModel, X: Floats) -> IntegerModel:
     """Set the distance past which a row is flagged: that of the farthest training row."""
+    if not model.by_distance:
+        return model
     nearest = model.in_batches(lambda rows: model.distances(model.encoder(rows)[0]).min(axis=1), X)
     return replace(model, far_distance=int(nearest.max()))
 
 
-def _round(values: Floats, bits: int) -> Ints:
+def training_range(X: Floats) -> tuple[Floats, Floats]:
+    return np.nan_to_num(np.fmin.reduce(X)), np.nan_to_num(np.fmax.reduce(X))
+
+
+def rounded(values: Floats, bits: int) -> Ints:
     return np.asarray(np.clip(np.rint(values), *signed_range(bits)), np.int64)
 
 
-def _encoder(input_map: InputMap, units: Floats, widths: Widths) -> Encoder:
+def encoder_for(input_map: InputMap, units: Floats, widths: Widths) -> Encoder:
     """`units` is the size of one code of each scaled feature."""
     # Past MOST_OFFSET, a code would be finer than float32 can tell readings apart.
     wanted = np.minimum(
@@ -96,16 +102,16 @@ def _encoder(input_map: InputMap, units: Floats, widths: Widths) -> Encoder:
         input_map.features,
         gain.astype(np.int64),
         exponent,
-        _round(input_map.centre * actual, 28),
+        rounded(input_map.centre * actual, 28),
         knee,
-        _round(limit, widths.code_bits),
+        rounded(limit, widths.code_bits),
     )
 
 
 def _projection(matrix: Floats, bits: int) -> Projection:
     room = signed_range(bits)[1] / max(float(np.abs(matrix).max()), 1e-30)
     shift = int(np.clip(math.floor(math.log2(room * 1.01)), 1, 30))
-    return Projection(_round(matrix * 2**shift, bits), shift)
+    return Projection(rounded(matrix * 2**shift, bits), shift)
 
 
 def _exp_table(widths: Widths, octave_bits: int) -> tuple[ExpTable, float]:

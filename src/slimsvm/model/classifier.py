@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,7 +19,7 @@ from slimsvm.errors import InputError
 from slimsvm.files import write_files
 from slimsvm.model.decision import DecisionRule, RuleKind
 from slimsvm.parallel import Workers, one_blas_thread
-from slimsvm.schema import Schema
+from slimsvm.schema import ADDED, Further, Schema
 
 FORMAT = 1
 BATCH_VALUES = 2**18
@@ -28,7 +28,11 @@ BATCH_VALUES = 2**18
 
 def _plain(value: object) -> object:
     if is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
+        return {
+            field.name: getattr(value, field.name)
+            for field in fields(value)
+            if field.metadata != ADDED or getattr(value, field.name) is not field.default
+        }
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, Enum):
@@ -45,6 +49,10 @@ class Classifier(ABC):
     def score_batch(self, X: Floats) -> NDArray[Any]:
         """[row, score] for checked rows."""
 
+    def fixed_width(self, X: ArrayLike | None = None) -> Self:
+        """This model for rows as wide as X's, and no wider."""
+        return self
+
     def rows(self, X: ArrayLike) -> Floats:
         """X as a [row, feature] array. A data frame's columns are matched by name."""
         names = self.schema.features
@@ -57,6 +65,8 @@ class Classifier(ABC):
             array = np.asarray(frame.toarray() if hasattr(X, "toarray") else X, np.float64)
         except (TypeError, ValueError) as error:
             raise InputError(f"X must hold numbers: {error}") from error
+        if array.ndim == 2 and self.schema.further is Further.IGNORED:
+            array = array[:, : len(names)]
         if array.ndim != 2 or array.shape[1] != len(names):
             raise InputError(f"X must have shape (rows, {len(names)}), not {array.shape}")
         return array

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 from typing import Any
@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slimsvm.arrays import Floats, Ints
+from slimsvm.arrays import Bools, Floats, Ints
 from slimsvm.errors import InputError
+from slimsvm.limits import MOST_CLASSES
 from slimsvm.model.fields import check_integer, freeze_integers
-from slimsvm.schema import MOST_CLASSES
+from slimsvm.schema import ADDED
 
 
 class RuleKind(Enum):
@@ -26,6 +27,16 @@ class RuleKind(Enum):
     """One score a class. A tie goes to the earliest class."""
 
 
+class Ties(Enum):
+    """scikit-learn's two departures from those rules."""
+
+    USUAL = "usual"
+    FIRST = "first"
+    """By sign, zero is the first class, as in LinearSVC."""
+    CONFIDENCE = "confidence"
+    """As with break_ties: zero votes for the first class, and summed scores settle a tie."""
+
+
 @dataclass(frozen=True, eq=False)
 class DecisionRule:
     """With votes, vectors are sorted by class and each keeps one weight for every other class:
@@ -34,11 +45,17 @@ class DecisionRule:
     kind: RuleKind
     classes: int
     vectors_per_class: Ints | None = None
+    ties: Ties = field(default=Ties.USUAL, metadata=ADDED)
 
     def __post_init__(self) -> None:
         check_integer(self, "classes", 2, MOST_CLASSES)
         if (self.kind is RuleKind.SIGN) != (self.classes == 2):
             raise InputError("two classes, and only two, are decided by sign")
+        object.__setattr__(self, "ties", Ties(self.ties))
+        if {Ties.FIRST: RuleKind.SIGN, Ties.CONFIDENCE: RuleKind.VOTES}.get(
+            self.ties, self.kind
+        ) is not self.kind:
+            raise InputError("the rule for ties does not go with the rule for classes")
         if self.kind is RuleKind.VOTES:
             freeze_integers(self, "vectors_per_class", (self.classes,), 0, 2**31)
         elif self.vectors_per_class is not None:
@@ -57,6 +74,11 @@ class DecisionRule:
         pairs = self.classes * (self.classes - 1) // 2
         return self.classes if self.kind is RuleKind.LARGEST else pairs
 
+    @property
+    def summed_scores(self) -> int:
+        """How many scores a decision adds up."""
+        return self.classes - 1 if self.ties is Ties.CONFIDENCE else 1
+
     def check_vectors(self, count: int) -> None:
         if self.vectors_per_class is not None and self.vectors_per_class.sum() != count:
             raise InputError("vectors_per_class does not add up to the number of vectors")
@@ -71,21 +93,42 @@ class DecisionRule:
         first, second = self._pairs
         return np.asarray(by_class[:, first, second - 1] + by_class[:, second, first])
 
+    def _above(self, scores: NDArray[Any]) -> Bools:
+        """Whether a score counts as positive."""
+        strictly = self.ties is Ties.FIRST or (self.kind, self.ties) == (RuleKind.VOTES, Ties.USUAL)
+        return scores > 0 if strictly else scores >= 0
+
+    def _sums(self, for_first: NDArray[Any], for_second: NDArray[Any]) -> NDArray[Any]:
+        """[row, class] each class's scores against all others."""
+        first, second = (np.eye(self.classes, dtype=for_first.dtype)[side] for side in self._pairs)
+        return np.asarray(for_first @ first - for_second @ second)
+
     def decide(self, scores: NDArray[Any]) -> Ints:
         """[row, score] to class indices."""
+        if self.kind is RuleKind.LARGEST:
+            return np.asarray(scores.argmax(axis=1))
+        above = self._above(scores)
         if self.kind is RuleKind.SIGN:
-            return (scores[:, 0] >= 0).astype(np.intp)
-        if self.kind is RuleKind.VOTES:
-            scores = self.votes(scores > 0, scores <= 0)
-        return np.asarray(scores.argmax(axis=1))
+            return above[:, 0].astype(np.intp)
+        tally = self.votes(above, ~above)
+        if self.ties is Ties.CONFIDENCE:
+            sums = self._sums(scores, scores)
+            least = -np.inf if sums.dtype.kind == "f" else np.iinfo(sums.dtype).min
+            tally = np.where(tally == tally.max(axis=1, keepdims=True), sums, least)
+        return np.asarray(tally.argmax(axis=1))
 
     def certain(self, low: Floats, high: Floats) -> Ints:
         """The class that all scores from low to high give, or -1 if they may not all give one."""
         bounded = (np.isfinite(low) & np.isfinite(high)).all(axis=1)
-        if self.kind is RuleKind.SIGN:
-            return np.where(bounded & ((low >= 0) | (high < 0))[:, 0], low[:, 0] >= 0, -1)
-        if self.kind is RuleKind.VOTES:
-            low, high = self.votes(low > 0, high <= 0), self.votes(high > 0, low <= 0)
+        if self.kind is not RuleKind.LARGEST:
+            surely, maybe = self._above(low), self._above(high)
+            if self.kind is RuleKind.SIGN:
+                return np.where(bounded & (surely == maybe)[:, 0], surely[:, 0], -1)
+            ends = low, high
+            low, high = self.votes(surely, ~maybe), self.votes(maybe, ~surely)
+            if self.ties is Ties.CONFIDENCE:  # arctan / 4 rises, and is worth under half a vote
+                low = low + np.arctan(self._sums(*ends)) / 4 - 1e-9
+                high = high + np.arctan(self._sums(*ends[::-1])) / 4 + 1e-9
         # The leader at its worst must still win against every other class at its best.
         leader, rows, contest = low.argmax(axis=1), np.arange(len(low)), high.copy()
         contest[rows, leader] = low[rows, leader]

@@ -16,6 +16,7 @@ import numpy as np
 
 from slimsvm.arrays import Bools, Floats, Ints
 from slimsvm.model.fields import check_integer, freeze_integers, signed_range
+from slimsvm.model.input_map import expand
 
 NO_KNEE = 255
 MOST_OFFSET = 2**27
@@ -54,7 +55,7 @@ class Encoder:
     limit: Ints
 
     def __post_init__(self) -> None:
-        check_integer(self, "code_bits", 2, 24)
+        check_integer(self, "code_bits", 2, 28)
         check_integer(self, "gain_bits", 7, MOST_GAIN_BITS)
         freeze_integers(self, "features", (None,), 0, 2**31)
         shape, (least, most) = self.features.shape, shift_range(self.gain_bits)
@@ -68,6 +69,17 @@ class Encoder:
     @property
     def codes_per_unit(self) -> Floats:
         return np.ldexp(self.gain.astype(np.float64), 149 - self.exponent)
+
+    @property
+    def knees(self) -> Floats:
+        """In raw units; 0 for none."""
+        return np.where(self.knee == NO_KNEE, 0.0, np.ldexp(1.0, self.knee - 127))
+
+    @property
+    def span(self) -> Floats:
+        """[2, used feature] the readings at which codes saturate."""
+        ends = np.array([self.offset - self.limit, self.offset + self.limit]) / self.codes_per_unit
+        return expand(ends, self.knees)
 
     def __call__(self, X: Floats) -> tuple[Ints, Bools]:
         """[row, used feature] codes, and where they were clipped."""

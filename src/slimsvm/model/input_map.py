@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from slimsvm.arrays import Floats, Ints
+from slimsvm.errors import InputError
 from slimsvm.model.fields import freeze_integers, freeze_reals
+from slimsvm.schema import ADDED
 
 
 def compress(x: Floats, knee: Floats) -> Floats:
@@ -21,9 +23,18 @@ def compress(x: Floats, knee: Floats) -> Floats:
     return np.where((knee > 0) & (np.abs(x) > knee), logarithmic, x)
 
 
+def expand(x: Floats, knee: Floats) -> Floats:
+    """The inverse of `compress`."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        rest, octaves = np.modf(np.abs(x) / knee)
+        exponential = np.copysign(knee * (1 + rest) * 2 ** (octaves - 1), x)
+    return np.where((knee > 0) & (np.abs(x) > knee), exponential, x)
+
+
 @dataclass(frozen=True, eq=False)
 class InputMap:
-    """z = clip((compress(x[features], knee) - centre) * scale, +-limit), then clip(matrix @ z).
+    """z = clip((compress(x[features], knee) - centre) * scale, +-limit), then clip(matrix @ z),
+    plus the offset.
 
     A missing reading (NaN) becomes the feature's centre. Steps whose field is None are left out.
     """
@@ -36,6 +47,8 @@ class InputMap:
     matrix: Floats | None = None
     """[dimension, feature]"""
     matrix_limit: float | None = None
+    offset: Floats | None = field(default=None, metadata=ADDED)
+    """[dimension] for kernels on a dot product, which depend on the origin."""
 
     def __post_init__(self) -> None:
         freeze_integers(self, "features", (None,), 0, 2**31)
@@ -49,6 +62,10 @@ class InputMap:
             freeze_reals(self, "matrix", (None, *shape))
         if self.matrix_limit is not None:
             object.__setattr__(self, "matrix_limit", float(self.matrix_limit))
+            if not 0 < self.matrix_limit < np.inf:
+                raise InputError("matrix_limit is out of range")
+        if self.offset is not None:
+            freeze_reals(self, "offset", (self.dimensions,))
 
     @property
     def dimensions(self) -> int:
@@ -74,7 +91,7 @@ class InputMap:
             z = z @ self.matrix.T
         if self.matrix_limit is not None:
             z = np.clip(z, -self.matrix_limit, self.matrix_limit)
-        return z
+        return z if self.offset is None else z + self.offset
 
     def __call__(self, X: Floats) -> Floats:
         return self.finish(self.unclipped(X))

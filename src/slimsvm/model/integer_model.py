@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from slimsvm.arrays import Floats, Ints
+from slimsvm.arrays import Bools, Floats, Ints
 from slimsvm.errors import InputError
 from slimsvm.model.classifier import Classifier
 from slimsvm.model.decision import DecisionRule
@@ -20,6 +20,8 @@ from slimsvm.model.exp_table import ExpTable
 from slimsvm.model.fields import check_integer, freeze_integers, freeze_reals, signed_range
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.schema import Schema
+
+NEVER_FAR = 2**62
 
 
 class Flag(IntFlag):
@@ -46,8 +48,8 @@ class Projection:
     shift: int
 
     def __post_init__(self) -> None:
-        freeze_integers(self, "matrix", (None, None), *signed_range(24))
-        check_integer(self, "shift", 1, 30)
+        freeze_integers(self, "matrix", (None, None), *signed_range(32))
+        check_integer(self, "shift", 1, 32)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,9 +78,8 @@ class IntegerModel(Classifier):
 
     def __post_init__(self) -> None:
         used, dimensions = len(self.encoder.features), self.source.input_map.dimensions
-        check_integer(self, "vector_bits", 1, self.encoder.code_bits)
-        check_integer(self, "weight_bits", 2, 32)
-        check_integer(self, "far_distance", 0, 2**62)
+        self._check_parts()
+        check_integer(self, "far_distance", 0, NEVER_FAR)
         count, scores = len(self.source.vectors), self.rule.score_count
         freeze_integers(self, "vectors", (count, dimensions), *signed_range(self.vector_bits))
         freeze_integers(self, "weights", self.source.weights.shape, *signed_range(self.weight_bits))
@@ -89,8 +90,22 @@ class IntegerModel(Classifier):
         same_features = np.array_equal(self.encoder.features, self.source.input_map.features)
         if inputs != (dimensions, used) or not same_features or not 0 < self.score_unit < np.inf:
             raise InputError("the integer model's parts do not fit together")
-        if max(self.largest_projection, self.largest_distance, self.largest_score) >= 2**62:
+        sums = self.largest_score * self.rule.summed_scores
+        if max(self.largest_projection, self.largest_distance, sums) >= 2**62:
             raise InputError("the integer model could overflow 64 bits")
+
+    def _check_parts(self) -> None:
+        check_integer(self, "vector_bits", 1, self.encoder.code_bits)
+        check_integer(self, "weight_bits", 2, 32)
+
+    @property
+    def by_distance(self) -> bool:
+        """Whether the kernel's argument is a squared distance, and not a dot product."""
+        return True
+
+    @property
+    def point_limit(self) -> Ints | int:
+        return self.encoder.limit if self.projection is None else self.code_limit
 
     def __repr__(self) -> str:
         return (
@@ -128,8 +143,7 @@ class IntegerModel(Classifier):
 
     @cached_property
     def largest_distance(self) -> int:
-        limit = self.encoder.limit if self.projection is None else self.code_limit
-        reach = (np.abs(self.vector_codes) + limit).astype(np.float64)
+        reach = (np.abs(self.vector_codes) + self.point_limit).astype(np.float64)
         bound = float((reach**2).sum(axis=1).max())
         return int(bound if bound < 2**53 else bound * (1 + 2**-20))
 
@@ -172,7 +186,13 @@ class IntegerModel(Classifier):
         return np.asarray(distances, np.int64)
 
     def score_batch(self, X: Floats) -> Ints:
-        kernel, bound = self.activation(self.distances(self.encoder(X)[0])), self.largest_score
+        return self.score_codes(self.encoder(X)[0])
+
+    def is_far(self, X: Floats) -> Bools:
+        return np.asarray(self.distances(self.encoder(X)[0]).min(axis=1) > self.far_distance)
+
+    def score_codes(self, codes: Ints) -> Ints:
+        kernel, bound = self.activation(self.distances(codes)), self.largest_score
         sums = self.rule.weigh(_exact(kernel, bound), _exact(self.weights, bound))
         return np.asarray(sums.astype(np.int64) + self.bias)
 
@@ -182,13 +202,13 @@ class IntegerModel(Classifier):
         low, high = ordered_bits(self.training_low[used]), ordered_bits(self.training_high[used])
 
         def of_batch(rows: Floats) -> Ints:
-            codes, clipped = self.encoder(rows)
+            clipped = self.encoder(rows)[1]
             readings = ordered_bits(rows[:, used])
             return np.asarray(
                 np.isnan(rows[:, used]).any(axis=1) * Flag.MISSING.value
                 + (clipped & ((readings < low) | (readings > high))).any(axis=1)
                 * Flag.SATURATED.value
-                + (self.distances(codes).min(axis=1) > self.far_distance) * Flag.FAR.value
+                + self.is_far(rows) * Flag.FAR.value
             )
 
         return self.in_batches(of_batch, self.rows(X))

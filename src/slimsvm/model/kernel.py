@@ -39,7 +39,9 @@ class Kernel:
     degree: int = 3
 
     def __post_init__(self) -> None:
-        if not (0 <= self.gamma < math.inf and math.isfinite(self.coef0) and self.degree >= 0):
+        if not (
+            0 <= self.gamma < math.inf and math.isfinite(self.coef0) and self.degree in range(1001)
+        ):
             raise InputError("the kernel's constants are out of range")
 
     def __call__(self, rows: Floats, vectors: Floats) -> Floats:

@@ -85,9 +85,12 @@ def mapped_box(input_map: InputMap, low: Floats, high: Floats) -> tuple[Floats, 
     if input_map.limit is not None:
         ends = np.clip(ends, -input_map.limit, input_map.limit)
     least, most = ends.min(axis=0, keepdims=True), ends.max(axis=0, keepdims=True)
+    offset = 0 if input_map.offset is None else input_map.offset
     if input_map.matrix is None:
-        return least, most
+        return least + offset, most + offset
     sizes = np.abs(input_map.matrix).T
     reach = (most - least) / 2 @ sizes + np.abs(ends).max(axis=0) @ sizes * len(sizes) * SLACK
     middle, limit = (most + least) / 2 @ input_map.matrix.T, input_map.matrix_limit or np.inf
-    return np.clip(middle - reach, -limit, limit), np.clip(middle + reach, -limit, limit)
+    return np.clip(middle - reach, -limit, limit) + offset, np.clip(
+        middle + reach, -limit, limit
+    ) + offset

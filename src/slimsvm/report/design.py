@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from slimsvm.design.pipeline import Design
+from slimsvm.design.reference import Search
 from slimsvm.report.drawing import BLUE, GREY, ORANGE, RED, address, count_ticks, log_axes, mark
 from slimsvm.report.landscape import landscape_plot, pareto_plot
 from slimsvm.report.page import render_page
@@ -16,14 +17,14 @@ from slimsvm.targets.names import identifiers
 
 
 def candidates_plot(design: Design) -> str:
-    size = f"flash on the {design.request.target}" if design.measurement else "tables"
+    size = f"flash on the {design.request.target}" if design.chosen.flash_bytes else "tables"
     figure, axes = log_axes(f"{size} (bytes)", "validated accuracy (%)", width=10.4)
     level, chosen = 100 * design.validated_accuracy, design.chosen
     for kind, marker, colour, label in (
         ("shrunk", "o", BLUE, "shrunken models"),
         ("projected", "^", BLUE, "with a projection"),
         ("grid", "s", GREY, "SVMs from the grid"),
-        ("reference", "D", ORANGE, "reference SVM, 16-bit"),
+        ("reference", "D", ORANGE, "reference SVM in integers"),
     ):
         if points := [
             (c.size, level - c.counted_loss) for c in design.candidates if c.kind == kind
@@ -40,18 +41,27 @@ def candidates_plot(design: Design) -> str:
     return address(figure)
 
 
+def _grid_plots(design: Design, search: Search) -> list[str]:
+    marks = [(search.best, "reference SVM")]
+    error = search.best.error + design.chosen.loss / 100
+    choice = replace(search.best, vectors=len(design.model.vectors), error=error), "the choice"
+    return [
+        landscape_plot(search.landscape, marks),
+        pareto_plot(search.landscape, [*marks, choice]),
+    ]
+
+
 def design_page(design: Design, summary: dict[str, Any]) -> str:
-    landscape, best = design.search.landscape, design.search.best
-    choice = replace(
-        best, vectors=len(design.model.vectors), error=best.error + design.chosen.loss / 100
-    )
+    measured = "accuracy" if design.held_out else "agreement"
     return render_page(
         "design.html.jinja",
         summary["name"],
         **summary,
+        held_out=design.held_out,
         candidates_plot=candidates_plot(design),
-        landscape_plot=landscape_plot(landscape, [(best, "reference SVM")]),
-        pareto_plot=pareto_plot(landscape, [(best, "reference SVM"), (choice, "the choice")]),
-        noise_plots=[decline_plot(design.robustness, each) for each in design.robustness.declines],
+        grid_plots=design.search and _grid_plots(design, design.search),
+        noise_plots=[
+            decline_plot(design.robustness, each, measured) for each in design.robustness.declines
+        ],
         first_reading=identifiers(summary["feature_names"])[design.model.encoder.features[0]],
     )

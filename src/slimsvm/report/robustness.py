@@ -14,8 +14,8 @@ from slimsvm.studies.robustness import Decline, Robustness
 from slimsvm.studies.sources import Source
 
 
-def decline_plot(study: Robustness, decline: Decline) -> str:
-    figure, axes = new_axes(AXES[decline.source], "accuracy (%)")
+def decline_plot(study: Robustness, decline: Decline, measured: str = "accuracy") -> str:
+    figure, axes = new_axes(AXES[decline.source], f"{measured} (%)")
     clean, places = 100 * study.accuracy, np.arange(len(decline.losses))
     losses = np.array([(loss.points, loss.low, loss.high) for loss in decline.losses])
     middle, high, low = np.clip(clean - losses.T, 0, 100)

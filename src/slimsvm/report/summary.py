@@ -12,10 +12,18 @@ from slimsvm.report.scarcity import more_data_summary
 
 
 def summarise(design: Design, name: str) -> dict[str, Any]:
-    model, schema, best = design.model, design.data.schema, design.search.best
+    model, schema, found = design.model, design.data.schema, design.search
     used = set(model.encoder.features.tolist())
     unmeasured = dict.fromkeys(("flash_bytes", "stack_bytes", "instructions"))
     noisy, reference_noisy = design.noisy_accuracies or (None, None)
+    accuracies = {
+        "test_accuracy": design.accuracy.value,
+        "test_interval": list(design.accuracy.interval),
+        "test_balanced_accuracy": design.accuracy.balanced,
+        "reference_accuracy": design.reference_accuracy.value,
+        "reference_interval": list(design.reference_accuracy.interval),
+        "reference_balanced_accuracy": design.reference_accuracy.balanced,
+    }
     return {
         "slimsvm": version("slimsvm"),
         "name": name,
@@ -32,23 +40,17 @@ def summarise(design: Design, name: str) -> dict[str, Any]:
         "used_features": [name for at, name in enumerate(schema.features) if at in used],
         "dropped_features": [name for at, name in enumerate(schema.features) if at not in used],
         "training_rows": len(design.training),
-        "search_rows": design.search.rows,
+        "search_rows": found.rows if found else None,
         "test_rows": len(design.test),
-        "test_accuracy": design.accuracy.value,
-        "test_interval": list(design.accuracy.interval),
-        "test_balanced_accuracy": design.accuracy.balanced,
+        **(accuracies if design.held_out else dict.fromkeys(accuracies)),
+        "agreement": design.agreement,
+        "agreement_interval": None if design.held_out else list(design.accuracy.interval),
         "recall": design.accuracy.recall,
         "confusion": design.accuracy.confusion.tolist(),
-        "reference_accuracy": design.reference_accuracy.value,
-        "reference_interval": list(design.reference_accuracy.interval),
-        "reference_balanced_accuracy": design.reference_accuracy.balanced,
         "reference_recall": design.reference_accuracy.recall,
         "reference_vectors": len(design.reference.vectors),
-        "reference_cell": {
-            "scaling": design.search.scaling.value,
-            "C": best.value,
-            "gamma": best.gamma,
-        },
+        "reference_cell": found
+        and {"scaling": found.scaling.value, "C": found.best.value, "gamma": found.best.gamma},
         "validated_loss": design.chosen.loss,
         "kind": design.chosen.kind,
         "vectors": len(model.vectors),

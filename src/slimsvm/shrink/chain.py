@@ -68,7 +68,7 @@ class Shrinker:
         start, widths = on_grid(network, recipe.widths, self.lessons)
         result = fit(start, self.lessons, self.steps, self.random, self.workers, widths)
         size = network.shape.table_bytes(self.scores, widths.vector_bits, widths.weight_bits)
-        model = result.network.as_model(self.lessons.reference)
+        model = result.network.as_model(self.lessons.input_map, self.lessons.reference.schema)
         return Shrunk(recipe, model, widths, result.loss, size)
 
     def _width_options(self, shape: Shape) -> Iterator[Widths]:
@@ -101,7 +101,9 @@ class Shrinker:
     def _opening(self, projected: bool, max_vectors: int | None) -> list[Shape]:
         """The shapes that involve no choice: the first, down to the cap, then the projection."""
         reference = self.lessons.reference
-        support, features = reference.vectors.shape
+        support, features = len(reference.vectors), self.lessons.input_map.dimensions
+        if reference.is_collapsed:  # its vectors say nothing of how many Gaussians it takes
+            support = 4 * reference.rule.classes
         classes = reference.rule.classes
         count = min(max(32, 10 * classes, support // 8), max(support, 2 * classes), MOST_VECTORS)
         shapes = [Shape(count, features)]

@@ -123,7 +123,7 @@ def _plan(network: Network, lessons: Lessons, widths: Widths | None, schedule: S
     else:
         rate["gain"] = 0.01 * (network.gain + network.gain.mean())
         high["limit"] = network.reach
-    if lessons.reference.input_map.limit is not None:
+    if lessons.input_map.limit is not None:
         rate["limit"] = 0.01 * network.limit
     step = {}
     if widths and widths.weight_step and widths.octave_bits is not None:

@@ -9,6 +9,7 @@ import numpy as np
 from slimsvm.arrays import Floats, Ints
 from slimsvm.data.dataset import Dataset
 from slimsvm.model.decision import RuleKind
+from slimsvm.model.input_map import InputMap, expand
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.shrink.descent import BATCH
 
@@ -25,8 +26,10 @@ TYPICAL_LOGIT = 5.0
 @dataclass(frozen=True, eq=False)
 class Lessons:
     reference: KernelModel
+    input_map: InputMap
+    """The small model's, before its gains. It has no matrix, and the reference's knees."""
     rows: Floats
-    """[batch, feature, BATCH], through the reference's input map."""
+    """[batch, feature, BATCH], through that map."""
     targets: Floats
     """[batch, score, BATCH] class probabilities; for two classes, the second's."""
     real_rows: int
@@ -100,12 +103,18 @@ def _group_shifts(
     return shifts
 
 
-def prepare(reference: KernelModel, data: Dataset, random: np.random.Generator) -> Lessons:
+def prepare(
+    reference: KernelModel,
+    data: Dataset,
+    random: np.random.Generator,
+    input_map: InputMap | None = None,
+) -> Lessons:
+    input_map = input_map or reference.input_map
     real_rows = len(data)
     if data.noise:  # each row many times, so that no one draw of the noise is learnt
         draws = -(-NOISY_ROWS // real_rows)
         data = data.take(np.tile(np.arange(real_rows), draws)).observed(random)
-    points = reference.input_map(data.X)
+    points = input_map(data.X)
     totals = np.bincount(data.y, data.weights, data.classes) / data.weights.sum()
     chances = data.weights * np.maximum(1, RARE_SHARE / data.classes / totals[data.y])
     extra = int(np.clip(2 * real_rows, FEWEST_MADE_UP, MOST_MADE_UP))
@@ -117,10 +126,19 @@ def prepare(reference: KernelModel, data: Dataset, random: np.random.Generator) 
     if data.groups is not None:
         shifted = made_up[: extra // 2]
         shifted += _group_shifts(points, data.y, data.groups, len(shifted), random)
-        if (limit := reference.input_map.limit) is not None:
+        if (limit := input_map.limit) is not None:
             made_up = np.clip(made_up, -limit, limit)
 
+    resting = data.X[0]  # for the features that never vary
+
     def margins_of(batch: Floats) -> Floats:
+        if input_map is not reference.input_map:
+            raw = np.tile(resting, (len(batch), 1))
+            used = batch / input_map.scale + input_map.centre
+            raw[:, input_map.features] = (
+                used if input_map.knee is None else expand(used, input_map.knee)
+            )
+            batch = reference.input_map(raw)
         return class_margins(reference, reference.score_points(batch))
 
     rows = np.vstack([points, made_up])
@@ -136,4 +154,4 @@ def prepare(reference: KernelModel, data: Dataset, random: np.random.Generator) 
         np.ascontiguousarray(array.astype(np.float32)[order].transpose(0, 2, 1))
         for array in (rows, targets[:, 1:] if data.classes == 2 else targets)
     )
-    return Lessons(reference, rows, targets, real_rows)
+    return Lessons(reference, input_map, rows, targets, real_rows)

@@ -11,6 +11,7 @@ from slimsvm.model.decision import DecisionRule
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
+from slimsvm.schema import Schema
 
 UNIT_GAUSSIAN = Kernel(KernelKind.GAUSSIAN, 1.0)
 UNBOUNDED = 1e6
@@ -62,9 +63,9 @@ class Network:
     def kernel(self, rows: Floats) -> Floats:
         return UNIT_GAUSSIAN(self.points(rows), self.vectors)
 
-    def as_model(self, reference: KernelModel) -> KernelModel:
-        """The gains fold into the reference's scaler, so relevance costs nothing on the chip."""
-        base, kept = reference.input_map, self.features
+    def as_model(self, base: InputMap, schema: Schema) -> KernelModel:
+        """The gains fold into the scaler, so relevance costs nothing on the chip."""
+        kept = self.features
         input_map = InputMap(
             base.features[kept],
             base.centre[kept],
@@ -74,7 +75,7 @@ class Network:
             self.matrix,
             None if self.matrix is None else self.reach,
         )
-        rule = DecisionRule.for_shared_vectors(reference.rule.classes)
+        rule = DecisionRule.for_shared_vectors(len(schema.labels))
         return KernelModel(
-            reference.schema, input_map, UNIT_GAUSSIAN, self.vectors, self.weights, self.bias, rule
+            schema, input_map, UNIT_GAUSSIAN, self.vectors, self.weights, self.bias, rule
         )

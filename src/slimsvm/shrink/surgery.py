@@ -48,7 +48,7 @@ def first_network(lessons: Lessons, count: int) -> Network:
     ridge = 1e-3 * len(rows) * np.eye(len(vectors))
     weights = np.linalg.solve(centred.T @ centred + ridge, centred.T @ targets) * 6
     bias = 6 * (targets.mean(axis=0) - 0.5) - kernel.mean(axis=0) @ weights
-    limit, features = lessons.reference.input_map.limit, np.arange(rows.shape[1])
+    limit, features = lessons.input_map.limit, np.arange(rows.shape[1])
     limit = np.full(len(features), UNBOUNDED) if limit is None else limit * gain
     return Network(
         features, np.full(len(features), gain), limit, None, vectors * gain, weights, bias

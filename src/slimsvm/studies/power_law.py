@@ -17,7 +17,7 @@ DRAWS = 4000
 TYPICAL_RATE, RATE_SPREAD = 0.6, 0.45
 """A log-normal prior: theory gives rates from 1/2 to 1, and hard problems fall short of them."""
 MISFIT = 0.02
-"""The share by which a true curve strays from the law, more for each octave below the largest."""
+"""The share by which a true curve strays from the law, and far more at the small sizes."""
 FAR = 1000
 """A target that needs more than so many times the largest size counts as out of reach."""
 
@@ -64,7 +64,7 @@ def fit_power_law(sizes: Ints, errors: Floats, doubts: Floats, shared_doubt: flo
     """`doubts` are the errors' own standard errors. `shared_doubt` is that of the last error which
     comes from the luck of the data set, and so moves the whole curve."""
     random, octaves = np.random.default_rng(0), np.log2(sizes[-1] / sizes)
-    variances = doubts**2 + (MISFIT * (1 + octaves) * errors) ** 2 + 1e-10
+    variances = doubts**2 + (MISFIT * (1 + octaves**3) * errors) ** 2 + 1e-10
     share, rate = (
         axis.ravel()
         for axis in np.meshgrid(np.linspace(0, 1, 201), np.geomspace(0.1, 2.5, 60), indexing="ij")

@@ -9,7 +9,10 @@ import numpy as np
 from slimsvm.arrays import Ints
 from slimsvm.model.decision import RuleKind
 from slimsvm.model.encoder import NO_KNEE
+from slimsvm.model.fraction import EXP_TERMS
 from slimsvm.model.integer_model import IntegerModel
+from slimsvm.model.kernel import KernelKind
+from slimsvm.model.wide_model import WideModel
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def pack(fields: Ints, bits: int, filler: int) -> Ints:
 
 
 class Layout:
-    """Points and vectors are stored with `zero` added, so that they are unsigned."""
+    """Points, and vectors that they are subtracted from, are unsigned: `zero` is added."""
 
     def __init__(self, model: IntegerModel) -> None:
         encoder, self.model = model.encoder, model
@@ -58,7 +61,8 @@ class Layout:
         self.point_type = CType.holding(0, 2 * self.zero - 1)
         self.code_type = CType.holding(-model.code_limit, model.code_limit)
         # The type must also be wider than the shift that takes whole octaves from a distance.
-        octave = 1 << model.activation.octave_bits
+        self.wide = isinstance(model, WideModel)
+        octave = 1 if self.wide else 1 << model.activation.octave_bits
         self.distance_type = CType.holding(0, max(model.largest_distance, octave), 32)
         self.score_type = CType.holding(-model.largest_score, model.largest_score, 32)
 
@@ -82,7 +86,9 @@ class Layout:
 
         self.field_bits = next((bits for bits in (1, 2, 4) if model.vector_bits <= bits), 0)
         """Bits that a packed vector entry takes; 0 if entries are whole codes."""
-        if self.field_bits and encoder.code_bits >= self.field_bits:
+        if not model.by_distance:
+            self.field_bits, self.vectors = 0, Array(model.vectors)
+        elif self.field_bits and encoder.code_bits >= self.field_bits:
             shift = encoder.code_bits - self.field_bits
             fields = (model.vector_codes + self.zero) >> shift
             self.vectors = Array(pack(fields, self.field_bits, self.zero >> shift))
@@ -91,14 +97,23 @@ class Layout:
         self.planes = 8 // (self.field_bits or 8)
         self.stride = self.vectors.values.shape[1]
 
-        self.packed_weights = model.weight_bits <= 4 and model.rule.kind is RuleKind.LARGEST
+        self.packed_weights = (
+            model.weight_bits <= 4 and model.rule.kind is RuleKind.LARGEST and not self.wide
+        )
+        self.matrix = None if model.projection is None else Array(model.projection.matrix)
+        self.weights = self.bias = self.class_sizes = self.offsets = self.entries = None
+        if not isinstance(model, WideModel):
+            self.entries = Array(model.activation.entries)
+        elif model.activation.kind in (KernelKind.GAUSSIAN, KernelKind.SIGMOID):
+            self.entries = Array(np.array(EXP_TERMS))
+        if isinstance(model, WideModel) and not model.by_distance:
+            self.offsets = Array(model.offsets + model.bias if model.direct else model.offsets)
+            if model.direct:
+                return
         self.weights = Array(
             pack(model.weights + 8, 4, 8) if self.packed_weights else model.weights
         )
-        self.bias = Array(model.bias)
-        self.entries = Array(model.activation.entries)
-        self.matrix = None if model.projection is None else Array(model.projection.matrix)
-        votes = model.rule.vectors_per_class
+        self.bias, votes = Array(model.bias), model.rule.vectors_per_class
         self.class_sizes = None if votes is None else Array(votes)
 
     @property
@@ -119,4 +134,6 @@ class Layout:
         sizes = [array.type.bits // 8 for array in self.fields.values()]
         record = sum(sizes) + -sum(sizes) % max(sizes, default=1)
         tables = self.vectors, self.weights, self.bias, self.entries, self.matrix, self.class_sizes
-        return record * len(self.model.encoder.features) + sum(t.bytes for t in tables if t)
+        return record * len(self.model.encoder.features) + sum(
+            t.bytes for t in (*tables, self.offsets) if t
+        )

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import textwrap
-from collections.abc import Iterable
 from functools import cache
 
 import jinja2
 import numpy as np
 
 from slimsvm.arrays import Floats, Ints
+from slimsvm.model import fraction
 from slimsvm.model.encoder import float_bits, ordered_bits, shift_range
 from slimsvm.model.integer_model import Flag, IntegerModel
 from slimsvm.targets.c.layout import Array, CType, Layout
@@ -20,16 +19,12 @@ SELFTEST_BYTES = 6000
 """The self-test's tables aim at this size, so that they fit on the board beside the model."""
 
 
-def _wrapped(items: Iterable[object], indent: int = 4) -> str:
-    margin = " " * indent
-    text = ", ".join(map(str, items)) + ","
-    return textwrap.fill(text, 100, initial_indent=margin, subsequent_indent=margin)
-
-
 def _rows(values: Ints, form: str = "{}") -> str:
     """An initialiser's body, with each row of the table starting a line."""
     rows = np.atleast_2d(values.T if values.shape[-1] == 1 else values).tolist()
-    return "\n".join(_wrapped(map(form.format, row)) for row in rows)
+    step = 96 // (2 + max(len(form.format(end)) for end in (values.min(), values.max())))
+    lines = (row[at : at + step] for row in rows for at in range(0, len(row), step))
+    return "\n".join(f"    {', '.join(map(form.format, line))}," for line in lines)
 
 
 @cache
@@ -42,7 +37,7 @@ def _templates() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(rows=_rows, c_string=c_string)
-    environment.globals.update(zip=zip, Flag=Flag, holding=CType.holding)
+    environment.globals.update(zip=zip, Flag=Flag, holding=CType.holding, fraction=fraction)
     return environment
 
 

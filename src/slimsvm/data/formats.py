@@ -1,0 +1,214 @@
+"""Opening a data file of any format as a `Table`. Each format's library is imported when needed."""
+
+from __future__ import annotations
+
+import io
+import re
+import warnings
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from slimsvm.data.layout import SPACES, find_layout
+from slimsvm.data.source import Source, reading
+from slimsvm.data.table import MISSING, Table, check_width
+from slimsvm.errors import InputError
+from slimsvm.limits import MOST_FEATURES
+
+EXAMPLES = Path(__file__).with_name("examples")
+LAYOUT_CHARACTERS = 100_000
+_LIBSVM_LINE = re.compile(r"\s*[-+.\deE]+\s+(qid:\d+\s+)?(\d+:[-+.\w]+(\s+|$))+(#.*\s*)?")
+
+
+def _example(path: Path) -> Path:
+    """`example:NAME` is a data set that ships with the package."""
+    kind, _, name = str(path).partition(":")
+    if kind != "example" or path.exists():
+        return path
+    known = {file.name.removesuffix(".csv.gz"): file for file in sorted(EXAMPLES.glob("*.csv.gz"))}
+    if name not in known:
+        raise InputError(f"there is no example {name!r}; there are {', '.join(known)}")
+    return known[name]
+
+
+def open_table(path: Path) -> Table:
+    """The contents decide the format, not the name."""
+    with reading(path):
+        source = Source(_example(path))
+        if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            return _workbook(source)
+        if source.head.startswith(b"PAR1"):
+            return _parquet(source)
+        if not source.head or not any(line.strip() for line in source.first_lines):
+            raise InputError(f"{path} is empty")
+        telling = (
+            line for line in source.first_lines if line.strip() and line.lstrip()[0] not in "%#"
+        )
+        first = list(islice(telling, 20))
+        if first and first[0].lstrip().lower().startswith("@relation"):
+            return _arff(source)
+        return _libsvm(source) if any(map(_LIBSVM_LINE.fullmatch, first)) else _delimited(source)
+
+
+def _delimited(source: Source) -> Table:
+    path, lines = source.path, source.first_lines[:300]
+    check_width(path, max(lines[0].count(separator) for separator in ",;\t"))
+    enough = np.searchsorted(np.cumsum([len(line) for line in lines]), LAYOUT_CHARACTERS)
+    layout = find_layout(lines[: max(8, int(enough))])
+    if layout.ambiguous:
+        raise InputError(
+            f"in {path}, the comma of {layout.ambiguous!r} could be a decimal mark or one for "
+            "thousands: save the numbers with a decimal point, and no other marks"
+        )
+    given = [*(layout.header or ()), *[""] * layout.width][: layout.width]
+    names = [name or f"column {number}" for number, name in enumerate(given, 1)]
+
+    def read(texts: Collection[str], rows: int) -> Iterator[pd.DataFrame]:
+        places, spare = [str(names.index(name)) for name in texts], str(len(names))
+        keys = [str(at) for at in range(len(names) + 1)]  # a spare catches too long a row
+        with source.text() as file:
+            for _ in range(layout.skipped_lines):
+                file.readline()
+            batches = pd.read_csv(
+                file,
+                sep=r"\s+" if layout.separator == SPACES else layout.separator,
+                decimal=layout.decimal,
+                header=None,
+                names=keys,
+                index_col=False,
+                dtype=dict.fromkeys(places, str),
+                na_values={at: ("",) if at in places else MISSING for at in keys},
+                keep_default_na=False,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                low_memory=False,
+                chunksize=rows,
+            )
+            while True:
+                with warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
+                    if (batch := next(batches, None)) is None:
+                        return
+                batch.index += layout.skipped_lines + 1
+                if (long := batch.pop(spare).notna()).any():
+                    raise InputError(
+                        f"{path}, line {long.idxmax()}: there are more than {len(names)} cells"
+                    )
+                yield (batch.dropna(how="all") if batch["0"].hasnans else batch).set_axis(
+                    names, axis=1
+                )
+
+    skipped = ", ".join(map(str, layout.other_lines[:10]))
+    notes = (f"Left out, as neither names nor data: line {skipped}.",) if skipped else ()
+    named = layout.header is not None
+    return Table(
+        path, names, named, read, source.expected_lines, decimal=layout.decimal, notes=notes
+    )
+
+
+def _workbook(source: Source) -> Table:
+    """The largest sheet, read as the CSV that it would be saved as."""
+    from python_calamine import CalamineError
+
+    with reading(source.path, CalamineError), source.binary() as file:
+        sheets = pd.read_excel(
+            file, None, header=None, dtype=object, na_filter=False, engine="calamine"
+        )
+    name = max(sheets, key=lambda name: sheets[name].size)
+    if sheets[name].empty:
+        raise InputError(f"{source.path} is empty")
+    text = sheets[name].to_csv(header=False, index=False, sep=";")
+    table = _delimited(Source(source.path, text.encode("utf-8-sig")))
+    others = sum(not sheet.empty for sheet in sheets.values()) > 1
+    return replace(
+        table, unit="row", notes=table.notes + (f"Read the largest sheet, {name!r}.",) * others
+    )
+
+
+def _numbered(frames: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    start = 1
+    for frame in frames:
+        yield frame.set_axis(pd.RangeIndex(start, start + len(frame)))
+        start += len(frame)
+
+
+def _parquet(source: Source) -> Table:
+    from pyarrow import ArrowException, parquet
+
+    with reading(source.path, ArrowException), source.binary() as file:
+        opened = parquet.ParquetFile(file)
+        names = [
+            name for name in opened.schema_arrow.names if not name.startswith("__index_level_")
+        ]
+
+    def read(texts: Collection[str], rows: int) -> Iterator[pd.DataFrame]:
+        with reading(source.path, ArrowException), source.binary() as file:
+            batches = parquet.ParquetFile(file).iter_batches(rows, columns=names)
+            yield from _numbered(batch.to_pandas(ignore_metadata=True) for batch in batches)
+
+    return Table(source.path, names, True, read, opened.metadata.num_rows, unit="row")
+
+
+def _arff(source: Source) -> Table:
+    import arff
+
+    def lines() -> Iterator[str]:
+        attributes = 0
+        with source.text() as file:
+            for line in file:
+                if line.lstrip()[:10].lower() == "@attribute":
+                    check_width(source.path, attributes := attributes + 1)
+                    # The library knows no dates, and wants spaces after a keyword.
+                    line = re.sub(
+                        r"\sdate(\s+['\"].*|\s+\S*-\S*)?\s*$", " string", line, flags=re.I
+                    )
+                yield line.replace("\t", " ") if line.lstrip().startswith("@") else line
+
+    def load() -> tuple[list[str], Iterator[list[object]]]:
+        contents = arff.load(lines(), return_type=arff.DENSE_GEN)
+        return [name for name, _ in contents["attributes"]], contents["data"]
+
+    def read(texts: Collection[str], rows: int) -> Iterator[pd.DataFrame]:
+        with reading(source.path, arff.ArffException):
+            names, data = load()
+            batches = iter(lambda: list(islice(data, rows)), [])
+            yield from _numbered(pd.DataFrame(batch, columns=names) for batch in batches)
+
+    with reading(source.path, arff.ArffException):
+        return Table(source.path, load()[0], True, read, source.expected_lines, unit="data row")
+
+
+def _libsvm(source: Source) -> Table:
+    def lines() -> Iterator[tuple[int, str]]:
+        with source.text() as file:
+            for number, line in enumerate(file, 1):
+                if content := line.partition("#")[0].strip():
+                    yield number, content
+
+    # Indices rise along a line, so its ends give the width before anything is allocated.
+    first, last, count = 1, 1, 0
+    for number, line in lines():
+        index = line.rsplit(maxsplit=1)[-1].partition(":")[0] if ":" in line else ""
+        if index.isdecimal() and (last := max(last, int(index[:12]))) > MOST_FEATURES:
+            raise InputError(
+                f"{source.path}, line {number}: index {index[:20]} is past the "
+                f"limit of {MOST_FEATURES:,} features"
+            )
+        first, count = min(first, " 0:" not in line and "\t0:" not in line), count + 1
+    features = [f"f{index}" for index in range(first, last + 1)]
+
+    def read(texts: Collection[str], rows: int) -> Iterator[pd.DataFrame]:
+        from sklearn.datasets import load_svmlight_file
+
+        remaining = lines()
+        while batch := dict(islice(remaining, rows)):
+            with reading(source.path):
+                text = io.BytesIO("\n".join(batch.values()).encode())
+                sparse, _ = load_svmlight_file(text, n_features=last + 1, zero_based=True)
+            cells = pd.DataFrame(sparse[:, int(first) :].toarray(), list(batch), features)
+            yield cells.assign(**{"class": [line.split(maxsplit=1)[0] for line in batch.values()]})
+
+    return Table(source.path, [*features, "class"], False, read, count, sparse=True)

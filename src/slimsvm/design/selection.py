@@ -1,0 +1,117 @@
+"""From training rows to the chosen model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from slimsvm.data.dataset import Dataset
+from slimsvm.data.noise import Signal
+from slimsvm.data.splits import sample
+from slimsvm.design.candidates import Built, build, validate
+from slimsvm.design.choice import Candidate, choose
+from slimsvm.design.loss import estimate_losses
+from slimsvm.design.reference import Search, search
+from slimsvm.design.request import Request
+from slimsvm.design.teacher import Given, Searched, Teacher
+from slimsvm.errors import MissingToolError
+from slimsvm.lower.rounding import with_far_distance
+from slimsvm.model.integer_model import IntegerModel
+from slimsvm.model.kernel_model import KernelModel
+from slimsvm.parallel import Workers, one_blas_thread
+from slimsvm.targets.c.chips import chip_named
+from slimsvm.targets.c.layout import Layout
+from slimsvm.targets.c.measure import measure
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    request: Request
+    training: Dataset
+    search: Search | None
+    """None if the reference was given."""
+    reference: KernelModel
+    validated_accuracy: float
+    """The reference's."""
+    candidates: tuple[Candidate, ...]
+    chosen: Candidate
+    model: IntegerModel
+
+
+def missing_tools(request: Request) -> MissingToolError | None:
+    """Why the target cannot be measured. Under a budget that needs it, that is raised."""
+    try:
+        _ = chip_named(request.target).compiler
+    except MissingToolError as error:
+        if request.flash or request.max_instructions:
+            raise MissingToolError(f"a flash or instruction budget is measured: {error}") from error
+        return error
+    return None
+
+
+def select(
+    training: Dataset,
+    request: Request,
+    workers: Workers,
+    random: np.random.Generator,
+    given: KernelModel | None = None,
+    by_flash: bool = True,
+) -> Selection:
+    """Without `by_flash` or the tools for it, candidates are ranked by their tables' bytes."""
+    chip, by_flash = chip_named(request.target), not missing_tools(request) and by_flash
+    if request.balanced:
+        training = training.balanced()
+    if request.snr is not None or request.adc_bits:
+        training = replace(
+            training, noise=Signal.of(training.X).noise(request.snr, request.adc_bits)
+        )
+    with one_blas_thread():
+        teacher: Teacher = (
+            Given.on(given, training)
+            if given
+            else Searched(search(training, random, workers), request)
+        )
+        reference, built = build(training, teacher, request, workers)
+        candidates, validated = _appraise(training, teacher, built, request, by_flash, workers)
+        measured = cache(lambda candidate: measure(candidate.model, chip, training.X))
+        chosen = choose(candidates, request, lambda candidate: measured(candidate).instructions)
+        model = with_far_distance(chosen.model, training.observed(random).X)
+    found = teacher.search if isinstance(teacher, Searched) else None
+    return Selection(request, training, found, reference, validated, candidates, chosen, model)
+
+
+def _appraise(
+    training: Dataset,
+    teacher: Teacher,
+    built: list[Built],
+    request: Request,
+    by_flash: bool,
+    workers: Workers,
+) -> tuple[tuple[Candidate, ...], float]:
+    """The candidates with their losses and sizes, and the reference's validated accuracy."""
+    validation = validate(training, teacher, built, request.seed, workers)
+    chip, random = chip_named(request.target), np.random.default_rng(request.seed)
+    seen = sample(training, 3000, random).observed(random)
+    found_rows = workers.map(lambda each: each.model.class_indices(seen.X) == seen.y, built)
+    recalls = np.array([np.bincount(seen.y, right, seen.classes) for right in found_rows])
+    losses = estimate_losses(
+        training, validation, [each.kind for each in built], recalls / seen.class_counts.clip(1)
+    )
+
+    def appraise(number: int) -> Candidate:
+        model, fits = built[number].model, chip.holds(built[number].model)
+        return Candidate(
+            model,
+            built[number].kind,
+            Layout(model).table_bytes,
+            chip.link(model).flash_bytes if by_flash and fits else None,
+            fits,
+            float(losses.counted[number]),
+            float(losses.estimated[number]),
+            losses.lost_classes[number],
+        )
+
+    stage = "Measuring flash" if by_flash else ""
+    return tuple(workers.map(appraise, range(len(built)), stage)), losses.reference_accuracy

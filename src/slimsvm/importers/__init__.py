@@ -1,0 +1,1 @@
+"""scikit-learn and LIBSVM models to a KernelModel."""

@@ -1,0 +1,13 @@
+"""How much input is taken. Each limit is checked before the memory for it is asked for."""
+
+MOST_FEATURES = 20_000
+MOST_CLASSES = 256
+MOST_ROWS = 20_000_000
+MOST_VALUES = 400_000_000
+"""Rows times features, in a file that is held whole. `predict` streams, and has neither limit."""
+MOST_CELLS = 10_000_000
+"""Of a grid, times its splits."""
+LARGEST_MODEL_FILE = 2**28
+MOST_MODEL_VALUES = 20_000_000
+"""Vectors times features, where a sparse file could claim more than it holds."""
+LARGEST_READING = 1e30

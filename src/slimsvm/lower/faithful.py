@@ -1,0 +1,68 @@
+"""The integer form of a given model: every vector kept, and its answers too."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from slimsvm.arrays import Floats
+from slimsvm.errors import InputError
+from slimsvm.lower.narrowest import GENEROUS, blends
+from slimsvm.lower.reach import headrooms, typical_rows
+from slimsvm.lower.rounding import has_table_form, lower, with_far_distance
+from slimsvm.lower.wide import gaussian_reach, lower_wide
+from slimsvm.model.integer_model import NEVER_FAR, IntegerModel
+from slimsvm.model.kernel_model import KernelModel
+from slimsvm.model.widths import code_unit
+
+CLOSE_ENOUGH = 5e-4
+"""The root mean square error in a score, over the median size of one, that is good enough."""
+PROBE_EFFORT = 2**26
+
+
+def _forms(model: KernelModel, X: Floats) -> Iterator[IntegerModel]:
+    """From the most wanted to the most exact. 16-bit codes and a table take half the flash."""
+    if has_table_form(model) and model.input_map.matrix is None:
+        codes = GENEROUS.code_limit * code_unit(model.kernel.gamma, 0) / gaussian_reach(model)
+        if 2**4 < codes < 2**30:
+            widths = replace(GENEROUS, octave_bits=math.floor(2 * math.log2(codes)))
+            yield replace(lower(model, widths, X), far_distance=NEVER_FAR)
+    for headroom in headrooms(model):
+        yield lower_wide(model, X, headroom)
+
+
+def _lowered(model: KernelModel, X: Floats) -> IntegerModel:
+    probes = blends(X, np.random.default_rng(0))[: max(100, PROBE_EFFORT // model.vectors.size)]
+    exact = model.in_batches(model.score_batch, probes)
+    for form in _forms(model, X):
+        scores = form.in_batches(form.score_batch, probes) * form.score_unit
+        error = np.sqrt(np.mean((scores - exact) ** 2, axis=0))
+        if np.all(error <= CLOSE_ENOUGH * np.median(np.abs(exact), axis=0)):
+            break
+    return form
+
+
+def to_integer(model: KernelModel | IntegerModel, X: ArrayLike | None = None) -> IntegerModel:
+    """What `export` compiles. X holds real rows, for their range; else the vectors stand in."""
+    if isinstance(model, IntegerModel):
+        return model
+    model = model.fixed_width(X)
+    rows = None if X is None else model.rows(X)
+    if rows is not None and not len(rows):
+        raise InputError("X has no rows to take a range from")
+    try:
+        with np.errstate(over="raise", invalid="raise", divide="raise"):
+            if rows is None:
+                return _lowered(model, typical_rows(model))
+            rows = np.where(np.abs(rows) <= np.finfo(np.float32).max, rows, np.nan)
+            return with_far_distance(_lowered(model, rows), rows)
+    except InputError:
+        raise
+    except (ArithmeticError, ValueError) as error:
+        raise InputError(
+            "the model's numbers are too large or small for an integer form"
+        ) from error

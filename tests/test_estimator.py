@@ -1,0 +1,42 @@
+"""SlimSVC in scikit-learn's world."""
+
+import numpy as np
+import pytest
+from helpers import blobs
+from sklearn.datasets import load_iris
+from sklearn.decomposition import PCA
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import estimator_checks_generator
+
+import slimsvm
+
+CHECKS = [
+    (estimator, check)
+    for estimator, check in estimator_checks_generator(slimsvm.SlimSVC(n_jobs=1))
+    if "array_api" not in str(check)  # it skips itself unless SciPy was started for it
+]
+
+
+@pytest.mark.parametrize(
+    ("estimator", "check"), CHECKS, ids=[check.func.__name__ for _, check in CHECKS]
+)
+def test_contract(estimator, check):
+    assert check(estimator) is None
+
+
+def test_in_a_pipeline_under_cross_validation():
+    pipeline = make_pipeline(PCA(3), slimsvm.SlimSVC(max_vectors=3))
+    assert cross_val_score(pipeline, *blobs(150, 4, 3, apart=3), cv=2).min() > 0.9
+
+
+def test_a_frame_to_c_and_a_report(tmp_path):
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    y = np.array(["x", "y", "z"])[y]
+    fitted = slimsvm.SlimSVC(flash="1kB").fit(X[::2], y[::2])
+    fitted.write_c(tmp_path / "c", "iris")
+    assert "IRIS_FEATURE_PETAL_WIDTH_CM = 3" in (tmp_path / "c/iris.h").read_text()
+    summary = fitted.write_report(tmp_path / "out", X[1::2], y[1::2])
+    assert summary["test_accuracy"] == fitted.score(X[1::2], y[1::2]) > 0.9
+    assert summary["flash_bytes"] <= 1024
+    assert (slimsvm.load(tmp_path / "out/model.json").predict(X) == fitted.predict(X)).all()
