@@ -91,6 +91,11 @@ def test_workbooks_and_parquet(tmp_path):
         assert data.schema.features == ("a", "b")
 
 
+def test_a_text_column_beside_a_known_label_is_left_out(saved):
+    data = read_dataset(saved("a,remark,class\n" + "1,red,x\n2,,y\n" * 20))
+    assert (data.schema.features, "'remark' holds text" in data.notes[0]) == (("a",), True)
+
+
 def test_missing_values_are_counted(saved):
     data = read_dataset(saved("a,b,class\n?,NA,x\n1,,y\n2,3,x\n4,5,y\n"))
     assert np.isnan(data.X).sum() == 3
@@ -196,7 +201,7 @@ def test_later_files_are_matched_to_the_training_file(saved):
         ("a;class\n1,234;x\n12;y\n", "a decimal mark or one for thousands"),
         ("a;class\n1,5;x\n2,5;x\n1.000;y\n", "line 4: '1.000' in column 'a'"),
         (CLEAN.partition("\n")[2].replace("1.5", "ca. 1.5"), "line 1: 'ca. 1.5'"),
-        ("a,b,class\n" + "1,red,x\n2,blue,y\n" * 20, "'red' in line 2.* --ignore 2"),
+        ("a,b,kind\n" + "1,red,x\n2,blue,y\n" * 20, "'red' in line 2.* --ignore 2"),
         ("a,class\n" + "".join(f"{n * 7 % 30}.5 V,{n % 2}\n" for n in range(30)), "'0.5 V'"),
         ("".join(f"{n % 2},{n % 7}.5,{n * 7 % 99}\n" for n in range(99)), "perhaps --label 1"),
         (bytes(range(256)) * 9, "is not text"),

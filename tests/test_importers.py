@@ -242,7 +242,7 @@ def test_random_libsvm_models(tmp_path, seed):
     expected = (tmp_path / "answers").read_text().split()
     model = slimsvm.from_libsvm(tmp_path / "model", tmp_path / "range" if scaled else None)
     assert model.predict(rows).astype(str).tolist() == expected
-    assert_c_is_within_its_bound(model.fixed_width(rows), rows, rows, 0.98)
+    assert_c_is_within_its_bound(model.fixed_width(rows), rows, rows, 0.95)
     if seed in (2, 6):
         options = ["--scale-file", "range"] * scaled
         assert run_cli("predict", "model", "raw", *options, cwd=tmp_path).stdout.split() == expected

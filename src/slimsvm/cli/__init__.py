@@ -1,5 +1,6 @@
 """The command line: arguments, progress and tables."""
 
+import io
 import os
 import sys
 import warnings
@@ -17,6 +18,8 @@ def _note(message: Warning | str, *_: object, **__: object) -> None:
 
 def main() -> None:
     warnings.showwarning = _note
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may be past what the terminal can show
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="slimsvm")
     except SlimSVMError as error:

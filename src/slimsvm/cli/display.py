@@ -28,8 +28,7 @@ def printable(text: str) -> str:
 
 def show(lines: Sequence[Line], stream: TextIO) -> None:
     for heading, text in lines:
-        line = printable(f"{heading:<11}{text}" if heading else text)
-        print(line.encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream)
+        print(printable(f"{heading:<11}{text}" if heading else text), file=stream)
     stream.flush()
 
 

@@ -25,7 +25,8 @@ _COUNTER_NAME = re.compile(
 _CLOCK_NAME = re.compile(r"(t|ts|time|epoch|millis|micros|seconds|sample|frame)([ _(\[].*)?", re.I)
 
 _TIME = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}:\d\d"
-_MEASURE = r"[(<>~$€£ -]*\d*[.,]\d+[^-/.:\d]*$|[-+]?[\d,. ]+ ?[^\d\s]{0,4}$"
+_THIN = "\N{NARROW NO-BREAK SPACE}"
+_MEASURE = rf"[(<>~$€£ -]*\d*[.,]\d+[^-/.:\d]*$|[-+]?[\d,.' \xa0{_THIN}]+[^\d\s]{{0,4}}$"
 """A number with a unit or an odd mark is a reading to correct, and must not pass for an id."""
 
 
@@ -93,6 +94,11 @@ def label_hint(table: Table, unlike: str) -> str:
     return ""
 
 
+def _is_words(table: Table, name: str) -> bool:
+    texts = table.parsed(table.sample[name])[1]
+    return len(texts) > 0.9 * table.sample[name].count() and not texts.str.match(_MEASURE).any()
+
+
 def _check_numeric(table: Table, name: str) -> None:
     column = table.sample[name]
     texts = table.parsed(column)[1]
@@ -128,7 +134,7 @@ def assign_roles(table: Table, options: ColumnOptions) -> Roles:
             raise InputError("no column is left for the label: name it with --label")
         label = (likely or free)[-1]
         free.remove(label)
-    notes = []
+    notes, sure_of_label = [], options.label or label.lower() in LABEL_NAMES
     for name in free:
         if table.named and GROUP_NAME.fullmatch(name):
             if group:
@@ -137,6 +143,11 @@ def assign_roles(table: Table, options: ColumnOptions) -> Roles:
         elif _counts_rows(table, name):
             notes.append(
                 f"Column {name!r} looks like an id or a clock: left out (--feature keeps it)."
+            )
+        elif sure_of_label and _is_words(table, name):
+            notes.append(
+                f"Column {name!r} holds text: left out. If it names a subject or the like, give "
+                "it as --group."
             )
         else:
             forced.add(name)

@@ -49,6 +49,8 @@ def open_table(path: Path) -> Table:
             line for line in source.first_lines if line.strip() and line.lstrip()[0] not in "%#"
         )
         first = list(islice(telling, 20))
+        if first and first[0].startswith("svm_type "):
+            raise InputError(f"{path} is a LIBSVM model, and not data")
         if first and first[0].lstrip().lower().startswith("@relation"):
             return _arff(source)
         return _libsvm(source) if any(map(_LIBSVM_LINE.fullmatch, first)) else _delimited(source)

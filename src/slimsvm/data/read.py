@@ -99,10 +99,10 @@ def _check_classes(table: Table, column: str, y: Ints, labels: list[str]) -> Non
             "a classifier needs two classes, or another column as --label"
         )
     values = [label.replace(",", ".") for label in labels]
-    measured = len(labels) > 20 and all(map(is_number, values))
-    measured = measured and (
-        any(float(v) % 1 for v in values) or bool(np.mean(np.bincount(y) < 3) > 1 / 4)
-    )
+    numeric = all(map(is_number, values))
+    fractional = numeric and any(float(value) % 1 for value in values)
+    rare = np.mean(np.bincount(y) < 3) > 1 / 4
+    measured = (fractional or (numeric and rare)) if len(labels) > 20 else fractional and rare
     if len(labels) > min(MOST_CLASSES, len(y) / 2) or measured:
         raise InputError(
             f"column {column!r} of {table.path} has {len(labels):,} values in {len(y):,} rows, too "

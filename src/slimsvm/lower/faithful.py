@@ -38,12 +38,15 @@ def _forms(model: KernelModel, X: Floats) -> Iterator[IntegerModel]:
 def _lowered(model: KernelModel, X: Floats) -> IntegerModel:
     probes = blends(X, np.random.default_rng(0))[: max(100, PROBE_EFFORT // model.vectors.size)]
     exact = model.in_batches(model.score_batch, probes)
+    typical, tried = np.median(np.abs(exact), axis=0) + 1e-100, []
     for form in _forms(model, X):
         scores = form.in_batches(form.score_batch, probes) * form.score_unit
-        error = np.sqrt(np.mean((scores - exact) ** 2, axis=0))
-        if np.all(error <= CLOSE_ENOUGH * np.median(np.abs(exact), axis=0)):
-            break
-    return form
+        error = float(np.max(np.sqrt(np.mean((scores - exact) ** 2, axis=0)) / typical))
+        if error <= CLOSE_ENOUGH:
+            return form
+        tried.append((error, form))
+    # Then float32 itself is the limit, or the model is all cancellation.
+    return next(form for error, form in tried if error <= 2 * min(error for error, _ in tried))
 
 
 def to_integer(model: KernelModel | IntegerModel, X: ArrayLike | None = None) -> IntegerModel:

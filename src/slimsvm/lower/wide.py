@@ -64,7 +64,7 @@ def _front(
     """The encoder and the projection. A mapped point is then its codes times the third result,
     plus the fourth. `unit` is the size of a code where all dimensions must share one."""
     input_map, top = model.input_map, widths.code_limit
-    units = reach / top
+    units: Floats = reach / top
     if unit and input_map.matrix is None:
         units = np.full(len(units), unit)
     elif input_map.limit is None:  # or else offsets would not fit
