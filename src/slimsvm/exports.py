@@ -18,6 +18,7 @@ from slimsvm.model.kernel_model import KernelModel
 from slimsvm.targets.c.arduino import arduino_files
 from slimsvm.targets.c.writer import c_files
 from slimsvm.targets.names import check_name
+from slimsvm.targets.verilog.writer import Written, verilog_files, write_core
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Export:
     files: list[Path]
     model: IntegerModel
     """What the code computes."""
+    core: Written | None
     lowered: bool
     """Whether a real-valued model was given."""
     rows: int
@@ -36,6 +38,12 @@ class Export:
             "files": [*map(str, self.files)],
             "hash": f"{self.model.hash:08X}",
         }
+        if self.core:
+            summary |= {
+                "lanes": self.core.lanes,
+                "cycles": self.core.latency,
+                "interval": self.core.interval,
+            }
         if not self.lowered:
             return summary
         encoder = self.model.encoder
@@ -56,18 +64,25 @@ def export(
     to: str = "c",
     name: str = "model",
     X: ArrayLike | None = None,
+    lanes: int | None = None,
 ) -> Export:
-    """`to` is "c" or "arduino". X holds real rows, for the self-test.
+    """`to` is "c", "arduino" or "verilog". X holds real rows, for the self-test.
 
     A real-valued model keeps every vector, and takes its input range from X if that is given. Its
     integer form is written too, as NAME_integer.json.
     """
     check_name(name)
-    if to not in ("c", "arduino"):
-        raise InputError(f"cannot export to {to!r}: use c or arduino")
+    if to not in ("c", "arduino", "verilog"):
+        raise InputError(f"cannot export to {to!r}: use c, arduino or verilog")
+    if lanes is not None and to != "verilog":
+        raise InputError("--lanes applies to Verilog alone")
     integer = to_integer(model, X)
     rows = None if X is None else integer.rows(X)
-    files = c_files(integer, name, rows) if to == "c" else arduino_files(integer, name, rows)
+    core = write_core(integer, name, lanes) if to == "verilog" else None
+    if core:
+        files = verilog_files(integer, name, core, rows)
+    else:
+        files = (c_files if to == "c" else arduino_files)(integer, name, rows)
     differing = None
     if integer is not model:
         files[f"{name}_integer.json"] = integer.to_json()
@@ -78,6 +93,7 @@ def export(
     return Export(
         write_files(Path(folder), files),
         integer,
+        core,
         integer is not model,
         0 if rows is None else len(rows),
         differing,

@@ -14,6 +14,9 @@ from slimsvm.data.options import ColumnOptions
 from slimsvm.errors import InputError
 
 Target = Annotated[str, Option(metavar="CHIP", help="cortex-m0, cortex-m4, rv32 or atmega328p.")]
+Lanes = Annotated[
+    int | None, Option(metavar="N", help="Sums that each stage of a core works on at once.")
+]
 RealRows = Annotated[
     Path | None,
     Option("--data", metavar="DATA", help="Real rows: for the self-test, and the input range."),
@@ -27,6 +30,7 @@ class ClassWeight(StrEnum):
 class Form(StrEnum):
     C = "c"
     ARDUINO = "arduino"
+    VERILOG = "verilog"
 
 
 @command()
@@ -120,12 +124,13 @@ def predict(
 @command()
 def export(
     model: Model,
-    to: Annotated[Form, Option(help="C files, or an Arduino library.")],
+    to: Annotated[Form, Option(help="C files, an Arduino library, or an FPGA core.")],
     out: Annotated[Path, Option(metavar="DIR", help="Other files in it are left alone.")],
     columns: ColumnOptions,
     run: Run,
     name: Name = "model",
     data: RealRows = None,
+    lanes: Lanes = None,
     scale_file: ScaleFile = None,
 ) -> None:
     """Write a model's code into a folder."""
@@ -138,25 +143,37 @@ def export(
         from slimsvm.data.read import read_rows
 
         X = read_rows(data, loaded.schema, columns)
-    summary = exports.export(loaded, out, to, name, X).summary()
+    summary = exports.export(loaded, out, to, name, X, lanes).summary()
     run.finish(summary, display.export_lines(summary))
 
 
 @command()
 def measure(
-    model: Model, run: Run, target: Target = "cortex-m0", scale_file: ScaleFile = None
+    model: Model,
+    run: Run,
+    target: Annotated[
+        str, Option(metavar="CHIP", help="cortex-m0, cortex-m4, rv32, atmega328p or ice40-up5k.")
+    ] = "cortex-m0",
+    lanes: Lanes = None,
+    scale_file: ScaleFile = None,
 ) -> None:
-    """Build a model for a chip, run it on a simulator, and report its cost."""
+    """Build a model for a chip, and report its cost."""
     from slimsvm.cli import display
     from slimsvm.importers.files import open_model
     from slimsvm.lower.faithful import to_integer
-    from slimsvm.targets.c import measure as measuring
+    from slimsvm.targets.c import measure as mcu
     from slimsvm.targets.c.chips import chip_named
+    from slimsvm.targets.verilog import measure as fpga
 
-    figures = asdict(
-        measuring.measure(to_integer(open_model(model, scale_file)), chip_named(target))
-    )
-    run.finish(figures, display.measurement_lines(figures))
+    integer = to_integer(open_model(model, scale_file))
+    if target == fpga.TARGET:
+        figures = asdict(fpga.measure(integer, lanes))
+        run.finish(figures, display.synthesis_lines(figures))
+    elif lanes is not None:
+        raise InputError(f"--lanes applies to --target {fpga.TARGET} alone")
+    else:
+        figures = asdict(mcu.measure(integer, chip_named(target)))
+        run.finish(figures, display.measurement_lines(figures))
 
 
 @command()

@@ -90,6 +90,33 @@ def measurement_lines(figures: Mapping[str, Any]) -> list[Line]:
     ]
 
 
+def _core_line(figures: Mapping[str, Any]) -> Line:
+    return (
+        "Core",
+        "lanes: {lanes}; {cycles:,} cycles for a row, and one every {interval:,}".format_map(
+            figures
+        ),
+    )
+
+
+def synthesis_lines(figures: Mapping[str, Any]) -> list[Line]:
+    area = "{luts:,} LUTs, {flip_flops:,} flip-flops, {ram_blocks} RAM and {dsp_blocks} DSP blocks"
+    area = ("{table_bits:,} bits of tables" if figures["luts"] is None else area).format_map(
+        figures
+    )
+    if not figures["fits"]:
+        return [(figures["target"], f"does not fit: {area}"), _core_line(figures)]
+    speed = (
+        "{mhz} MHz: {microseconds:.3g} us for a row, and {predictions_per_second:,} rows a second"
+    )
+    return [
+        (figures["target"], area),
+        _core_line(figures),
+        ("Speed", speed.format_map(figures)),
+        ("Tools", figures["tools"]),
+    ]
+
+
 def _accuracy(value: float, interval: Sequence[float]) -> str:
     return f"{value:.1%} (95% interval {interval[0]:.1%} to {interval[1]:.1%})"
 
@@ -133,7 +160,7 @@ def design_lines(summary: Mapping[str, Any], folder: Path) -> list[Line]:
 
 
 def export_lines(summary: Mapping[str, Any]) -> list[Line]:
-    lines = []
+    lines = [_core_line(summary)] if "lanes" in summary else []
     if ranges := summary.get("input_range"):
         lines.append(
             ("Range", f"from {summary['range_from']}, with headroom. Readings saturate outside:")

@@ -169,5 +169,7 @@ CHIPS: dict[str, Chip] = {
 
 def chip_named(name: str) -> Chip:
     if name not in CHIPS:
-        raise InputError(f"unknown target {name!r}: use {', '.join(CHIPS)}")
+        raise InputError(
+            f"unknown target {name!r}: use {', '.join(CHIPS)}, or to measure, ice40-up5k"
+        )
     return CHIPS[name]

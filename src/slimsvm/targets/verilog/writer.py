@@ -1,0 +1,95 @@
+"""The core's Verilog, its test bench, and its page."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+import jinja2
+import numpy as np
+
+from slimsvm.arrays import Floats, Ints
+from slimsvm.model.integer_model import IntegerModel
+from slimsvm.targets.names import check_name
+from slimsvm.targets.probes import extreme_rows, rows_in_range, spread_rows
+from slimsvm.targets.verilog.plan import Plan
+from slimsvm.targets.verilog.toolchain import require_extra
+
+TEST_CYCLES = 60_000
+"""The test bench has about as many rows as take this long."""
+
+
+@dataclass(frozen=True)
+class Written:
+    verilog: str
+    lanes: int
+    interval: int
+    latency: int
+    """Cycles from a row's first code to its class, both counted, in an idle core."""
+    score_bits: int
+
+
+def _as_text(text: object) -> str:
+    """Markdown gives a character reference no meaning."""
+    return re.sub(r"[^\w .,-]|_", lambda match: f"&#{ord(match[0])};", str(text))
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("slimsvm.targets.verilog"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["text"] = _as_text
+    return environment
+
+
+def render(template: str, model: IntegerModel, name: str, core: Written, **values: object) -> str:
+    bits = {
+        "code_bits": model.encoder.code_bits,
+        "class_bits": (model.rule.classes - 1).bit_length(),
+    }
+    return (
+        _templates()
+        .get_template(template)
+        .render(model=model, name=name, core=core, **bits, **values)
+    )
+
+
+def write_core(model: IntegerModel, name: str, lanes: int | None) -> Written:
+    plan = Plan.of(model, lanes)
+    require_extra()
+    from slimsvm.targets.verilog.core import Core
+
+    core = Core(plan)
+    text = core.verilog(f"{check_name(name)}_core")
+    return Written(text, plan.lanes, plan.interval, core.latency, core.score_bits)
+
+
+def _packed(rows: Ints, bits: int) -> list[str]:
+    return [f"{bits}'h{value % (1 << bits):X}" for value in rows.ravel().tolist()]
+
+
+def verilog_files(
+    model: IntegerModel, name: str, core: Written, X: Floats | None = None
+) -> dict[str, str]:
+    """The test bench holds some of the rows X if they are given."""
+    count = int(np.clip(TEST_CYCLES // core.interval, 6, 48))
+    ordinary = spread_rows(model, rows_in_range(model, 200) if X is None else X, count // 2)
+    extremes = np.roll(extreme_rows(model, ordinary, count // 6), count // 6, axis=0)
+    rows = np.vstack([ordinary, extremes])[:count]
+    tables = {
+        "codes": _packed(model.encoder(rows)[0], model.encoder.code_bits),
+        "scores": _packed(model.score_batch(rows), core.score_bits),
+        "classes": model.class_indices(rows).tolist(),
+    }
+    real = len(ordinary) * (X is not None)
+    return {
+        f"{name}_core.v": render("core.v.jinja", model, name, core),
+        f"{name}_tb.v": render("tb.v.jinja", model, name, core, tables=tables, real=real),
+        f"{name}_core.md": render("core.md.jinja", model, name, core),
+    }

@@ -1,0 +1,137 @@
+"""The emitted Verilog under Icarus and Verilator, and through Yosys and nextpnr."""
+
+import html
+import json
+import re
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import blobs, random_model, require, run_cli
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.svm import SVC, LinearSVC
+
+import slimsvm
+from slimsvm.lower.narrowest import GENEROUS
+from slimsvm.model.widths import Widths
+from slimsvm.schema import Schema
+from slimsvm.targets.verilog.measure import measure
+
+NIBBLES = Widths(vector_bits=4, weight_bits=4)
+BLENDED = Widths(12, 12, 16, index_bits=5, blend_bits=8, entry_bits=15)
+
+
+def simulate(folder):
+    require("iverilog")
+    subprocess.run(["iverilog", "-g2005", "-o", "run", *folder.glob("*.v")], cwd=folder, check=True)
+    return subprocess.check_output(["vvp", "run"], cwd=folder, text=True).splitlines()
+
+
+def assert_passes(folder, model, X, lanes):
+    """Returns the cycles in which a code had to wait."""
+    summary = slimsvm.export(model, folder, "verilog", X=X, lanes=lanes).summary()
+    printed = simulate(folder)
+    assert printed[-1] == "PASS", printed
+    assert printed[0] == f"latency: {summary['cycles']} cycles"
+    rows, cycles, waits = map(int, re.findall(r"\d+", printed[1]))
+    assert cycles >= (rows - 1) * summary["interval"]
+    return waits
+
+
+@pytest.mark.parametrize("lanes", [1, 3, 64])
+@pytest.mark.parametrize(
+    ("widths", "shape"),
+    [
+        (Widths(), {"classes": 2}),
+        (NIBBLES, {"classes": 6, "features": 14, "knees": True, "vectors": 11}),
+        (Widths(vector_bits=2), {"classes": 26, "vectors": 30, "rank": 4, "features": 12}),
+        (BLENDED, {"classes": 6, "votes": True, "vectors": 20}),
+        (GENEROUS, {"classes": 26, "votes": True, "vectors": 12}),
+    ],
+    ids=["2", "6", "26", "6 voting", "26 voting"],
+)
+def test_scores_are_pythons(tmp_path, widths, shape, lanes):
+    model, X = random_model(widths, **shape)
+    assert assert_passes(tmp_path, model, X, lanes) >= 0
+    if lanes == 3:
+        require("verilator")
+        for files in (["model_core.v"], ["model_core.v", "model_tb.v"]):
+            subprocess.run(["verilator", "--lint-only", *files], cwd=tmp_path, check=True)
+
+
+@settings(max_examples=25)
+@given(
+    widths=st.sampled_from([Widths(), NIBBLES, BLENDED, Widths(3, 2, 2)]),
+    classes=st.integers(2, 5),
+    votes=st.booleans(),
+    features=st.integers(1, 7),
+    rank=st.integers(0, 2),
+    vectors=st.integers(1, 7),
+    seed=st.integers(0, 99),
+    lanes=st.integers(1, 8),
+)
+def test_small_odd_shapes(tmp_path_factory, widths, lanes, **shape):
+    assert (
+        assert_passes(tmp_path_factory.mktemp("core"), *random_model(widths, **shape), lanes) >= 0
+    )
+
+
+@pytest.mark.parametrize("svm", [SVC(), SVC(kernel="linear"), LinearSVC()], ids=str)
+def test_imported_models(tmp_path, svm):
+    X, y = blobs(40, 3, 3 - isinstance(svm, LinearSVC))
+    assert assert_passes(tmp_path, slimsvm.from_sklearn(svm.fit(X, y)), X, None) >= 0
+
+
+def test_what_the_core_cannot_hold_is_named(tmp_path):
+    model = slimsvm.from_sklearn(SVC(kernel="poly").fit(*blobs(20)))
+    with pytest.raises(slimsvm.InputError, match="polynomial"):
+        slimsvm.export(model, tmp_path, "verilog")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_test_bench_notices_another_model(tmp_path):
+    model, X = random_model(Widths())
+    slimsvm.export(replace(model, bias=model.bias + 1), tmp_path, "verilog", X=X)
+    core = (tmp_path / "model_core.v").read_text()
+    slimsvm.export(model, tmp_path, "verilog", X=X)
+    (tmp_path / "model_core.v").write_text(core)
+    assert simulate(tmp_path)[-1] == "FAIL"
+
+
+def test_enough_lanes_take_a_code_every_clock(ionosphere, tmp_path):
+    designed = slimsvm.load(ionosphere[0] / "model.json")
+    for model, X in ((designed, None), random_model(Widths(), vectors=23, features=7)):
+        assert assert_passes(tmp_path, model, X, 64) == 0
+
+
+def test_the_pages_formula_gives_the_codes_and_names_stay_text(tmp_path):
+    names = tuple(f"<b>|{n}`\n*/" for n in range(7))
+    model, X = random_model(Widths(), knees=True, seed=1, schema=Schema(names, ("[a](b)", "$x$")))
+    slimsvm.export(model, tmp_path, "verilog", "wire")
+    page = (tmp_path / "wire_core.md").read_text()
+    assert "<b>" not in page
+    lines = [line.split("|")[2:7] for line in page.splitlines() if re.match(r"\| \d.* to ", line)]
+    for codes, (name, gain, offset, limit, knee) in zip(model.encoder(X)[0].T, lines, strict=True):
+        x = X[:, names.index(html.unescape(name).strip())].astype(np.float32).astype(float)
+        size = np.abs(x)
+        if knee.strip():
+            n = np.floor(np.log2(size / float(knee)))
+            f = np.floor((size / float(knee) / 2**n - 1) * 2**15) / 2**15
+            size = np.where(n >= 1, float(knee) * (n + 1 + f), size)
+        code = np.sign(x) * np.floor(size * float(gain) + 0.5) - int(offset)
+        assert np.clip(code, -int(limit), int(limit)).tolist() == codes.tolist()
+
+
+def test_the_default_design_on_the_up5k(ionosphere):
+    run = run_cli("measure", ionosphere[0] / "model.json", "--target", "ice40-up5k", "--json")
+    figures = json.loads(run.stdout)
+    assert (figures["fits"], figures["dsp_blocks"]) == (True, 0)
+    assert figures["luts"] <= 1000
+    assert figures["mhz"] >= 30
+    assert figures["cycles"] / figures["mhz"] <= 10
+
+
+def test_a_core_too_large_for_the_chip():
+    assert not measure(random_model(GENEROUS, features=100, vectors=150)[0], 1).fits
