@@ -2,6 +2,7 @@
 
 import json
 import re
+import resource
 import shutil
 import signal
 import subprocess
@@ -161,6 +162,67 @@ def test_a_full_disk_leaves_earlier_output(ionosphere, tmp_path, monkeypatch):
         folders._replace_folder(folder, {"model.c": "new"}, for_design=True)
     assert contents(folder) == contents(ionosphere[0])
     assert list(tmp_path.iterdir()) == [folder]
+
+
+KILLED_WRITER = """
+import itertools, os, pathlib, sys
+from slimsvm import folders
+steps = itertools.count()
+def die(frame, event, argument):
+    if event in ("c_call", "c_return") and next(steps) == int(sys.argv[2]):
+        os._exit(9)
+sys.setprofile(die)
+folders._replace_folder(pathlib.Path(sys.argv[1]), {"model.c": "new", "model.h": "new"}, True)
+os._exit(0)
+"""
+
+
+def test_a_kill_at_any_moment_leaves_the_earlier_output_or_the_new(ionosphere, tmp_path):
+    new, outcomes = {"model.c": b"new", "model.h": b"new"}, []
+    for moment in range(0, 10**5, 29):
+        folder = shutil.copytree(ionosphere[0], tmp_path / str(moment) / "out")
+        run = subprocess.run(
+            [sys.executable, "-c", KILLED_WRITER, folder, str(moment)], check=False
+        )
+        assert contents(folder) in (contents(ionosphere[0]), new)
+        if not run.returncode:
+            break
+        outcomes.append(contents(folder) == new)
+    assert {*outcomes} == {False, True}
+
+
+def test_without_an_exchange_call_folders_still_change_places(ionosphere, tmp_path, monkeypatch):
+    folder = shutil.copytree(ionosphere[0], tmp_path / "out")
+    monkeypatch.setattr(folders, "_exchange", lambda *_: False)
+    folders._replace_folder(folder, {"model.c": "new"}, for_design=True)
+    assert (contents(folder), list(tmp_path.iterdir())) == ({"model.c": b"new"}, [folder])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 1:1\n-1 2147483648:1\n",
+        "x," * 5_000_000,
+        "@relation r\n" + "".join(f"@attribute a{n} real\n" for n in range(100_000)),
+    ],
+    ids=["libsvm", "csv", "arff"],
+)
+def test_vast_widths_are_refused_in_little_memory(tmp_path, text):
+    (tmp_path / "data").write_text(text)
+    capped = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))}
+    run = run_cli("design", "data", cwd=tmp_path, **capped)
+    assert (run.returncode, "features" in run.stderr) == (2, True)
+
+
+def test_predict_prints_nothing_if_a_late_row_is_bad(ionosphere, tmp_path):
+    row = ",".join(["0.5"] * 34) + "\n"
+    (tmp_path / "rows").write_text(row * 70_000 + row.replace("0.5", "oops", 3))
+    run = run_cli("predict", ionosphere[0] / "model.json", tmp_path / "rows")
+    assert (run.returncode, run.stdout, "line 70001" in run.stderr) == (2, "", True)
+    run = run_cli(
+        "predict", ionosphere[0] / "model.json", "/dev/stdin", "--json", input=row * 70_000
+    )
+    assert len(json.loads(run.stdout)["labels"]) == 70_000
 
 
 @pytest.mark.parametrize("other", ["notes.txt", "model.c", "summary.json"])

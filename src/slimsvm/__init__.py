@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from slimsvm.cluster import connect as connect
     from slimsvm.data.dataset import Dataset as Dataset
     from slimsvm.data.options import ColumnOptions as ColumnOptions
     from slimsvm.data.read import read_dataset as read_dataset
@@ -46,6 +47,7 @@ _HOMES = {
     "SlimSVC": "estimator",
     "SlimSVMError": "errors",
     "Workers": "parallel",
+    "connect": "cluster",
     "error_bound": "precision.bounds",
     "export": "exports",
     "from_libsvm": "importers.libsvm",

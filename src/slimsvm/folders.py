@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import json
 import os
 import shutil
@@ -17,6 +18,8 @@ from slimsvm.errors import InputError
 from slimsvm.files import write_text
 
 SUMMARY = "summary.json"
+_HERE, _SWAP = -100, 2
+"""AT_FDCWD, and RENAME_EXCHANGE or RENAME_SWAP."""
 _DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -66,24 +69,39 @@ def _uninterrupted() -> Iterator[None]:
             signal.signal(number, handler)
 
 
+def _exchange(first: Path, second: Path) -> bool:
+    """Swap two folders in one step, where the system and the file system can."""
+    system, names = ctypes.CDLL(None) if os.name == "posix" else None, (bytes(first), bytes(second))
+    if rename := getattr(system, "renameat2", None):  # Linux
+        return not rename(_HERE, names[0], _HERE, names[1], _SWAP)
+    rename = getattr(system, "renamex_np", None)  # macOS
+    return rename is not None and not rename(*names, _SWAP)
+
+
+def _swap_by_renames(draft: Path, folder: Path) -> None:
+    """A kill between the two leaves no folder, and the earlier output whole beside its place."""
+    earlier = draft.with_suffix(".old")
+    with _uninterrupted():
+        folder.rename(earlier)
+        try:
+            draft.rename(folder)
+        except OSError:
+            earlier.rename(folder)
+            raise
+        earlier.rename(draft)
+
+
 def _replace_folder(folder: Path, files: dict[str, str], for_design: bool) -> None:
-    token = uuid.uuid4().hex[:8]
-    draft, earlier = (folder.with_name(f".{folder.name}.{token}.{end}") for end in ("new", "old"))
+    draft = folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}.new")
     try:
         draft.mkdir(parents=True)
         for name, text in files.items():
             write_text(draft / name, text)
         check_replaceable(folder, for_design)
-        with _uninterrupted():
-            if folder.exists():
-                folder.rename(earlier)
-            try:
-                draft.rename(folder)
-            except OSError:
-                if earlier.exists():
-                    earlier.rename(folder)
-                raise
-            shutil.rmtree(earlier, ignore_errors=True)
+        if not folder.exists():
+            draft.rename(folder)
+        elif not _exchange(draft, folder):
+            _swap_by_renames(draft, folder)
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
     finally:

@@ -7,7 +7,9 @@ MOST_VALUES = 400_000_000
 """Rows times features, in a file that is held whole. `predict` streams, and has neither limit."""
 MOST_CELLS = 10_000_000
 """Of a grid, times its splits."""
+MOST_AXIS = 10_000
 LARGEST_MODEL_FILE = 2**28
 MOST_MODEL_VALUES = 20_000_000
 """Vectors times features, where a sparse file could claim more than it holds."""
 LARGEST_READING = 1e30
+MOST_SHEET_CELLS = 50_000_000

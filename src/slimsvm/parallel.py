@@ -9,9 +9,9 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
-from functools import cache
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
+from functools import cache, wraps
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from threadpoolctl import ThreadpoolController
 
 from slimsvm.errors import InputError
 
+Given = ParamSpec("Given")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
@@ -40,6 +41,15 @@ def one_blas_thread() -> AbstractContextManager[object]:
     return limit
 
 
+def with_one_blas_thread(function: Callable[Given, Result]) -> Callable[Given, Result]:
+    @wraps(function)
+    def limited(*arguments: Given.args, **keywords: Given.kwargs) -> Result:
+        with one_blas_thread():
+            return function(*arguments, **keywords)
+
+    return limited
+
+
 @dataclass(frozen=True)
 class Workers:
     """How many tasks run at once, and who hears of their progress."""
@@ -53,12 +63,16 @@ class Workers:
         if self.jobs is not None and self.jobs < 1:
             raise InputError(f"jobs must be at least 1, not {self.jobs}")
 
+    def __reduce__(self) -> tuple[type[Workers], tuple[int]]:
+        """Inside a task that is sent elsewhere, there is one core and nobody to report to."""
+        return Workers, (1,)
+
     @property
     def count(self) -> int:
         return self.jobs or available_cores()
 
     def silent(self) -> Workers:
-        return Workers(self.jobs, None, self.stop)
+        return replace(self, progress=None)
 
     def alone(self) -> Workers:
         """For the work inside one task."""
@@ -98,9 +112,8 @@ class Workers:
     def spread(
         self, function: Callable[[Task], Result], tasks: Sequence[Task], stage: str = ""
     ) -> list[Result]:
-        """As `map`, for tasks that change nothing that they share."""
-        with one_blas_thread():
-            return self.map(function, tasks, stage)
+        """As `map`, for tasks that change nothing that they share, and so may run anywhere."""
+        return self.map(function, tasks, stage)
 
     def call(self, function: Callable[[], Result]) -> Result:
         """One long task, which Ctrl-C can still stop."""

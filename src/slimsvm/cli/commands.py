@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from slimsvm.cli.options import Data, Model, Name, Out, ScaleFile, Seed, command
-from slimsvm.cli.run import Run
+from slimsvm.cli.run import LongRun, Run
 from slimsvm.data.options import ColumnOptions
 from slimsvm.errors import InputError
 
@@ -37,7 +37,7 @@ class Form(StrEnum):
 def design(
     data: Data,
     columns: ColumnOptions,
-    run: Run,
+    run: LongRun,
     out: Out = Path("slimsvm-out"),
     name: Name = "model",
     test: Annotated[

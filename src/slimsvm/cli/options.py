@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from slimsvm.cli.run import Run
+from slimsvm.cli.run import LongRun, Run
 from slimsvm.data.options import ColumnOptions
 
 
@@ -65,6 +65,11 @@ _SHARED: dict[type, dict[str, object]] = {
             int | None, Option(min=1, metavar="N", help="Workers. Default: one a core.")
         ],
     },
+}
+_SHARED[LongRun] = _SHARED[Run] | {
+    "scheduler": Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
+    ]
 }
 
 

@@ -18,14 +18,15 @@ if TYPE_CHECKING:
 class Run:
     as_json: bool = False
     jobs: int | None = None
+    scheduler: str | None = None
 
     @contextmanager
     def workers(self) -> Iterator[Workers]:
         from slimsvm.cli.display import progress_bars
-        from slimsvm.parallel import Workers
+        from slimsvm.cluster import connect
 
-        with progress_bars() as progress:
-            yield Workers(self.jobs, progress)
+        with progress_bars() as progress, connect(self.scheduler, self.jobs, progress) as workers:
+            yield workers
 
     def tell(self, lines: Sequence[Line]) -> None:
         """Before the result: beside the progress, if stdout is kept for JSON."""
@@ -38,3 +39,7 @@ class Run:
             print(json.dumps(result, indent=2))
         else:
             self.tell(lines)
+
+
+class LongRun(Run):
+    """Of a command whose grids and studies can go to a cluster."""

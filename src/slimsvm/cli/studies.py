@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from slimsvm.cli.options import Data, Out, ScaleFile, Seed, app, command, command_group
-from slimsvm.cli.run import Run
+from slimsvm.cli.run import LongRun
 from slimsvm.data.options import ColumnOptions
 from slimsvm.errors import InputError
 
@@ -50,7 +50,7 @@ GivenModel = Annotated[
 ByNu = Annotated[bool, Option("--nu", help="Search over (nu, gamma) in place of (C, gamma).")]
 
 
-def _deliver(out: Path, run: Run, make: "Callable[[Workers], StudyReport]") -> None:
+def _deliver(out: Path, run: LongRun, make: "Callable[[Workers], StudyReport]") -> None:
     from slimsvm.folders import check_replaceable
     from slimsvm.outputs import write_study
 
@@ -65,7 +65,7 @@ def _deliver(out: Path, run: Run, make: "Callable[[Workers], StudyReport]") -> N
 def _inputs(
     data: Path,
     columns: ColumnOptions,
-    run: Run,
+    run: LongRun,
     path: Path | None = None,
     scale_file: Path | None = None,
 ) -> "tuple[Dataset, KernelModel | IntegerModel | None]":
@@ -83,7 +83,7 @@ def _inputs(
 def landscape(
     data: Data,
     columns: ColumnOptions,
-    run: Run,
+    run: LongRun,
     out: Out = FOLDER,
     nu: ByNu = False,
     max_loss: Annotated[
@@ -113,7 +113,7 @@ def _add_rounding_study(name: str, purpose: str) -> None:
     def either(
         data: Data,
         columns: ColumnOptions,
-        run: Run,
+        run: LongRun,
         model: GivenModel = None,
         scale_file: ScaleFile = None,
         out: Out = FOLDER,
@@ -152,7 +152,7 @@ _add_rounding_study("perturbation", "How noise on the parameters changes an SVM'
 def noise(
     data: Data,
     columns: ColumnOptions,
-    run: Run,
+    run: LongRun,
     model: GivenModel = None,
     scale_file: ScaleFile = None,
     out: Out = FOLDER,
@@ -199,7 +199,7 @@ def noise(
 def scarcity(
     data: Data,
     columns: ColumnOptions,
-    run: Run,
+    run: LongRun,
     out: Out = FOLDER,
     target_error: Annotated[
         float | None, Option(metavar="PERCENT", help="Default: a fifth below today's error.")
@@ -218,7 +218,7 @@ def scarcity(
 @command()
 def reproduce(
     paper: Annotated[Paper, Argument(metavar="precision|uncertainty")],
-    run: Run,
+    run: LongRun,
     out: Out = FOLDER,
     trials: Trials = None,
 ) -> None:

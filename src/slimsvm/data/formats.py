@@ -5,8 +5,10 @@ from __future__ import annotations
 import io
 import re
 import warnings
+import zipfile
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 
@@ -17,7 +19,7 @@ from slimsvm.data.layout import SPACES, find_layout
 from slimsvm.data.source import Source, reading
 from slimsvm.data.table import MISSING, Table, check_width
 from slimsvm.errors import InputError
-from slimsvm.limits import MOST_FEATURES
+from slimsvm.limits import MOST_FEATURES, MOST_SHEET_CELLS
 
 EXAMPLES = Path(__file__).with_name("examples")
 LAYOUT_CHARACTERS = 100_000
@@ -111,11 +113,30 @@ def _delimited(source: Source) -> Table:
     )
 
 
+def _check_sheets(path: Path, book: zipfile.ZipFile) -> None:
+    """A sheet is held as its whole rectangle, which one stray cell can make vast."""
+    for name in book.namelist():
+        with book.open(name) as part:
+            corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
+        if (
+            corner
+            and reduce(lambda n, c: 26 * n + c - 64, corner[1], 0) * int(corner[2])
+            > MOST_SHEET_CELLS
+        ):
+            raise InputError(
+                f"a sheet of {path} reaches cell {(corner[1] + corner[2]).decode()}, past the "
+                f"limit of {MOST_SHEET_CELLS:,} cells: clear stray cells, or save it as CSV"
+            )
+
+
 def _workbook(source: Source) -> Table:
     """The largest sheet, read as the CSV that it would be saved as."""
     from python_calamine import CalamineError
 
-    with reading(source.path, CalamineError), source.binary() as file:
+    with reading(source.path, CalamineError, zipfile.BadZipFile), source.binary() as file:
+        if source.head.startswith(b"PK"):
+            _check_sheets(source.path, zipfile.ZipFile(file))
+            file.seek(0)
         sheets = pd.read_excel(
             file, None, header=None, dtype=object, na_filter=False, engine="calamine"
         )

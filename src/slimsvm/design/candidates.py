@@ -15,7 +15,7 @@ from slimsvm.design.request import Request
 from slimsvm.design.teacher import Given, Teacher
 from slimsvm.lower.faithful import to_integer
 from slimsvm.lower.narrowest import GENEROUS, blends, narrowest_widths
-from slimsvm.lower.rounding import has_table_form, lower
+from slimsvm.lower.rounding import has_table_form, lower, training_range
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.widths import Widths
@@ -27,6 +27,7 @@ Kind = Literal["shrunk", "projected", "grid", "reference"]
 
 VALIDATION_ROWS = 5000
 """Folds are added until this many rows are validated, or all are."""
+MOST_FOLD_ROWS = 25_000
 NOISY_VALIDATION_ROWS = 1000
 """A fold's rows are each given several draws of the noise, up to about this many."""
 RANGE_ROWS = 5000
@@ -66,7 +67,7 @@ def build(
     """The reference SVM, and the candidates: those of each shrunken kind by rising size."""
     seed = request.seed
     observed = training.observed(np.random.default_rng(seed))
-    ends = observed.X
+    ends = np.array(training_range(observed.X))
     X = sample(observed, RANGE_ROWS, np.random.default_rng(seed)).X
 
     def from_grid(number: int) -> tuple[KernelModel, list[Built]]:
@@ -77,18 +78,18 @@ def build(
         widths = narrowest_widths(model, ends, blends(X, random), changes=0.004)
         return model, [Built("grid", GridRecipe(number, widths), lower(model, widths, ends))]
 
-    svms = workers.map(from_grid, range(teacher.count), "Training the reference SVM")
+    svms = workers.spread(from_grid, range(teacher.count), "Training the reference SVM")
     reference, grid = svms[0][0], [each for _, built in svms for each in built]
     student_map = teacher.student_map(reference, training)
     lessons = prepare(reference, training, np.random.default_rng(seed), student_map)
     kinds = [False, True] if student_map.dimensions >= WIDE else [False]
-    chains = workers.map(
+    chains = workers.spread(
         lambda projected: Shrinker(lessons, seed, workers).explore(projected, request.max_vectors),
         kinds,
         "Shrinking",
     )
     links = [link for chain in chains for link in chain]
-    rounded = workers.map(
+    rounded = workers.spread(
         lambda link: Shrinker(lessons, seed, workers).roundings(*link), links, "Rounding"
     )
     every = [model for models in rounded for model in models]
@@ -104,7 +105,9 @@ def build(
         for each in front
     ]
     if isinstance(teacher, Given):
-        faithful = Built("reference", GridRecipe(0, None), to_integer(reference, ends))
+        faithful = Built(
+            "reference", GridRecipe(0, None), to_integer(reference, np.vstack([X, ends]))
+        )
     else:
         faithful = Built("reference", GridRecipe(0, GENEROUS), lower(reference, GENEROUS, ends))
     return reference, [*shrunk, *grid, faithful]
@@ -127,9 +130,12 @@ def validate(
     def in_fold(task: tuple[int, Split]) -> tuple[Ints, Ints, Floats, Ints]:
         number, (train, held) = task
         data, random = training.take(train), np.random.default_rng([seed, number])
+        if len(held) > MOST_FOLD_ROWS:
+            held = np.sort(random.choice(held, MOST_FOLD_ROWS, replace=False))
         if training.noise:
             held = np.tile(held, int(np.clip(NOISY_VALIDATION_ROWS // len(held), 1, 10)))
-        X, seen = training.take(held).observed(random).X, data.observed(random).X
+        X = training.take(held).observed(random).X
+        seen = np.array(training_range(data.observed(random).X))
         svms = [teacher.in_fold(each, data, random, workers) for each in range(teacher.count)]
         reference = svms[0]
         lessons = prepare(reference, data, random, teacher.student_map(reference, data))
@@ -155,5 +161,5 @@ def validate(
 
     # New folds: on those of the search, the reference is the luckiest of many cells.
     splits = _validation_splits(training, np.random.default_rng([seed, 1]))
-    results = workers.map(in_fold, list(enumerate(splits)), "Validating")
+    results = workers.spread(in_fold, list(enumerate(splits)), "Validating")
     return Validation(*(np.concatenate(parts, axis=-1) for parts in zip(*results, strict=True)))

@@ -31,6 +31,9 @@ from slimsvm.targets.c.measure import Measurement, measure
 from slimsvm.targets.c.toolchain import has_mcu_extra
 from slimsvm.targets.probes import extreme_rows
 
+CHECK_EFFORT = 2**32
+"""Rows times vector entries. Past it, the C is checked on evenly thinned rows."""
+
 
 @dataclass(frozen=True, eq=False)
 class Design(Selection):
@@ -118,7 +121,9 @@ def examine(
 def _check(model: IntegerModel, parts: tuple[Floats, ...], workers: Workers) -> int:
     if not has_mcu_extra():
         return 0
-    check_on_host(model, rows := np.vstack(parts), workers)
+    most = max(1000, CHECK_EFFORT // model.vectors.size)
+    rows = np.vstack([part[:: 1 + len(part) // most] for part in parts])
+    check_on_host(model, rows, workers)
     return len(rows)
 
 

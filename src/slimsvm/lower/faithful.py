@@ -17,6 +17,7 @@ from slimsvm.lower.rounding import has_table_form, lower, with_far_distance
 from slimsvm.lower.wide import gaussian_reach, lower_wide
 from slimsvm.model.integer_model import NEVER_FAR, IntegerModel
 from slimsvm.model.kernel_model import KernelModel
+from slimsvm.model.wide_model import WideModel
 from slimsvm.model.widths import code_unit
 
 CLOSE_ENOUGH = 5e-4
@@ -38,15 +39,17 @@ def _forms(model: KernelModel, X: Floats) -> Iterator[IntegerModel]:
 def _lowered(model: KernelModel, X: Floats) -> IntegerModel:
     probes = blends(X, np.random.default_rng(0))[: max(100, PROBE_EFFORT // model.vectors.size)]
     exact = model.in_batches(model.score_batch, probes)
-    typical, tried = np.median(np.abs(exact), axis=0) + 1e-100, []
+    sizes, tried = np.abs(exact) + 1e-100, []
     for form in _forms(model, X):
-        scores = form.in_batches(form.score_batch, probes) * form.score_unit
-        error = float(np.max(np.sqrt(np.mean((scores - exact) ** 2, axis=0)) / typical))
-        if error <= CLOSE_ENOUGH:
+        error = np.abs(form.in_batches(form.score_batch, probes) * form.score_unit - exact)
+        if np.all(np.sqrt(np.mean(error**2, axis=0)) <= CLOSE_ENOUGH * np.median(sizes, axis=0)):
             return form
-        tried.append((error, form))
+        tried.append((np.quantile(error / sizes, 0.9), form))
     # Then float32 itself is the limit, or the model is all cancellation.
-    return next(form for error, form in tried if error <= 2 * min(error for error, _ in tried))
+    enough = max(2 * min(error for error, _ in tried), CLOSE_ENOUGH)
+    return next(
+        (form for error, form in tried if error <= enough and isinstance(form, WideModel)), form
+    )
 
 
 def to_integer(model: KernelModel | IntegerModel, X: ArrayLike | None = None) -> IntegerModel:

@@ -24,7 +24,7 @@ def has_table_form(model: KernelModel) -> bool:
 
 
 def lower(model: KernelModel, widths: Widths, X: Floats) -> IntegerModel:
-    """X holds training rows: they give the ranges that codes must cover and flags refer to."""
+    """X holds training rows, or their two extremes: they give the ranges of codes and flags."""
     input_map, gamma = model.input_map, model.kernel.gamma
     octave_bits = widths.octave_bits
     if octave_bits is None:
@@ -75,6 +75,7 @@ def with_far_distance(model: IntegerModel, X: Floats) -> IntegerModel:
 
 
 def training_range(X: Floats) -> tuple[Floats, Floats]:
+    """0 for a feature that has no readings."""
     return np.nan_to_num(np.fmin.reduce(X)), np.nan_to_num(np.fmax.reduce(X))
 
 

@@ -11,6 +11,7 @@ which grow with the logarithm. NaN gives 0, the centre.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -81,17 +82,27 @@ class Encoder:
         ends = np.array([self.offset - self.limit, self.offset + self.limit]) / self.codes_per_unit
         return expand(ends, self.knees)
 
+    @cached_property
+    def _settings(self) -> tuple[Ints, ...]:
+        """In 32 bits, which are twice as fast. Only a long gain's product needs more."""
+        gain = self.gain.astype(np.int32) if self.gain_bits <= 7 else self.gain
+        return gain, *np.array([self.exponent, self.offset, self.knee, self.limit], np.int32)
+
     def __call__(self, X: Floats) -> tuple[Ints, Bools]:
         """[row, used feature] codes, and where they were clipped."""
-        bits = float_bits(X[:, self.features]).astype(np.int64)
+        bits = float_bits(X).view(np.int32).take(self.features, axis=1)
         size = bits & 0x7FFFFFFF
         e, m = size >> 23, size & 0x7FFFFF | 0x800000
-        if np.any(self.knee != NO_KNEE):
-            beyond = (e > self.knee) & (e < 255)
-            m = np.where(beyond, (size - ((self.knee - 1) << 23)) >> 8, m)
-            e = np.where(beyond, self.knee + 8, e)
-        shift, (least, most) = self.exponent - e, shift_range(self.gain_bits)
-        magnitude = ((m * self.gain >> np.clip(shift, least, most)) + 1) >> 1
-        code = np.where(bits >> 31, -magnitude, magnitude) - self.offset
+        gain, exponent, offset, knee, limit = self._settings
+        if np.any(knee != NO_KNEE):
+            beyond = (e > knee) & (e < 255)
+            m = np.where(beyond, (size - ((knee - 1) << 23)) >> 8, m)
+            e = np.where(beyond, knee + 8, e)
+        code = m * gain
+        code >>= np.clip(exponent - e, *shift_range(self.gain_bits))
+        code = (code >> 1) + (code & 1)
+        code *= bits >> 31 | 1
+        code -= offset
         code[size > 0x7F800000] = 0
-        return np.clip(code, -self.limit, self.limit), np.abs(code) > self.limit
+        clipped = np.maximum(np.minimum(code, limit), -limit)
+        return clipped.astype(np.int64), clipped != code

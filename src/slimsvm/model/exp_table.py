@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from slimsvm.arrays import Ints
+from slimsvm.arrays import Floats, Ints
 from slimsvm.errors import InputError
 from slimsvm.model.fields import check_integer, freeze_integers
 
@@ -48,6 +49,17 @@ class ExpTable:
     def zero_octave(self) -> int:
         """From this many octaves on, the value is 0."""
         return self.largest.bit_length()
+
+    @cached_property
+    def _every_value(self) -> Floats:
+        steps = np.arange((self.zero_octave << self.index_bits) + 1)
+        return self(steps << (self.octave_bits - self.index_bits)).astype(np.float64)
+
+    def as_doubles(self, distance: Ints) -> Floats:
+        """Without interpolation there are few values, and one look-up gives each."""
+        if self.blend_bits or self.octave_bits > 50:
+            return self(distance).astype(np.float64)
+        return self._every_value.take(distance >> (self.octave_bits - self.index_bits), mode="clip")
 
     def __call__(self, distance: Ints) -> Ints:
         position = distance >> (self.octave_bits - self.index_bits - self.blend_bits)

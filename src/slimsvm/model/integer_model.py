@@ -36,8 +36,8 @@ class Flag(IntFlag):
 
 
 def _exact(values: Ints, bound: int) -> NDArray[Any]:
-    """As doubles if sums up to `bound` are exact in them: BLAS is far faster than integer loops."""
-    return values.astype(np.float64) if bound < 2**53 else values
+    """As floats if sums up to `bound` are exact in them: BLAS is far faster than integer loops."""
+    return values.astype(np.float32 if bound < 2**24 else np.float64) if bound < 2**53 else values
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,19 +171,20 @@ class IntegerModel(Classifier):
         return np.asarray(np.clip(rounded, -self.code_limit, self.code_limit))
 
     @cached_property
-    def _vector_terms(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        vectors = _exact(self.vector_codes, self.largest_distance)
-        return -2 * vectors.T, (vectors**2).sum(axis=1)
+    def _vector_terms(self) -> NDArray[Any]:
+        """|p - v|^2 is (p, |p|^2, 1) . (-2 v, 1, |v|^2). No partial sum is past (|p| + |v|)^2."""
+        vectors = self.vector_codes
+        terms = np.vstack(
+            [-2 * vectors.T, np.ones(len(vectors), np.int64), (vectors**2).sum(axis=1)]
+        )
+        return _exact(terms, self.largest_distance)
 
     def distances(self, codes: Ints) -> Ints:
-        points, (doubled, norms) = (
-            _exact(self.points(codes), self.largest_distance),
-            self._vector_terms,
-        )
-        distances = points @ doubled
-        distances += (points**2).sum(axis=1, keepdims=True)
-        distances += norms
-        return np.asarray(distances, np.int64)
+        terms = self._vector_terms
+        points = np.ones((len(codes), len(terms)), terms.dtype)
+        points[:, :-2] = self.points(codes)
+        points[:, -2] = np.einsum("ij,ij->i", points[:, :-2], points[:, :-2])
+        return np.asarray(points @ terms, np.int64)
 
     def score_batch(self, X: Floats) -> Ints:
         return self.score_codes(self.encoder(X)[0])
@@ -191,9 +192,16 @@ class IntegerModel(Classifier):
     def is_far(self, X: Floats) -> Bools:
         return np.asarray(self.distances(self.encoder(X)[0]).min(axis=1) > self.far_distance)
 
+    @cached_property
+    def _double_weights(self) -> Floats:
+        return self.weights.astype(np.float64)
+
     def score_codes(self, codes: Ints) -> Ints:
-        kernel, bound = self.activation(self.distances(codes)), self.largest_score
-        sums = self.rule.weigh(_exact(kernel, bound), _exact(self.weights, bound))
+        distances = self.distances(codes)
+        if self.largest_score < 2**53:
+            sums = self.rule.weigh(self.activation.as_doubles(distances), self._double_weights)
+        else:
+            sums = self.rule.weigh(self.activation(distances), self.weights)
         return np.asarray(sums.astype(np.int64) + self.bias)
 
     def flags(self, X: ArrayLike) -> Ints:

@@ -10,7 +10,7 @@ from slimsvm.data.dataset import Dataset
 from slimsvm.data.splits import hold_out, sample
 from slimsvm.errors import InputError
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.parallel import Workers
+from slimsvm.parallel import Workers, with_one_blas_thread
 from slimsvm.studies.accuracy import Accuracy, assess
 from slimsvm.studies.selection import Grid, explore
 from slimsvm.train.landscape import Cell, Landscape
@@ -38,6 +38,7 @@ class LandscapeStudy:
     sampled: bool
 
 
+@with_one_blas_thread
 def study_landscape(
     data: Dataset,
     by_nu: bool = False,

@@ -14,7 +14,7 @@ from slimsvm.data.noise import Signal
 from slimsvm.data.splits import balanced_split, folds, sample, split_weights
 from slimsvm.errors import InputError
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.parallel import Workers
+from slimsvm.parallel import Workers, with_one_blas_thread
 from slimsvm.studies import statistics
 from slimsvm.studies.accuracy import independent_units
 from slimsvm.studies.selection import Grid, explore
@@ -247,6 +247,7 @@ def _halves(data: Dataset, random: np.random.Generator) -> list[Split]:
     return halves if len(halves) == 10 and not data.ordered else []
 
 
+@with_one_blas_thread
 def study_noise(
     data: Dataset,
     by_nu: bool = False,
@@ -259,6 +260,7 @@ def study_noise(
     """Noise on the test rows alone, and with `in_training` also on the training rows."""
     check_margin(margin)
     workers, random = workers or Workers(), np.random.default_rng(seed)
+    sources = list(dict.fromkeys([Source.GAUSSIAN, *sources]))  # the tests compare its levels
     data = sample(data, MOST_ROWS, random)
     splits = [balanced_split(data, random) for _ in range(SPLITS)] + _halves(data, random)
     grid = Grid(by_nu, stride=min(-(-len(data) // FULL_GRID_ROWS), 6))

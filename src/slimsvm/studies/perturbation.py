@@ -88,5 +88,5 @@ def study_perturbation(
             histogram += np.bincount((errors + bins).ravel(), minlength=len(histogram))
         return histogram.reshape(shape)
 
-    parts = workers.map(run, range(0, trials, share), f"Perturbing ({subject.validation})")
+    parts = workers.spread(run, range(0, trials, share), f"Perturbing ({subject.validation})")
     return Perturbation(subject, log2_levels, np.sum(parts, axis=0))

@@ -103,7 +103,7 @@ def _sweep(
         return np.where(np.isfinite(scores).all(axis=1), decided, -1)
 
     answers, truth, exact = (
-        np.array(workers.map(classes, formats, stage)),
+        np.array(workers.spread(classes, formats, stage)),
         subject.truth,
         subject.classes,
     )

@@ -15,7 +15,7 @@ from slimsvm.errors import InputError
 from slimsvm.model.classifier import Classifier
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.parallel import Workers
+from slimsvm.parallel import Workers, with_one_blas_thread
 from slimsvm.studies.accuracy import independent_units
 from slimsvm.studies.sources import DEFAULT_MARGIN, Source, check_margin, with_coarse_weights
 from slimsvm.studies.statistics import Loss, Tolerance, paired_loss
@@ -98,6 +98,7 @@ class Bench:
         return paired_loss(lost, np.arange(len(lost)), self.units)
 
 
+@with_one_blas_thread
 def study_robustness(
     model: KernelModel | IntegerModel,
     data: Dataset,

@@ -13,7 +13,7 @@ from slimsvm.data.dataset import Dataset
 from slimsvm.data.splits import collection_order, folds
 from slimsvm.errors import InputError
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.parallel import Workers
+from slimsvm.parallel import Workers, with_one_blas_thread
 from slimsvm.studies.accuracy import independent_units, standard_error
 from slimsvm.studies.power_law import Estimate, PowerLaw, fit_power_law
 from slimsvm.studies.tuning import tuned_svm
@@ -138,6 +138,7 @@ class ScarcityStudy:
     bayes_error: float | None
 
 
+@with_one_blas_thread
 def study_scarcity(
     source: Dataset | tuple[Problem, int],
     target: float | None = None,

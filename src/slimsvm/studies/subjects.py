@@ -96,7 +96,7 @@ class Svm:
             model = self.fit(data.take(split[0]), workers)
             return Case(model, self.input_map(data.X[split[1]]), data.y[split[1]])
 
-        return Subject(name, tuple(workers.map(case, splits, "Training the folds")), self.C)
+        return Subject(name, tuple(workers.spread(case, splits, "Training the folds")), self.C)
 
     def leaving_one_out(self, data: Dataset, workers: Workers) -> Subject:
         if len(data) > MOST_LEFT_OUT or data.groups is not None or 1 in data.class_counts:

@@ -10,8 +10,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slimsvm.arrays import Bools, Floats, Ints
+from slimsvm.arrays import Floats, Ints
+from slimsvm.cluster import connect
 from slimsvm.errors import InputError
+from slimsvm.limits import MOST_AXIS, MOST_CELLS, MOST_CLASSES
 from slimsvm.model.kernel import KernelKind
 from slimsvm.parallel import Workers
 from slimsvm.train.landscape import Landscape
@@ -44,13 +46,15 @@ def search_grid(
     max_iter: int = Settings.iteration_limit,
     memory_mb: float = Settings.memory / 2**20,
     jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> Landscape:
     """Train an SVM for every split and every cell of a grid, and score it on the test rows.
 
     X [row, feature] is used as given, without scaling. `splits` holds (train, test) index pairs.
     Give the values of either C or nu, and of gamma (optional for the linear kernel). `kernel`,
     `degree`, `coef0`, `class_weight` and `tol` mean what they do in scikit-learn's SVC. A cell
-    may take the work of `max_iter` SMO steps, and a worker `memory_mb` megabytes.
+    may take the work of `max_iter` SMO steps, and a worker `memory_mb` megabytes. `scheduler` is
+    the address of a Dask scheduler to run on.
     """
     X, labels = np.asarray(X, np.float64), np.asarray(y)
     if X.ndim != 2 or X.size == 0 or labels.shape != X.shape[:1]:
@@ -72,7 +76,14 @@ def search_grid(
 
     classes, indices = np.unique(labels, return_inverse=True)
     rows, folds = np.arange(len(X)), []
+    if len(classes) > MOST_CLASSES:
+        raise InputError(f"y has {len(classes):,} classes; the limit is {MOST_CLASSES}")
     for number, split in enumerate(splits):
+        if (number + 1) * len(values) * len(gammas) > MOST_CELLS or len(values) > MOST_AXIS:
+            raise InputError(
+                f"the grid is too large: the limits are {MOST_CELLS:,} cells over all splits, and "
+                f"{MOST_AXIS:,} values of C or nu"
+            )
         try:
             train, test = (rows[side] if side.size else rows[:0] for side in map(np.asarray, split))
         except (IndexError, ValueError, TypeError) as error:
@@ -86,7 +97,8 @@ def search_grid(
         raise InputError("splits is empty")
     memory = int(memory_mb * 2**20)
     settings = Settings(kind, int(degree), float(coef0), nu is not None, tol, max_iter, memory)
-    return search_tables(_tables(X, indices, folds), values, gammas, settings, Workers(jobs))
+    with connect(scheduler, jobs) as workers:
+        return search_tables(_tables(X, indices, folds), values, gammas, settings, workers)
 
 
 def _axis(name: str, values: ArrayLike | None) -> Floats:
@@ -127,26 +139,54 @@ def _tables(X: Floats, y: Ints, folds: Sequence[Fold]) -> list[Table]:
     return tables
 
 
-class _SharedTrials:
-    """Built by the first task that needs them and freed by the last, so few exist at once."""
+class _Columns:
+    """Solves one gamma of one table. Tasks come table by table, so only the last is kept."""
 
-    def __init__(self, table: Table, users: int) -> None:
-        self.table, self.users = table, users
-        self.lock = threading.Lock()
-        self.built: tuple[Problem, list[Trial]] | None = None
+    def __init__(
+        self,
+        tables: Sequence[Table],
+        path: Floats,
+        widths: Floats,
+        settings: Settings,
+        workers: Workers,
+    ) -> None:
+        self.tables, self.path, self.widths = tables, path, widths
+        self.settings, self.workers = settings, workers
+        self.lock, self.own = threading.Lock(), threading.local()
+        self.latest: tuple[int, Problem, list[Trial]] | None = None
 
-    def take(
-        self, path: Floats, settings: Settings, workers: Workers
-    ) -> tuple[Problem, list[Trial]]:
+    def __reduce__(self) -> tuple[type[_Columns], tuple[object, ...]]:
+        return _Columns, (self.tables, self.path, self.widths, self.settings, self.workers)
+
+    def _laid_out(self, number: int) -> tuple[Problem, list[Trial]]:
         with self.lock:
-            table, built = self.table, self.built
-            if built is None:
-                problem = Problem(table.X, table.y, table.folds, settings)
-                problem.share_products(workers)
-                built = problem, [Trial(problem, fold, path, workers) for fold in table.folds]
-            self.users -= 1
-            self.built = built if self.users else None
-            return built
+            if self.latest is None or self.latest[0] != number:
+                table, self.latest = self.tables[number], None
+                problem = Problem(table.X, table.y, table.folds, self.settings)
+                problem.share_products(self.workers)
+                trials = [Trial(problem, fold, self.path, self.workers) for fold in table.folds]
+                self.latest = number, problem, trials
+            return self.latest[1:]
+
+    def __call__(self, task: tuple[int, int]) -> tuple[Ints, Floats]:
+        """[errors, vectors or converged; fold; cell], and [fold, cell] the weighted errors."""
+        (number, column), own = task, self.own
+        if getattr(own, "number", None) != number:
+            own.solver = None  # free the last table's memory first
+            problem, own.trials = self._laid_out(number)
+            own.solver, own.number = Solver(problem), number
+        counts = np.full((3, len(own.trials), len(self.path)), -1)
+        weighted = np.full(counts.shape[1:], -1.0)
+        for fold, trial in enumerate(own.trials):
+            if len(trial.path.values):
+                out, found = (
+                    own.solver.solve(trial, self.widths[column]),
+                    counts[:, fold, trial.cells],
+                )
+                tested = trial.places, trial.truth, trial.test_weights
+                count_errors(out.votes, *tested, found[0], weighted[fold, trial.cells])
+                found[1], found[2] = out.support.sum(axis=1), out.converged
+        return counts, weighted
 
 
 def search_tables(
@@ -163,38 +203,23 @@ def search_tables(
         path, cell_of = path[::-1], len(path) - 1 - cell_of
     linear = settings.kernel is KernelKind.LINEAR
     widths, column_of = np.unique(np.ones_like(gammas) if linear else gammas, return_inverse=True)
-    first_fold = np.cumsum([0] + [len(table.folds) for table in tables])
-    shape = (first_fold[-1], len(widths), len(path))
-    errors, vectors = np.full(shape, -1), np.full(shape, -1)
-    weighted_errors = np.full(shape, -1.0)
-    converged: Bools = np.zeros(shape, bool)
-    shared = [_SharedTrials(table, len(widths)) for table in tables]
-    own = threading.local()
-
-    def run(task: tuple[int, int]) -> None:
-        number, column = task
-        problem, trials = shared[number].take(path, settings, workers)
-        if getattr(own, "number", None) != number:
-            own.solver = None  # free the last table's memory first
-            own.solver, own.number = Solver(problem), number
-        for fold, trial in enumerate(trials, first_fold[number]):
-            if len(trial.path.values):
-                out, at = own.solver.solve(trial, widths[column]), (fold, column, trial.cells)
-                tested = trial.places, trial.truth, trial.test_weights
-                count_errors(out.votes, *tested, errors[at], weighted_errors[at])
-                vectors[at], converged[at] = out.support.sum(axis=1), out.converged
-
     # The largest gammas take longest, so they go first.
     tasks = [(n, column) for n in range(len(tables)) for column in range(len(widths))[::-1]]
-    workers.map(run, tasks, stage)
-    asked = slice(None), column_of, cell_of[:, None]
+    results = workers.spread(_Columns(tables, path, widths, settings, workers), tasks, stage)
+    by_table = [results[at : at + len(widths)][::-1] for at in range(0, len(tasks), len(widths))]
+    counts, weighted_errors = (
+        np.concatenate([np.stack([each[part] for each in own], -1) for own in by_table], -3)[
+            ..., cell_of[:, None], column_of
+        ]
+        for part in (0, 1)
+    )
     return Landscape(
         "nu" if settings.by_nu else "C",
         values,
         gammas,
-        errors[asked],
-        vectors[asked],
-        converged[asked],
-        weighted_errors[asked],
+        counts[0],
+        counts[1],
+        counts[2] > 0,
+        weighted_errors,
         np.array([fold.test_weights.sum() for table in tables for fold in table.folds]),
     )
