@@ -81,7 +81,7 @@ def build(
     svms = workers.spread(from_grid, range(teacher.count), "Training the reference SVM")
     reference, grid = svms[0][0], [each for _, built in svms for each in built]
     student_map = teacher.student_map(reference, training)
-    lessons = prepare(reference, training, np.random.default_rng(seed), student_map)
+    lessons = prepare(reference, training, np.random.default_rng(seed), student_map, workers.jobs)
     kinds = [False, True] if student_map.dimensions >= WIDE else [False]
     chains = workers.spread(
         lambda projected: Shrinker(lessons, seed, workers).explore(projected, request.max_vectors),

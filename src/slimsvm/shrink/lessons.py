@@ -108,6 +108,7 @@ def prepare(
     data: Dataset,
     random: np.random.Generator,
     input_map: InputMap | None = None,
+    jobs: int | None = 1,
 ) -> Lessons:
     input_map = input_map or reference.input_map
     real_rows = len(data)
@@ -142,7 +143,7 @@ def prepare(
         return class_margins(reference, reference.score_points(batch))
 
     rows = np.vstack([points, made_up])
-    margins = reference.in_batches(margins_of, rows)
+    margins = reference.in_batches(margins_of, rows, jobs)
     typical = np.median(np.abs(margins[: len(data)].max(axis=1))) + 1e-12
     odds = np.exp((margins - margins.max(axis=1, keepdims=True)) * (TYPICAL_LOGIT / 2 / typical))
     targets = odds / odds.sum(axis=1, keepdims=True)

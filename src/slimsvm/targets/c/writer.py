@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache
-
-import jinja2
 import numpy as np
 
 from slimsvm.arrays import Floats, Ints
@@ -14,6 +11,7 @@ from slimsvm.model.integer_model import Flag, IntegerModel
 from slimsvm.targets.c.layout import Array, CType, Layout
 from slimsvm.targets.names import c_string, check_name, identifiers
 from slimsvm.targets.probes import extreme_rows, rows_in_range, spread_rows
+from slimsvm.targets.templates import code_templates
 
 SELFTEST_BYTES = 6000
 """The self-test's tables aim at this size, so that they fit on the board beside the model."""
@@ -27,23 +25,19 @@ def _rows(values: Ints, form: str = "{}") -> str:
     return "\n".join(f"    {', '.join(map(form.format, line))}," for line in lines)
 
 
-@cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("slimsvm.targets.c"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters.update(rows=_rows, c_string=c_string)
-    environment.globals.update(zip=zip, Flag=Flag, holding=CType.holding, fraction=fraction)
-    return environment
+_TEMPLATES = code_templates(
+    "slimsvm.targets.c",
+    {"rows": _rows, "c_string": c_string},
+    zip=zip,
+    Flag=Flag,
+    holding=CType.holding,
+    fraction=fraction,
+)
 
 
 def render(template: str, model: IntegerModel, name: str, **values: object) -> str:
     names = {"name": check_name(name), "NAME": name.upper()}
-    return _templates().get_template(template).render(model=model, **names, **values)
+    return _TEMPLATES.get_template(template).render(model=model, **names, **values)
 
 
 def c_sources(model: IntegerModel, name: str = "model") -> dict[str, str]:

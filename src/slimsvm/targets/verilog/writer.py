@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import cache
 
-import jinja2
 import numpy as np
 
 from slimsvm.arrays import Floats, Ints
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.targets.names import check_name
 from slimsvm.targets.probes import extreme_rows, rows_in_range, spread_rows
+from slimsvm.targets.templates import code_templates
 from slimsvm.targets.verilog.plan import Plan
 from slimsvm.targets.verilog.toolchain import require_extra
 
@@ -35,17 +34,7 @@ def _as_text(text: object) -> str:
     return re.sub(r"[^\w .,-]|_", lambda match: f"&#{ord(match[0])};", str(text))
 
 
-@cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("slimsvm.targets.verilog"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["text"] = _as_text
-    return environment
+_TEMPLATES = code_templates("slimsvm.targets.verilog", {"text": _as_text})
 
 
 def render(template: str, model: IntegerModel, name: str, core: Written, **values: object) -> str:
@@ -53,10 +42,8 @@ def render(template: str, model: IntegerModel, name: str, core: Written, **value
         "code_bits": model.encoder.code_bits,
         "class_bits": (model.rule.classes - 1).bit_length(),
     }
-    return (
-        _templates()
-        .get_template(template)
-        .render(model=model, name=name, core=core, **bits, **values)
+    return _TEMPLATES.get_template(template).render(
+        model=model, name=name, core=core, **bits, **values
     )
 
 
