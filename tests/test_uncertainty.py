@@ -88,7 +88,7 @@ def test_selection_never_sees_test_rows_and_its_svm_is_libsvms(by_nu):
 
 def test_noise_costs_what_theory_says():
     """At 0 dB, a feature of variance 1.5 gains as much: the centres are 2 / sqrt(2.5) apart."""
-    study = slimsvm.study_noise(PROBLEMS["overlap"].draw(905, seeded()), sources=[Source.GAUSSIAN])
+    study = slimsvm.study_noise(PROBLEMS["overlap"].draw(1100, seeded()), sources=[Source.GAUSSIAN])
     for sweep in study.sweeps:
         assert sweep.errors[[0, -1], 0].mean(axis=1) == pytest.approx([0.159, 0.264], abs=0.03)
         assert not np.any(sweep.vectors > np.array(CAPS)[:, None] * study.training_rows)

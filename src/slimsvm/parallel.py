@@ -6,7 +6,7 @@ The inner loops release the interpreter lock, so threads share the data without 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
@@ -48,6 +48,15 @@ def with_one_blas_thread(function: Callable[Given, Result]) -> Callable[Given, R
             return function(*arguments, **keywords)
 
     return limited
+
+
+def read_ahead(items: Iterator[Result]) -> Iterator[Result]:
+    """Each item is made on another thread while the last is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,8 @@ def _forms(model: KernelModel, X: Floats) -> Iterator[IntegerModel]:
 
 
 def _lowered(model: KernelModel, X: Floats) -> IntegerModel:
-    probes = blends(X, np.random.default_rng(0))[: max(100, PROBE_EFFORT // model.vectors.size)]
+    affordable = PROBE_EFFORT // (model.vectors.size + 10 * model.weights.size)
+    probes = blends(X, np.random.default_rng(0))[: max(50, affordable)]
     exact = model.in_batches(model.score_batch, probes)
     sizes, tried = np.abs(exact) + 1e-100, []
     for form in _forms(model, X):

@@ -28,7 +28,7 @@ CLEAN = np.inf
 CONDITIONS = {"clean": CLEAN, "low noise": 20.0, "high noise": 5.0}
 """The SNRs that the hypothesis tests compare."""
 MOST_ROWS = 3000
-FULL_GRID_ROWS = 450
+FULL_GRID_ROWS, MOST_STRIDE = 360, 8
 """The grid is thinned by one more step for every so many rows."""
 
 
@@ -263,7 +263,8 @@ def study_noise(
     sources = list(dict.fromkeys([Source.GAUSSIAN, *sources]))  # the tests compare its levels
     data = sample(data, MOST_ROWS, random)
     splits = [balanced_split(data, random) for _ in range(SPLITS)] + _halves(data, random)
-    grid = Grid(by_nu, stride=min(-(-len(data) // FULL_GRID_ROWS), 6))
+    stride = min(-(-len(data) // FULL_GRID_ROWS), MOST_STRIDE)
+    grid = Grid(by_nu, stride, int(np.clip(2 * MOST_ROWS // len(data), 2, 5)))
     experiment = _Experiment(data, splits, sources, grid, seed, workers)
     tasks = [
         (split, level)

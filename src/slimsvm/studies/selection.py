@@ -28,6 +28,8 @@ class Grid:
     by_nu: bool = False
     stride: int = 1
     """Every so many of the 90 values on each axis."""
+    folds: int = 5
+    """How many of five are used to choose a cell."""
 
     @property
     def settings(self) -> Settings:
@@ -88,7 +90,7 @@ def explore(
     """As in the paper, clean rows set the scale to (-1, 1), and the SVMs see the observed ones."""
     train, _ = split
     training = clean.take(train)
-    inner = [(train[a], train[b]) for a, b in folds(training, 5, 1, random)]
+    inner = [(train[a], train[b]) for a, b in folds(training, 5, 1, random)[: grid.folds]]
 
     def table(fitted: Ints, tested: Ints) -> Table:
         weights = np.ones(len(fitted)) if grid.by_nu else clean.weights[fitted]
