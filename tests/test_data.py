@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from helpers import blobs, dataset, write_csv
 
-from slimsvm.data import table
+from slimsvm.data import source, table
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read import read_dataset, read_rows, read_test_set
 from slimsvm.data.splits import folds, hold_out, in_blocks, row_identities, sample
@@ -131,12 +131,13 @@ def test_columns_named_by_wavelength(tmp_path):
 
 def test_batches_change_nothing(saved, monkeypatch):
     monkeypatch.setattr(table, "BATCH_VALUES", 1)
-    text = "a,class\n" + "1,z\n2,z\n" * 200 + "\n3,b\n" * 100
+    monkeypatch.setattr(source, "HEAD_BYTES", 500)
+    text = "a,class\n" + "1,z\n2,z\n" * 200 + "\n 3, b\n  \n" * 100
     data = read_dataset(saved(text))
     assert (data.class_counts.tolist(), data.X.sum()) == ([100, 400], 900)
-    for line in (201, 202, 203):
+    for line in (2, 3, *range(150, 260)):
         lines = text.splitlines()
-        lines[line - 1] += ",9"
+        lines[line - 1] += ",9" * (1 + line % 3)
         with pytest.raises(InputError, match=f"line {line}"):
             read_dataset(saved("\n".join(lines)))
 

@@ -6,8 +6,9 @@ The inner loops release the interpreter lock, so threads share the data without 
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cache, wraps
@@ -50,13 +51,16 @@ def with_one_blas_thread(function: Callable[Given, Result]) -> Callable[Given, R
     return limited
 
 
-def read_ahead(items: Iterator[Result]) -> Iterator[Result]:
-    """Each item is made on another thread while the last is in use."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
+def ahead(function: Callable[[Task], Result], tasks: Iterator[Task], count: int = 2) -> Iterator[Result]:
+    """Results in order, with only the next `count` under way."""
+    with ThreadPoolExecutor(count) as pool:
+        coming: deque[Future[Result]] = deque()
+        for task in tasks:
+            coming.append(pool.submit(function, task))
+            if len(coming) > count:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
 
 
 @dataclass(frozen=True)

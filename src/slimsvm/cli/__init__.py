@@ -1,5 +1,7 @@
 """The command line: arguments, progress and tables."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -17,6 +19,9 @@ def _note(message: Warning | str, *_: object, **__: object) -> None:
 
 
 def main() -> None:
+    # Imports make many objects and little garbage. Searching them takes a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     warnings.showwarning = _note
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may be past what the terminal can show
         sys.stdout.reconfigure(errors="backslashreplace")

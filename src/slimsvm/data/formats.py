@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import re
-import warnings
 import zipfile
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -12,17 +11,15 @@ from functools import reduce
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from slimsvm.data.layout import SPACES, find_layout
+from slimsvm.data.delimited import delimited_table
 from slimsvm.data.source import Source, reading
-from slimsvm.data.table import MISSING, Table, check_width
+from slimsvm.data.table import Table, check_width
 from slimsvm.errors import InputError
 from slimsvm.limits import MOST_FEATURES, MOST_SHEET_CELLS
 
 EXAMPLES = Path(__file__).with_name("examples")
-LAYOUT_CHARACTERS = 100_000
 _LIBSVM_LINE = re.compile(r"\s*[-+.\deE]+\s+(qid:\d+\s+)?(\d+:[-+.\w]+(\s+|$))+(#.*\s*)?")
 
 
@@ -55,62 +52,9 @@ def open_table(path: Path) -> Table:
             raise InputError(f"{path} is a LIBSVM model, and not data")
         if first and first[0].lstrip().lower().startswith("@relation"):
             return _arff(source)
-        return _libsvm(source) if any(map(_LIBSVM_LINE.fullmatch, first)) else _delimited(source)
-
-
-def _delimited(source: Source) -> Table:
-    path, lines = source.path, source.first_lines[:300]
-    check_width(path, max(lines[0].count(separator) for separator in ",;\t"))
-    enough = np.searchsorted(np.cumsum([len(line) for line in lines]), LAYOUT_CHARACTERS)
-    layout = find_layout(lines[: max(8, int(enough))])
-    if layout.ambiguous:
-        raise InputError(
-            f"in {path}, the comma of {layout.ambiguous!r} could be a decimal mark or one for "
-            "thousands: save the numbers with a decimal point, and no other marks"
+        return (
+            _libsvm(source) if any(map(_LIBSVM_LINE.fullmatch, first)) else delimited_table(source)
         )
-    given = [*(layout.header or ()), *[""] * layout.width][: layout.width]
-    names = [name or f"column {number}" for number, name in enumerate(given, 1)]
-
-    def read(texts: Collection[str], rows: int) -> Iterator[pd.DataFrame]:
-        places, spare = [str(names.index(name)) for name in texts], str(len(names))
-        keys = [str(at) for at in range(len(names) + 1)]  # a spare catches too long a row
-        with source.text() as file:
-            for _ in range(layout.skipped_lines):
-                file.readline()
-            batches = pd.read_csv(
-                file,
-                sep=r"\s+" if layout.separator == SPACES else layout.separator,
-                decimal=layout.decimal,
-                header=None,
-                names=keys,
-                index_col=False,
-                dtype=dict.fromkeys(places, str),
-                na_values={at: ("",) if at in places else MISSING for at in keys},
-                keep_default_na=False,
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                low_memory=False,
-                chunksize=rows,
-            )
-            while True:
-                with warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
-                    if (batch := next(batches, None)) is None:
-                        return
-                batch.index += layout.skipped_lines + 1
-                if (long := batch.pop(spare).notna()).any():
-                    raise InputError(
-                        f"{path}, line {long.idxmax()}: there are more than {len(names)} cells"
-                    )
-                yield (batch.dropna(how="all") if batch["0"].hasnans else batch).set_axis(
-                    names, axis=1
-                )
-
-    skipped = ", ".join(map(str, layout.other_lines[:10]))
-    notes = (f"Left out, as neither names nor data: line {skipped}.",) if skipped else ()
-    named = layout.header is not None
-    return Table(
-        path, names, named, read, source.expected_lines, decimal=layout.decimal, notes=notes
-    )
 
 
 def _check_sheets(path: Path, book: zipfile.ZipFile) -> None:
@@ -144,7 +88,7 @@ def _workbook(source: Source) -> Table:
     if sheets[name].empty:
         raise InputError(f"{source.path} is empty")
     text = sheets[name].to_csv(header=False, index=False, sep=";")
-    table = _delimited(Source(source.path, text.encode("utf-8-sig")))
+    table = delimited_table(Source(source.path, text.encode("utf-8-sig")))
     others = sum(not sheet.empty for sheet in sheets.values()) > 1
     return replace(
         table, unit="row", notes=table.notes + (f"Read the largest sheet, {name!r}.",) * others

@@ -38,6 +38,8 @@ class Layout:
     decimal: str
     header: list[str] | None
     width: int
+    most_cells: int
+    """In a row, with the empty ones at its end."""
     skipped_lines: int
     """All that come before the first row of data."""
     other_lines: list[int]
@@ -121,7 +123,7 @@ def find_layout(lines: Sequence[str]) -> Layout:
     separator, decimal = _dialect(lines)
     rows = _rows(lines, separator, decimal)
     if not rows:
-        return Layout(separator, decimal, None, 1, len(lines), [], None)
+        return Layout(separator, decimal, None, 1, 1, len(lines), [], None)
     most = max(row.kinds.count(NUMBER) for row in rows)
     body = [row for row in rows if 2 * row.kinds.count(NUMBER) > most] or rows
     width = Counter(len(row.cells) for row in reversed(body)).most_common(1)[0][0]
@@ -177,6 +179,7 @@ def find_layout(lines: Sequence[str]) -> Layout:
         decimal,
         names,
         max(filled, len(names or ())),
+        max(len(row.cells) for row in rows),
         rows[start].first_line if start < len(rows) else len(lines),
         [row.first_line + 1 for row in rows[:start] if row is not header],
         commas[0] if doubtful else None,

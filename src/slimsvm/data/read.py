@@ -22,7 +22,6 @@ from slimsvm.data.splits import in_blocks
 from slimsvm.data.table import Table, is_number
 from slimsvm.errors import InputError
 from slimsvm.limits import LARGEST_READING, MOST_CLASSES, MOST_ROWS, MOST_VALUES
-from slimsvm.parallel import read_ahead
 from slimsvm.schema import Label, Schema
 
 _WHOLE = re.compile(r"\+?(-?\d+)(?:[.,]0*)?")
@@ -86,7 +85,7 @@ def _gather(
             )
         for each in categories:
             each.add(batch)
-    return np.concatenate(parts)
+    return np.concatenate(parts, out=np.empty((rows, len(features))))  # in C order
 
 
 def missing_note(count: int) -> tuple[str, ...]:
@@ -158,7 +157,7 @@ def stream_rows(path: Path, schema: Schema, options: ColumnOptions) -> Iterator[
         return
     table = open_table(path)
     features = match_columns(table, schema, options)[0]
-    for batch in read_ahead(table.batches()):
+    for batch in table.batches():
         yield table.numbers(batch, features)
 
 

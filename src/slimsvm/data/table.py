@@ -98,4 +98,4 @@ class Table:
                     f"{self.place(wrong.index[0])}: {wrong.iloc[0][:60]!r} in column {name!r} is "
                     "not a number. Correct it, or drop the column with --ignore"
                 )
-        return np.ascontiguousarray(cells.to_numpy(np.float64, na_value=np.nan))
+        return cells.to_numpy(np.float64, na_value=np.nan)

@@ -90,7 +90,7 @@ class Encoder:
 
     def __call__(self, X: Floats) -> tuple[Ints, Bools]:
         """[row, used feature] codes, and where they were clipped."""
-        bits = float_bits(X).view(np.int32).take(self.features, axis=1)
+        bits = float_bits(X[:, self.features]).view(np.int32)
         size = bits & 0x7FFFFFFF
         e, m = size >> 23, size & 0x7FFFFF | 0x800000
         gain, exponent, offset, knee, limit = self._settings
