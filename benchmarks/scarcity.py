@@ -17,7 +17,7 @@ from slimsvm.studies.scarcity import study_scarcity
 from slimsvm.studies.tuning import tuned_svm
 
 SETS = "letter", "pendigits", "satimage", "spambase", "shuttle", "gas-drift"
-FITTED, SAMPLES, TRUTHS = (250, 500, 1000), 4, 8
+FITTED, SAMPLES, TRUTHS = (500, 1000), 5, 10
 
 
 def truth(rest, size):

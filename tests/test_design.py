@@ -179,3 +179,10 @@ def test_flash_sizes():
     ]
     with pytest.raises(InputError, match="not a flash size"):
         parse_bytes("lots")
+
+
+def test_copies_of_test_rows_are_not_trained_on():
+    data, request = dataset(*blobs(80)), Request(max_vectors=2)
+    partly = design(data, request, Workers(), data.take(np.arange(20)))
+    assert (len(partly.training), partly.seen_rows) == (60, 0)
+    assert design(data, request, Workers(), data).seen_rows == 80

@@ -51,7 +51,9 @@ def with_one_blas_thread(function: Callable[Given, Result]) -> Callable[Given, R
     return limited
 
 
-def ahead(function: Callable[[Task], Result], tasks: Iterator[Task], count: int = 2) -> Iterator[Result]:
+def ahead(
+    function: Callable[[Task], Result], tasks: Iterator[Task], count: int = 2
+) -> Iterator[Result]:
     """Results in order, with only the next `count` under way."""
     with ThreadPoolExecutor(count) as pool:
         coming: deque[Future[Result]] = deque()

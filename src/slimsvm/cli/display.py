@@ -66,6 +66,10 @@ def _some(names: Sequence[object], most: int = 8) -> str:
     return ", ".join(map(str, shown))
 
 
+def _counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
 def columns_lines(data: Dataset) -> list[Line]:
     schema = data.schema
     lines = [
@@ -131,11 +135,13 @@ def design_lines(summary: Mapping[str, Any], folder: Path) -> list[Line]:
             ("Reference", f"{vectors}. It may have seen these rows: for an accuracy, give --test"),
         ]
     else:
+        seen = s["seen_test_rows"]
+        which = f"rows, but {seen:,} of them were trained on" if seen else "held-out rows"
         reference = _accuracy(s["reference_accuracy"], s["reference_interval"])
         lines = [
             (
                 "Accuracy",
-                f"{_accuracy(s['test_accuracy'], s['test_interval'])} on {rows} held-out rows",
+                f"{_accuracy(s['test_accuracy'], s['test_interval'])} on {rows} {which}",
             ),
             ("Reference", f"{reference} for an SVM of {vectors}"),
         ]
@@ -145,10 +151,11 @@ def design_lines(summary: Mapping[str, Any], folder: Path) -> list[Line]:
     if s["noisy_accuracy"] is not None:
         both = f"{s['noisy_accuracy']:.1%}, and {s['reference_noisy_accuracy']:.1%}"
         lines.append(("With noise", f"{both} for the reference"))
-    shape = f"{s['vectors']:,} vectors of {s['vector_bits']} bits on {len(s['used_features'])}"
-    lines.append(("Model", f"{shape} features, {s['table_bytes']:,} bytes of tables"))
+    vectors, used = _counted(s["vectors"], "vector"), _counted(len(s["used_features"]), "feature")
+    shape = f"{vectors} of {s['vector_bits']} bits on {used}"
+    lines.append(("Model", f"{shape}, {s['table_bytes']:,} bytes of tables"))
     if dropped:
-        lines.append(("Dropped", f"{len(dropped)} features: {_some(dropped, 12)}"))
+        lines.append(("Dropped", f"{_counted(len(dropped), 'feature')}: {_some(dropped, 12)}"))
     if s["flash_bytes"]:
         lines += measurement_lines(s)[:2]
     if checked := s["c_rows_checked"]:

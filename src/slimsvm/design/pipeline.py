@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slimsvm.arrays import Floats
+from slimsvm.arrays import Bools, Floats
 from slimsvm.data.dataset import Dataset
-from slimsvm.data.splits import hold_out, row_identities
+from slimsvm.data.splits import copies_of, hold_out
 from slimsvm.design.evidence import (
     PrecisionEvidence,
     learning_curve,
@@ -18,6 +18,7 @@ from slimsvm.design.evidence import (
 )
 from slimsvm.design.request import Request
 from slimsvm.design.selection import Selection, missing_tools, select
+from slimsvm.errors import InputError
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.parallel import Workers, one_blas_thread
@@ -43,6 +44,8 @@ class Design(Selection):
     held_out: bool
     """False if a given model may have seen the test rows. Their labels are then its answers, and
     every accuracy here is agreement with it."""
+    seen_rows: int
+    """Test rows that were also trained on."""
     accuracy: Accuracy
     reference_accuracy: Accuracy
     agreement: float
@@ -67,18 +70,28 @@ def design(
 ) -> Design:
     """Test rows, given or held out here, play no part until the model is chosen."""
     random, training = np.random.default_rng(request.seed), data
-    held_out, notes = given is None or test is not None, list(data.notes)
+    given_test, notes = test is not None, list(data.notes)
+    held_out = given is None or given_test
     if test is None:
         training, test = map(data.take, hold_out(data, random))
     else:
         notes += [f"Test file: {note}" for note in test.notes]
-        if shared := _shared_rows(data, test):
-            notes.append(f"{shared:,} test rows are identical to training rows.")
+        copied = _copies(data, test)[0]
+        rest = data.take(np.flatnonzero(~copied))
+        # A given model may have seen the copies anyway. Nor can most of a class be given up.
+        if copied.any() and not given and np.all(2 * rest.class_counts >= data.class_counts):
+            training = rest
+            notes.append(f"{copied.sum():,} training rows are copies of test rows: left out.")
+    if given and not data.class_counts.all():
+        absent = data.schema.labels[data.class_counts.argmin()]
+        raise InputError(
+            f"the data has no rows of class {absent!r}, so a small model cannot learn it"
+        )
     if isinstance(given, IntegerModel):
         given = given.source
     reference = given and replace(given.fixed_width(data.X), schema=data.schema)
     selection = select(training, request, workers, random, reference)
-    return examine(selection, data, test, workers, held_out, notes)
+    return examine(selection, data, test, workers, held_out, given_test, notes)
 
 
 def examine(
@@ -87,6 +100,7 @@ def examine(
     test: Dataset,
     workers: Workers,
     held_out: bool = True,
+    given_test: bool = True,
     notes: list[str] | None = None,
 ) -> Design:
     model, reference, training = selection.model, selection.reference, selection.training
@@ -103,6 +117,7 @@ def examine(
             data=data,
             test=test,
             held_out=held_out,
+            seen_rows=int(_copies(training, test)[1].sum()) if given_test else 0,
             accuracy=accuracy,
             reference_accuracy=assess(theirs, test),
             agreement=float(np.mean(answers == theirs)),
@@ -127,9 +142,10 @@ def _check(model: IntegerModel, parts: tuple[Floats, ...], workers: Workers) -> 
     return len(rows)
 
 
-def _shared_rows(training: Dataset, test: Dataset) -> int:
-    identities = row_identities(np.vstack([training.X, test.X]))
-    return int(np.isin(identities[len(training) :], identities[: len(training)]).sum())
+def _copies(training: Dataset, test: Dataset) -> tuple[Bools, Bools]:
+    """Which rows of each the other has too, unless such repeats come about by chance."""
+    ours, theirs = np.split(copies_of(np.vstack([training.X, test.X])), [len(training)])
+    return np.isin(ours, theirs), np.isin(theirs, ours)
 
 
 def _caveats(selection: Selection, test: Dataset, accuracy: Accuracy) -> list[str]:

@@ -42,6 +42,7 @@ def summarise(design: Design, name: str) -> dict[str, Any]:
         "training_rows": len(design.training),
         "search_rows": found.rows if found else None,
         "test_rows": len(design.test),
+        "seen_test_rows": design.seen_rows,
         **(accuracies if design.held_out else dict.fromkeys(accuracies)),
         "agreement": design.agreement,
         "agreement_interval": None if design.held_out else list(design.accuracy.interval),
