@@ -7,7 +7,7 @@ demo: .venv/ready
 	$(BIN)/slimsvm design example:ionosphere
 
 test: .venv/ready-test
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/ready-lint
 	$(BIN)/ruff check .

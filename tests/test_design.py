@@ -182,7 +182,7 @@ def test_flash_sizes():
 
 
 def test_copies_of_test_rows_are_not_trained_on():
-    data, request = dataset(*blobs(80)), Request(max_vectors=2)
-    partly = design(data, request, Workers(), data.take(np.arange(20)))
+    data = dataset(*blobs(80))
+    partly = design(data, data.take(np.arange(20)), max_vectors=2)
     assert (len(partly.training), partly.seen_rows) == (60, 0)
-    assert design(data, request, Workers(), data).seen_rows == 80
+    assert design(data, data, max_vectors=2).seen_rows == 80

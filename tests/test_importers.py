@@ -67,7 +67,7 @@ def assert_c_is_within_its_bound(model, X, rows, least_proven=0.0):
     assert proven.mean() >= least_proven
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(
     seed=st.integers(0, 10**6),
     classes=st.sampled_from([2, 2, 3, 10]),

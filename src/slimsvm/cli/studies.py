@@ -118,7 +118,7 @@ def _add_rounding_study(name: str, purpose: str) -> None:
         scale_file: ScaleFile = None,
         out: Out = FOLDER,
         validation: Annotated[
-            Validation | None, Option(help="Default: by the number of rows.")
+            Validation | None, Option(help="Default: by the size of the data.")
         ] = None,
         folds: Annotated[int, Option(min=2, max=100, metavar="K", help="For k-fold.")] = 5,
         C: Annotated[

@@ -75,7 +75,9 @@ def _counts_rows(table: Table, name: str) -> bool:
     if not whole or not several or distinct < 0.8:
         return False
     # Serial numbers: in order but for a few restarts, or shuffled with hardly a gap.
-    dense = distinct == 1 and np.ptp(values) < 1.1 * max(len(values), table.expected_rows)
+    # Readings in so narrow a range would repeat, but for a chance of exp(-rows^2 / (2 range)).
+    room = min(1.1 * max(len(values), table.expected_rows), len(values) ** 2 / 18)
+    dense = distinct == 1 and np.ptp(values) < room
     return bool(dense or (np.mean(steps >= 0) > 0.8 and name == table.names[0]))
 
 

@@ -21,6 +21,8 @@ from slimsvm.train.scaling import Scaling, fit_scaling
 
 LEAVE_ONE_OUT_ROWS, K_FOLD_ROWS = 500, 2000
 """Up to these sizes, each is the default."""
+LEAVE_ONE_OUT_VALUES = 50_000_000
+"""It holds a model for each row, so its time and memory go as rows squared times features."""
 MOST_DRAWS = 10**11
 """Without --trials, large studies get fewer trials, so that they end in about a minute."""
 
@@ -61,7 +63,8 @@ def _subjects(data: Dataset, plan: Plan, two_fold_too: bool, workers: Workers) -
     data, validation = sample(data, FIT_ROWS, random), plan.validation
     if validation is None:
         validation = "k-fold" if len(data) <= K_FOLD_ROWS else "hold-out"
-        if len(data) <= LEAVE_ONE_OUT_ROWS and data.groups is None and 1 not in data.class_counts:
+        small = len(data) <= LEAVE_ONE_OUT_ROWS and len(data) * data.X.size <= LEAVE_ONE_OUT_VALUES
+        if small and data.groups is None and 1 not in data.class_counts:
             validation = "leave-one-out"
     held = hold_out(data, random) if validation == "hold-out" else None
     training = data.take(held[0]) if held else data
