@@ -22,7 +22,7 @@ from slimsvm.parallel import Workers, one_blas_thread
 from slimsvm.schema import ADDED, Further, Schema
 
 FORMAT = 1
-BATCH_VALUES = 2**17
+BATCH_VALUES = 2**18
 """Kernel values held at once: they stay in the processor's cache."""
 
 
