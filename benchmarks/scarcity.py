@@ -3,7 +3,7 @@
 The truth is the mean error of SVMs trained on twice the largest fitted size, drawn from rows that
 the study never saw, and tested on further ones.
 
-python benchmarks/scarcity.py DATA_FOLDER
+python benchmarks/scarcity.py DATA_FOLDER [NAME ...]
 """
 
 import sys
@@ -16,7 +16,7 @@ from slimsvm.parallel import Workers, one_blas_thread
 from slimsvm.studies.scarcity import study_scarcity
 from slimsvm.studies.tuning import tuned_svm
 
-SETS = "letter", "pendigits", "satimage", "spambase", "shuttle", "gas-drift"
+SETS = "pendigits", "satimage", "shuttle", "spambase"
 FITTED, SAMPLES, TRUTHS = (500, 1000), 5, 10
 
 
@@ -48,7 +48,8 @@ def main():
         sources[name] = data.from_arrays(data.X, data.y)  # rows are sampled, so groups are dropped
     print("| Data | " + " | ".join(f"{n}: covered, width" for n in FITTED) + " |")
     print("|---|" + "--:|" * len(FITTED))
-    for name, source in sources.items():
+    for name in sys.argv[2:] or sources:
+        source = sources[name]
         results = [np.array([case(source, n, seed) for seed in range(SAMPLES)]) for n in FITTED]
         cells = [f"{r[:, 0].sum():.0f} of {SAMPLES}, {r[:, 1].mean():.1f}" for r in results]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)

@@ -68,7 +68,7 @@ def design(
     seed: Seed = 0,
     target: Target = "cortex-m0",
 ) -> None:
-    """Design the smallest classifier for DATA, and write its C and report."""
+    """Design the smallest classifier for DATA, as C and a report."""
     from slimsvm.cli import display
     from slimsvm.data.read import read_dataset, read_test_set
     from slimsvm.design.request import Request, parse_bytes

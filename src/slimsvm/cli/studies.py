@@ -95,7 +95,7 @@ def landscape(
     ] = None,
     seed: Seed = 0,
 ) -> None:
-    """Error and support vectors on a 90 x 90 grid, and the cells worth having."""
+    """Error and support vectors on a 90 x 90 grid."""
     from slimsvm.report.landscape import landscape_report
     from slimsvm.studies.landscape import study_landscape
 
@@ -206,7 +206,7 @@ def scarcity(
     ] = None,
     seed: Seed = 0,
 ) -> None:
-    """How error falls with training rows, and how many a target needs."""
+    """How many training rows a target error needs."""
     from slimsvm.data.artificial import named_problem
     from slimsvm.report.scarcity import scarcity_report
     from slimsvm.studies.scarcity import study_scarcity
