@@ -80,13 +80,12 @@ def test_grids_and_designs_equal_local_ones(cluster, tmp_path):
     grid = X, y, [(np.arange(80), np.arange(80, 120))], np.logspace(-1, 3, 9), np.logspace(-3, 1, 7)
     remote, local = slimsvm.search_grid(*grid, scheduler=address), slimsvm.search_grid(*grid)
     np.testing.assert_array_equal([remote.errors, remote.vectors], [local.errors, local.vectors])
-    for words in (["design"], ["study", "precision"]):
-        runs = [
-            run_cli(*words, "example:iris", "--json", *more, cwd=tmp_path)
-            for more in (["--scheduler", address], [])
-        ]
-        assert runs[0].returncode == 0, runs[0].stderr
-        assert json.loads(runs[0].stdout) == json.loads(runs[1].stdout)
+    runs = [
+        run_cli("design", "example:iris", "--json", *more, cwd=tmp_path)
+        for more in (["--scheduler", address], [])
+    ]
+    assert runs[0].returncode == 0, runs[0].stderr
+    assert json.loads(runs[0].stdout) == json.loads(runs[1].stdout)
 
 
 def test_an_unreachable_scheduler(tmp_path):

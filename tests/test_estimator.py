@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import slimsvm
+from slimsvm.shrink import chain, lessons
 
 CHECKS = [
     (estimator, check)
@@ -21,7 +22,10 @@ CHECKS = [
 @pytest.mark.parametrize(
     ("estimator", "check"), CHECKS, ids=[check.func.__name__ for _, check in CHECKS]
 )
-def test_contract(estimator, check):
+def test_contract(estimator, check, monkeypatch):
+    """The checks fit some two hundred models, so each is fitted briefly."""
+    monkeypatch.setattr(chain, "FEWEST_STEPS", 200)
+    monkeypatch.setattr(lessons, "FEWEST_MADE_UP", 600)
     assert check(estimator) is None
 
 

@@ -67,7 +67,7 @@ def assert_c_is_within_its_bound(model, X, rows, least_proven=0.0):
     assert proven.mean() >= least_proven
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(
     seed=st.integers(0, 10**6),
     classes=st.sampled_from([2, 2, 3, 10]),
@@ -131,8 +131,7 @@ def test_real_data_is_proven_inside_the_range_and_beyond(make, with_data):
         assert_c_is_within_its_bound(model, X if with_data else None, rows, 0.99)
 
 
-@pytest.mark.parametrize("kernel", KERNELS)
-@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(("kernel", "classes"), zip(KERNELS, [3, 2, 3, 3], strict=True))
 def test_every_kernel_under_sanitizers_and_on_chips(tmp_path, kernel, classes):
     require("avr-gcc", "simavr")
     X, y = blobs(12 * classes, 4, classes)

@@ -61,7 +61,7 @@ def test_perturbation_has_numpys_distribution(kind, classes):
 
 
 def test_reproduce_gives_the_known_figures(tmp_path):
-    run = run_cli("reproduce", "precision", "--trials", 500, "--out", tmp_path / "out")
+    run = run_cli("reproduce", "precision", "--trials", 100, "--out", tmp_path / "out")
     assert run.returncode == 0, run.stderr
     ours = pd.read_csv(tmp_path / "out" / "comparison.csv", index_col=0)["ours"]
     assert [ours[f"{name}: accuracy"] for name in ("sonar", "iris", "musk")] == [

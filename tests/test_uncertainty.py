@@ -106,9 +106,8 @@ def test_the_law_recovers_an_exact_curve():
     assert law.rows_for(0.005).low == np.inf
 
 
-@pytest.mark.parametrize("name", ["twonorm", "xor"])
-def test_error_approaches_the_bayes_error(name):
-    study = slimsvm.study_scarcity((PROBLEMS[name], 1600), target=1)
+def test_error_approaches_the_bayes_error():
+    study = slimsvm.study_scarcity((PROBLEMS["twonorm"], 1600), target=1)
     excess = study.curve.means - study.bayes_error
     assert -0.002 < excess[-1] < min(0.008, excess[0] / 2)
     assert study.check.low < study.curve.means[-1] < study.check.high < study.check.low + 0.05

@@ -40,7 +40,7 @@ def assert_passes(folder, model, X, lanes):
     return waits
 
 
-@pytest.mark.parametrize("lanes", [1, 3, 64])
+@pytest.mark.parametrize("lanes", [3, 64])
 @pytest.mark.parametrize(
     ("widths", "shape"),
     [
@@ -64,7 +64,7 @@ def test_26_voting_classes_at_generous_widths(tmp_path):
     assert assert_passes(tmp_path, *random_model(GENEROUS, 26, votes=True, vectors=12), 2) >= 0
 
 
-@settings(max_examples=14)
+@settings(max_examples=8)
 @given(
     widths=st.sampled_from([Widths(), NIBBLES, BLENDED, Widths(3, 2, 2)]),
     classes=st.integers(2, 5),

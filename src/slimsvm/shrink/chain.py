@@ -21,6 +21,7 @@ from slimsvm.shrink.surgery import first_network, on_grid, reshaped
 
 KEPT_SHARE = 0.72
 MOST_VECTORS = 1024
+FEWEST_STEPS = 1400
 VERY_WIDE = 256
 """Past this many features, a cut drops half of them: these links cost most of the time."""
 WIDE = 24
@@ -51,7 +52,7 @@ class Shrinker:
         self.scores = lessons.targets.shape[1]
         # Every row is seen several times in a fit, until there are so many that once is plenty.
         batches = len(lessons.rows)
-        self.steps = max(1400, min(8 * batches, 6000), batches // 2)
+        self.steps = max(FEWEST_STEPS, min(8 * batches, 6000), batches // 2)
 
     def _first(self, count: int) -> Fit:
         network = first_network(self.lessons, count)
