@@ -131,7 +131,7 @@ def test_real_data_is_proven_inside_the_range_and_beyond(make, with_data):
         assert_c_is_within_its_bound(model, X if with_data else None, rows, 0.99)
 
 
-@pytest.mark.parametrize(("kernel", "classes"), zip(KERNELS, [3, 2, 3, 3], strict=True))
+@pytest.mark.parametrize(("kernel", "classes"), [*zip(KERNELS, [3, 2, 3, 3], strict=True)])
 def test_every_kernel_under_sanitizers_and_on_chips(tmp_path, kernel, classes):
     require("avr-gcc", "simavr")
     X, y = blobs(12 * classes, 4, classes)
