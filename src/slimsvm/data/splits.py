@@ -139,7 +139,7 @@ def balanced_split(data: Dataset, random: np.random.Generator) -> Split:
     splits = _splits(data, copies, 6 if data.groups is None else 3, random)
     pool, test = splits[random.integers(len(splits))]
     pool = random.permutation(pool)
-    rank = _rank_in_class(data.y[pool])
+    rank = rank_in_class(data.y[pool])
     counts = np.bincount(data.y[pool])
     equal = min(counts[counts > 0].min(), 2 * len(data) // 3 // np.count_nonzero(counts))
     level = max(equal, np.sort(rank)[min(len(data) // 3, len(pool) - 1)])
@@ -159,7 +159,7 @@ def split_weights(data: Dataset, split: Split) -> Floats:
     return weights
 
 
-def _rank_in_class(y: Ints) -> Ints:
+def rank_in_class(y: Ints) -> Ints:
     """How many earlier rows have the same class."""
     order = np.argsort(y, kind="stable")
     rank = np.empty(len(y), np.intp)
@@ -174,4 +174,4 @@ def collection_order(data: Dataset, random: np.random.Generator) -> Ints:
         turn = random.permutation(data.groups.max() + 1)[data.groups[order]]
         order = order[np.argsort(turn, kind="stable")]
     y = data.y[order]
-    return order[np.argsort(_rank_in_class(y) / data.class_counts[y], kind="stable")]
+    return order[np.argsort(rank_in_class(y) / data.class_counts[y], kind="stable")]

@@ -76,12 +76,12 @@ def design(
         training, test = map(data.take, hold_out(data, random))
     else:
         notes += [f"Test file: {note}" for note in test.notes]
-        copied = _copies(data, test)[0]
-        rest = data.take(np.flatnonzero(~copied))
         # A given model may have seen the copies anyway. Nor can most of a class be given up.
-        if copied.any() and not given and np.all(2 * rest.class_counts >= data.class_counts):
-            training = rest
-            notes.append(f"{copied.sum():,} training rows are copies of test rows: left out.")
+        if not given and (copied := _copies(data, test)[0]).any():
+            rest = data.take(np.flatnonzero(~copied))
+            if np.all(2 * rest.class_counts >= data.class_counts):
+                training = rest
+                notes.append(f"{copied.sum():,} training rows are copies of test rows: left out.")
     if given and not data.class_counts.all():
         absent = data.schema.labels[data.class_counts.argmin()]
         raise InputError(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from slimsvm.arrays import Floats
+from slimsvm.data.splits import rank_in_class
 from slimsvm.model.integer_model import IntegerModel
 
 _FLOAT32 = np.finfo(np.float32)
@@ -34,6 +35,4 @@ def spread_rows(model: IntegerModel, X: Floats, count: int) -> Floats:
     """Up to `count` of the rows, taken from each predicted class in turn."""
     X = X[:: 1 + len(X) // 2000]
     predicted = model.class_indices(X)
-    order = np.argsort(predicted, kind="stable")
-    rank = np.arange(len(X)) - np.searchsorted(predicted[order], predicted[order])
-    return X[order[np.argsort(rank, kind="stable")[:count]]]
+    return X[np.lexsort((predicted, rank_in_class(predicted)))[:count]]
