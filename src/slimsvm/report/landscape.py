@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -82,7 +83,7 @@ def landscape_report(study: LandscapeStudy) -> StudyReport:
         f"{'a sample of ' * study.sampled}{study.training_rows:,} training rows; the "
         f"{study.picks[0].accuracy.confusion.sum():,} held-out rows played no part."
     )
-    marks = [(pick.cell, pick.rule) for pick in study.picks]
+    marks = [(replace(pick.cell, vectors=pick.vectors), pick.rule) for pick in study.picks]
     figures = [
         (
             "Colour is accuracy, and contours count support vectors. A blank cell has no solution.",

@@ -71,9 +71,10 @@ def study_landscape(
     best = under("most accurate", np.inf)
     small = landscape.fewest_vectors(best.cell.error + max_loss / 100 + 1e-12)
     cap = max_vectors or int(max(best.vectors // 2, landscape.pareto_front()[0].vectors))
+    margin = f"{max_loss:g} point{'s' * (max_loss != 1)}"
     picks = (
         best,
-        pick(f"fewest vectors within {max_loss:g} points", small, found.fit(small, workers)),
+        pick(f"fewest vectors within {margin}", small, found.fit(small, workers)),
         under(f"most accurate with at most {cap} vectors", cap),
     )
     return LandscapeStudy(landscape, picks, len(training), len(training) < len(available))
