@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from slimsvm.data.read import read_dataset
+from slimsvm.data.read.labelled import read_dataset
 from slimsvm.data.splits import hold_out
 
 

@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 from helpers import blobs, dataset, write_csv
 
-from slimsvm.data import source, table
 from slimsvm.data.options import ColumnOptions
-from slimsvm.data.read import read_dataset, read_rows, read_test_set
+from slimsvm.data.read import source, table
+from slimsvm.data.read.labelled import read_dataset, read_test_set
+from slimsvm.data.read.rows import read_rows
 from slimsvm.data.splits import folds, hold_out, in_blocks, row_identities, sample
 from slimsvm.errors import InputError
 

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from slimsvm.cluster import connect as connect
     from slimsvm.data.dataset import Dataset as Dataset
     from slimsvm.data.options import ColumnOptions as ColumnOptions
-    from slimsvm.data.read import read_dataset as read_dataset
+    from slimsvm.data.read.labelled import read_dataset as read_dataset
     from slimsvm.errors import BudgetError as BudgetError
     from slimsvm.errors import InputError as InputError
     from slimsvm.errors import SlimSVMError as SlimSVMError
@@ -53,7 +53,7 @@ _HOMES = {
     "from_libsvm": "importers.libsvm",
     "from_sklearn": "importers.scikit",
     "load": "model.file",
-    "read_dataset": "data.read",
+    "read_dataset": "data.read.labelled",
     "search_grid": "train.grid",
     "simulate": "precision.simulation",
     "study_landscape": "studies.landscape",

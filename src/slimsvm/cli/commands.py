@@ -70,7 +70,7 @@ def design(
 ) -> None:
     """Design the smallest classifier for DATA, as C and a report."""
     from slimsvm.cli import display
-    from slimsvm.data.read import read_dataset, read_test_set
+    from slimsvm.data.read.labelled import read_dataset, read_test_set
     from slimsvm.design.request import Request, parse_bytes
     from slimsvm.folders import check_replaceable
     from slimsvm.importers.files import open_model
@@ -109,7 +109,7 @@ def predict(
     import numpy as np
 
     from slimsvm.cli import display
-    from slimsvm.data.read import missing_note, stream_rows
+    from slimsvm.data.read.rows import missing_note, stream_rows
     from slimsvm.importers.files import open_model
 
     loaded, classes, missing = open_model(model, scale_file), [], 0
@@ -140,7 +140,7 @@ def export(
 
     loaded, X = open_model(model, scale_file), None
     if data:
-        from slimsvm.data.read import read_rows
+        from slimsvm.data.read.rows import read_rows
 
         X = read_rows(data, loaded.schema, columns)
     summary = exports.export(loaded, out, to, name, X, lanes).summary()
@@ -182,7 +182,7 @@ def certify(
 ) -> None:
     """Prove how many bits keep the label of each row of DATA."""
     from slimsvm.cli import display
-    from slimsvm.data.read import read_rows
+    from slimsvm.data.read.rows import read_rows
     from slimsvm.importers.files import open_model
     from slimsvm.precision import bounds
     from slimsvm.report.certificate import certificate_summary

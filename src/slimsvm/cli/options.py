@@ -56,6 +56,16 @@ _SHARED: dict[type, dict[str, object]] = {
         "ordered": Annotated[
             bool | None, Option("--ordered", help="A recording: split into contiguous blocks.")
         ],
+        "independent": Annotated[
+            bool | None, Option("--independent", help="Independent draws: split at random.")
+        ],
+        "encoding": Annotated[
+            str | None, Option(metavar="NAME", help="Of a text file, such as cp1252 or gbk.")
+        ],
+        "skip_bad_lines": Annotated[
+            bool | None,
+            Option("--skip-bad-lines", help="Leave out damaged lines, and count them."),
+        ],
     },
     Run: {
         "as_json": Annotated[

@@ -70,7 +70,7 @@ def _inputs(
     scale_file: Path | None = None,
 ) -> "tuple[Dataset, KernelModel | IntegerModel | None]":
     from slimsvm.cli import display
-    from slimsvm.data.read import read_dataset, read_test_set
+    from slimsvm.data.read.labelled import read_dataset, read_test_set
     from slimsvm.importers.files import open_model
 
     model = open_model(path, scale_file) if path else None

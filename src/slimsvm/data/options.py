@@ -16,3 +16,10 @@ class ColumnOptions:
     feature: Sequence[str] = ()
     """Columns to use as features although they look like a group or a counter."""
     ordered: bool = False
+    """The rows are a recording, to be split in blocks."""
+    independent: bool = False
+    """The rows are independent draws, to be split at random."""
+    encoding: str | None = None
+    """Of a text file, by Python's name for it."""
+    skip_bad_lines: bool = False
+    """Leave out and count the lines that cannot be read, in place of refusing the file."""

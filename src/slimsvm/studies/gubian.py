@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from slimsvm.data.read import read_dataset
+from slimsvm.data.read.labelled import read_dataset
 from slimsvm.data.splits import balanced_split, split_weights
 from slimsvm.parallel import Workers
 from slimsvm.studies.noise import NoiseStudy, study_noise

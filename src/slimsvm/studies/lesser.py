@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
-from slimsvm.data.read import read_dataset
+from slimsvm.data.read.labelled import read_dataset
 from slimsvm.data.splits import folds
 from slimsvm.model.input_map import InputMap
 from slimsvm.parallel import Workers

@@ -10,7 +10,7 @@ import numpy as np
 from slimsvm.arrays import Floats
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.noise import Noise, Signal, check_levels
-from slimsvm.data.table import is_number
+from slimsvm.data.read.table import is_number
 from slimsvm.errors import InputError
 from slimsvm.model.classifier import Classifier
 from slimsvm.model.integer_model import IntegerModel

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from slimsvm.data.table import LABEL_NAMES, MISSING
+from slimsvm.data.read.table import LABEL_NAMES, MISSING
 
 SPACES = " "
 _NUMBER = r"[-+\N{MINUS SIGN}]?((\d+([.]\d*)?|[.]\d+)(e[-+]?\d+)?|inf)|true|false"

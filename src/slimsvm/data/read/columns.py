@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slimsvm.data.options import ColumnOptions
-from slimsvm.data.table import LABEL_NAMES, Table
+from slimsvm.data.read.table import LABEL_NAMES, Table
 from slimsvm.errors import InputError
 
 FEWEST_TO_JUDGE = 20

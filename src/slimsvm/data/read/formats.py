@@ -13,13 +13,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from slimsvm.data.delimited import delimited_table
-from slimsvm.data.source import Source, reading
-from slimsvm.data.table import Table, check_width
+from slimsvm.data.options import ColumnOptions
+from slimsvm.data.read.delimited import delimited_table
+from slimsvm.data.read.source import Source, reading
+from slimsvm.data.read.table import Table, check_width
 from slimsvm.errors import InputError
 from slimsvm.limits import MOST_FEATURES, MOST_SHEET_CELLS
 
-EXAMPLES = Path(__file__).with_name("examples")
+EXAMPLES = Path(__file__).parents[1] / "examples"
 _LIBSVM_LINE = re.compile(r"\s*[-+.\deE]+\s+(qid:\d+\s+)?(\d+:[-+.\w]+(\s+|$))+(#.*\s*)?")
 
 
@@ -34,7 +35,7 @@ def _example(path: Path) -> Path:
     return known[name]
 
 
-def open_table(path: Path) -> Table:
+def open_table(path: Path, options: ColumnOptions) -> Table:
     """The contents decide the format, not the name."""
     with reading(path):
         source = Source(_example(path))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,15 +12,16 @@ import pandas as pd
 
 from slimsvm.arrays import Floats, Ints
 from slimsvm.data.artificial import named_problem
-from slimsvm.data.columns import assign_roles, label_hint
 from slimsvm.data.dataset import Dataset
-from slimsvm.data.formats import open_table
-from slimsvm.data.matching import match_columns, match_roles
 from slimsvm.data.options import ColumnOptions
+from slimsvm.data.read.columns import assign_roles, label_hint
+from slimsvm.data.read.formats import open_table
+from slimsvm.data.read.matching import match_roles
+from slimsvm.data.read.rows import check_size, missing_note
+from slimsvm.data.read.table import Table, is_number
 from slimsvm.data.splits import in_blocks
-from slimsvm.data.table import Table, is_number
 from slimsvm.errors import InputError
-from slimsvm.limits import LARGEST_READING, MOST_CLASSES, MOST_ROWS, MOST_VALUES
+from slimsvm.limits import LARGEST_READING, MOST_CLASSES
 from slimsvm.schema import Label, Schema
 
 _WHOLE = re.compile(r"\+?(-?\d+)(?:[.,]0*)?")
@@ -60,22 +60,14 @@ class _Categories:
         ], texts
 
 
-def _check_size(table: Table, rows: float, features: int) -> None:
-    if rows > MOST_ROWS or rows * features > MOST_VALUES:
-        raise InputError(
-            f"{table.path} has over {rows:,.0f} rows of {features:,} features. The limits are "
-            f"{MOST_ROWS:,} rows and {MOST_VALUES:,} values: take a sample"
-        )
-
-
 def _gather(
     table: Table, features: list[str], categories: list[_Categories], most: float = np.inf
 ) -> Floats:
     """All rows' readings. The categories are filled on the way."""
-    _check_size(table, 0.9 * table.expected_rows, len(features))
+    check_size(table, 0.9 * table.expected_rows, len(features))
     parts, rows = [], 0
     for batch in table.batches([each.name for each in categories]):
-        _check_size(table, (rows := rows + len(batch)) - 1, len(features))
+        check_size(table, (rows := rows + len(batch)) - 1, len(features))
         parts.append(X := table.numbers(batch, features))
         if len(huge := np.argwhere(np.abs(X) > most)):
             row, column = huge[0]
@@ -86,10 +78,6 @@ def _gather(
         for each in categories:
             each.add(batch)
     return np.concatenate(parts, out=np.empty((rows, len(features))))  # in C order
-
-
-def missing_note(count: int) -> tuple[str, ...]:
-    return (f"Missing values: {count:,}. Each counts as its feature's centre.",) if count else ()
 
 
 def _check_classes(table: Table, column: str, y: Ints, labels: list[str]) -> None:
@@ -137,7 +125,8 @@ def read_dataset(file: str | os.PathLike[str], options: ColumnOptions | None = N
         problem, rows = artificial
         note = f"No classifier can err on fewer than {problem.bayes_error:.2%} of such rows."
         return replace(problem.draw(rows, np.random.default_rng(0)), notes=(note,))
-    options, table = options or ColumnOptions(), open_table(Path(file))
+    options = options or ColumnOptions()
+    table = open_table(Path(file), options)
     roles = assign_roles(table, options)
     X, y, labels, groups = _labelled(
         table, roles.features, roles.label, roles.group, LARGEST_READING
@@ -148,24 +137,6 @@ def read_dataset(file: str | os.PathLike[str], options: ColumnOptions | None = N
     )
     data = Dataset(schema, X, y, np.ones(len(y)), groups, roles.group)
     return _finished(_without_lone_group(data, options), options, [*table.notes, *roles.notes])
-
-
-def stream_rows(path: Path, schema: Schema, options: ColumnOptions) -> Iterator[Floats]:
-    """Batches of the readings that a model takes, from a file with or without labels."""
-    if named_problem(path):
-        yield read_dataset(path).X
-        return
-    table = open_table(path)
-    features = match_columns(table, schema, options)[0]
-    for batch in table.batches():
-        yield table.numbers(batch, features)
-
-
-def read_rows(path: Path, schema: Schema, options: ColumnOptions | None = None) -> Floats:
-    if named_problem(path):
-        return read_dataset(path).X
-    table = open_table(path)
-    return _gather(table, match_columns(table, schema, options or ColumnOptions())[0], [])
 
 
 def _class_indices(path: Path, texts: list[str], labels: tuple[Label, ...]) -> Ints:
@@ -193,7 +164,7 @@ def read_test_set(
         data = read_dataset(path)
         y = _class_indices(path, ["0", "1"], schema.labels)[data.y]
         return replace(data, schema=replace(data.schema, labels=schema.labels), y=y)
-    table = open_table(path)
+    table = open_table(path, options)
     roles = match_roles(table, schema, options)
     most = LARGEST_READING if to_train else np.inf
     X, indices, texts, groups = _labelled(table, roles.features, roles.label, roles.group, most)

@@ -10,9 +10,9 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from slimsvm.data.layout import SPACES, Layout, find_layout
-from slimsvm.data.source import Source, reading
-from slimsvm.data.table import MISSING, Table, check_width
+from slimsvm.data.read.layout import SPACES, Layout, find_layout
+from slimsvm.data.read.source import Source, reading
+from slimsvm.data.read.table import MISSING, Table, check_width
 from slimsvm.errors import InputError
 from slimsvm.parallel import ahead
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from slimsvm.data.columns import GROUP_NAME, Roles, assign_roles, find_column
 from slimsvm.data.options import ColumnOptions
-from slimsvm.data.table import LABEL_NAMES, Table
+from slimsvm.data.read.columns import GROUP_NAME, Roles, assign_roles, find_column
+from slimsvm.data.read.table import LABEL_NAMES, Table
 from slimsvm.errors import InputError
 from slimsvm.schema import Further, Schema
 

@@ -1,0 +1,1 @@
+"""Files to rows: formats, the table in them, and the roles of its columns."""
