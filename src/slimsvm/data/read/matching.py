@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from slimsvm.data.options import ColumnOptions
-from slimsvm.data.read.columns import GROUP_NAME, Roles, assign_roles, find_column
+from slimsvm.data.read.columns import assign_roles, find_column
 from slimsvm.data.read.table import LABEL_NAMES, Table
 from slimsvm.errors import InputError
 from slimsvm.schema import Further, Schema
@@ -75,36 +75,3 @@ def match_columns(table: Table, schema: Schema, options: ColumnOptions) -> _Matc
     if table.named and schema.named:
         return _by_name(table, schema)
     return _by_position(table, schema, options)
-
-
-def match_roles(table: Table, schema: Schema, options: ColumnOptions) -> Roles:
-    features, places = match_columns(table, schema, options)
-    taken = {*features, *options.ignore}
-    rest = [name for name in table.names if name not in taken]
-
-    def given(column: str | None, option: str) -> list[str]:
-        """Options describe the training file, whose columns this one need not share."""
-        if column and column in schema.columns and column not in table.names:
-            return [places[column]] if column in places else []
-        found = [find_column(table, column, option)] if column else []
-        return [name for name in found if name in rest]
-
-    named = [name for name in rest if table.named]
-    groups = given(options.group, "--group") + [
-        name for name in named if GROUP_NAME.fullmatch(name)
-    ]
-    groups += [
-        places[name]
-        for name in schema.columns
-        if GROUP_NAME.fullmatch(name) and places.get(name) in rest
-    ]
-    known = [places[schema.label_column]] if places.get(schema.label_column) in rest else []
-    # A model trained here knows its label's name. An imported one does not.
-    guessed = [name for name in rest[-1:] if not (schema.columns and schema.named and table.named)]
-    labels = known * bool(schema.columns) + given(options.label, "--label")
-    labels += [name for name in named if name.lower() in LABEL_NAMES] + guessed
-    if not labels:
-        raise InputError(f"{table.path} has no label column: name it with --label")
-    return Roles(
-        labels[0], next((name for name in groups if name != labels[0]), None), features, []
-    )
