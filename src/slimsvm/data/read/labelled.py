@@ -16,7 +16,7 @@ from slimsvm.data.dataset import Dataset
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.columns import GROUP_NAME, Roles, assign_roles, find_column, label_hint
 from slimsvm.data.read.formats import open_table
-from slimsvm.data.read.matching import match_roles
+from slimsvm.data.read.matching import match_columns
 from slimsvm.data.read.rows import check_size, missing_note
 from slimsvm.data.read.table import LABEL_NAMES, Table, is_number
 from slimsvm.data.splits import in_blocks
