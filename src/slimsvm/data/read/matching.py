@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
 from slimsvm.data.options import ColumnOptions
-from slimsvm.data.read.columns import assign_roles, find_column
+from slimsvm.data.read.columns import find_column
 from slimsvm.data.read.table import LABEL_NAMES, Table
 from slimsvm.errors import InputError
 from slimsvm.schema import Further, Schema
@@ -59,13 +57,11 @@ def _by_position(table: Table, schema: Schema, options: ColumnOptions) -> _Match
             return [places[name] for name in features], places
     if len(rest) == len(features) + 1 and not dropped:
         return rest[:-1], {}
-    with suppress(InputError):  # perhaps it has ids and groups beside them
-        found = assign_roles(table, options).features
-        wider = schema.further is not Further.REFUSED and len(found) > len(features)
-        if wider or len(found) == len(features):
-            return found, {}
+    if schema.further is not Further.REFUSED and len(rest) > len(features):
+        return rest if dropped else rest[:-1], {}
     raise InputError(
-        f"{table.path} has {len(names)} columns, but the model reads {len(features)} features"
+        f"{table.path} has {len(names)} columns, but the model reads {len(features)} features: "
+        "name the others with --ignore or --label"
     )
 
 

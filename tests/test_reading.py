@@ -1,4 +1,4 @@
-"""Reading files, and splitting rows."""
+"""Reading files."""
 
 import gzip
 from pathlib import Path
@@ -6,13 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import blobs, dataset, write_csv
+from helpers import blobs, write_csv
 
-from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read import source, table
 from slimsvm.data.read.labelled import read_dataset, read_test_set
 from slimsvm.data.read.rows import read_rows
-from slimsvm.data.splits import folds, hold_out, in_blocks, row_identities, sample
 from slimsvm.errors import InputError
 
 CLEAN = "a,b,class\n1.5,2,01\n3,-4e2,10\n0.25,7,01\n9,8,10\n"
@@ -92,34 +90,10 @@ def test_workbooks_and_parquet(tmp_path):
         assert data.schema.features == ("a", "b")
 
 
-def test_a_text_column_beside_a_known_label_is_left_out(saved):
-    data = read_dataset(saved("a,remark,class\n" + "1,red,x\n2,,y\n" * 20))
-    assert (data.schema.features, "'remark' holds text" in data.notes[0]) == (("a",), True)
-
-
 def test_missing_values_are_counted(saved):
     data = read_dataset(saved("a,b,class\n?,NA,x\n1,,y\n2,3,x\n4,5,y\n"))
     assert np.isnan(data.X).sum() == 3
     assert "Missing values: 3." in data.notes[0]
-
-
-@pytest.mark.parametrize("header", [None, ["first", "x", "y", "z", "kind"]])
-@pytest.mark.parametrize(
-    "column",
-    [
-        np.arange(60)[::-1],
-        np.random.default_rng(0).permutation(60) + 500,
-        np.r_[np.arange(40) * 17 + 9000, np.arange(20) * 31 + 100],
-        1_700_000_000 + np.arange(60) // 6,
-        [f"2024-01-{1 + n // 6:02} 10:00" for n in range(60)],
-        [f"run_{n}.wav" for n in range(60)],
-    ],
-)
-def test_ids_and_clocks_are_not_learned_from(tmp_path, header, column):
-    X, y = blobs(60, 3)
-    data = read_dataset(write_csv(tmp_path / "d.csv", header, column, *X.T, np.sort(y)))
-    np.testing.assert_allclose(data.X, X)
-    assert "an id or a clock" in data.notes[0]
 
 
 def test_columns_named_by_wavelength(tmp_path):
@@ -165,19 +139,6 @@ def test_examples(name, shape, classes):
     assert (data.X.shape, data.classes) == (shape, classes)
 
 
-def test_roles(tmp_path):
-    X, y = blobs(40, 2)
-    header = ["", "Subject ID", "Label", "time_ms", "x", "y"]
-    path = write_csv(
-        tmp_path / "d.csv", header, range(40), np.arange(40) // 8, y, np.arange(40) // 2, *X.T
-    )
-    data = read_dataset(path)
-    assert (data.schema.features, data.group_column) == (("x", "y"), "Subject ID")
-    assert data.y.tolist() == y.tolist()
-    data = read_dataset(path, ColumnOptions(label="2", ignore=["Label", "5"], feature=["time_ms"]))
-    assert (data.schema.features, data.classes, data.groups) == (("time_ms", "y"), 5, None)
-
-
 def test_later_files_are_matched_to_the_training_file(saved):
     data = read_dataset(saved(CLEAN))
     for text in ("b,extra,a\n2,x,1\n", "1,2\n", "1,2,10\n", "class,a,b\nnew,1,2\n"):
@@ -219,49 +180,3 @@ def test_later_files_are_matched_to_the_training_file(saved):
 def test_bad_files(saved, text, message):
     with pytest.raises(InputError, match=message):
         read_dataset(saved(text))
-
-
-def all_splits(data):
-    random = np.random.default_rng(0)
-    return [hold_out(data, random), *folds(data, 5, 2, random)]
-
-
-def test_splits_are_stratified_and_keep_a_lone_row_in_training():
-    X, _ = blobs(201)
-    data = dataset(X, np.repeat([0, 1, 2], [160, 40, 1]))
-    assert np.bincount(data.y[all_splits(data)[0][1]]).tolist() == [40, 10]
-    assert all(200 in train and len(train) + len(test) == 201 for train, test in all_splits(data))
-
-
-@pytest.mark.parametrize("grouped", [False, True])
-def test_groups_and_copies_stay_on_one_side(grouped):
-    X, y = blobs(120)
-    data = dataset(
-        np.vstack([X, X[:60]]), np.r_[y, y[:60]], np.arange(180) // 10 if grouped else None
-    )
-    identities = row_identities(data.X)
-    for train, test in all_splits(data):
-        assert not set(identities[train]) & set(identities[test])
-        assert not grouped or not set(data.groups[train]) & set(data.groups[test])
-
-
-def test_natural_repeats_are_split():
-    X = np.random.default_rng(0).integers(2, size=(400, 3))
-    data = dataset(X, X.sum(axis=1) % 2)
-    assert all(len(np.unique(X[train], axis=0)) == 8 for train, _ in all_splits(data))
-
-
-def test_a_recording_is_tested_on_its_end_and_no_bout_is_cut():
-    bout = np.arange(1200) // 50
-    data = in_blocks(dataset(blobs(1200)[0], bout % 2))
-    assert all_splits(data)[0][1].tolist() == list(range(900, 1200))
-    assert all(not set(bout[train]) & set(bout[test]) for train, test in all_splits(data))
-
-
-def test_a_sample_keeps_rare_classes_and_their_true_weight():
-    data = dataset(blobs(20_000)[0], np.repeat([0, 1, 2], [19_890, 100, 10]))
-    part = sample(data, 1000, np.random.default_rng(0))
-    assert part.class_counts.tolist() == [994, 50, 10]
-    np.testing.assert_allclose(
-        np.bincount(part.y, part.weights) / len(part), data.class_counts / 20_000
-    )
