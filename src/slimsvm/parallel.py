@@ -8,10 +8,12 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from functools import cache, wraps
+from queue import Empty, SimpleQueue
 from typing import ParamSpec, TypeVar
 
 import numpy as np
@@ -25,6 +27,12 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, the tasks done and the tasks in all."""
+
+POLL_SECONDS = 0.1
+"""An endless wait would not wake for Ctrl-C on every system, nor for an enclosing run's end."""
+
+_stop_flag: ContextVar[NDArray[np.uint8]] = ContextVar("stop_flag")
+"""The flag of the run, that is the call of `Workers.map`, which this thread works for."""
 
 
 def available_cores() -> int:
@@ -67,12 +75,13 @@ def ahead(
 
 @dataclass(frozen=True)
 class Workers:
-    """How many tasks run at once, and who hears of their progress."""
+    """How many tasks run at once, and who hears of their progress.
+
+    It keeps nothing of a run, so it can be used again after a failure, and by several threads.
+    """
 
     jobs: int | None = None
     progress: Progress | None = None
-    stop: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(1, np.uint8))
-    """Set when the run is abandoned. Compiled loops, which see no signals, poll it."""
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
@@ -86,12 +95,20 @@ class Workers:
     def count(self) -> int:
         return self.jobs or available_cores()
 
+    @property
+    def stop(self) -> NDArray[np.uint8]:
+        """One byte, set when the calling task's run is abandoned. Read it inside the task.
+
+        Compiled loops, which see no signals, poll it. Outside a task, nothing ever sets it.
+        """
+        return _stop_flag.get(np.zeros(1, np.uint8))
+
     def silent(self) -> Workers:
         return replace(self, progress=None)
 
     def alone(self) -> Workers:
         """For the work inside one task."""
-        return Workers(1, None, self.stop)
+        return Workers(1)
 
     def report(self, stage: str, done: int, total: int) -> None:
         if self.progress and stage:
@@ -100,29 +117,42 @@ class Workers:
     def map(
         self, function: Callable[[Task], Result], tasks: Sequence[Task], stage: str = ""
     ) -> list[Result]:
-        """Results in the order of the tasks, whatever the number of workers."""
+        """Results in the order of the tasks, whatever the number of workers.
+
+        The first task to fail ends the run with its error. The others are told to stop only then,
+        so their interruptions never hide it.
+        """
+        stop = np.zeros(1, np.uint8)
 
         def run(task: Task) -> Result:
-            result = function(task)
-            self.check()
-            return result
+            _stop_flag.set(stop)
+            return function(task)
 
-        results = []
+        self.check()
         self.report(stage, 0, len(tasks))
+        finished: SimpleQueue[Future[Result]] = SimpleQueue()
         # Even one job gets a thread: the caller's must stay free to receive Ctrl-C.
         pool = ThreadPoolExecutor(self.count)
         try:
-            for future in [pool.submit(run, task) for task in tasks]:
-                while not wait([future], timeout=0.1).done:
-                    pass  # an endless wait would not wake for Ctrl-C on every system
-                results.append(future.result())
-                self.report(stage, len(results), len(tasks))
+            futures = [pool.submit(run, task) for task in tasks]
+            for future in futures:
+                future.add_done_callback(finished.put)
+            for done in range(1, len(tasks) + 1):
+                self._next_finished(finished).result()
+                self.report(stage, done, len(tasks))
         except BaseException:
-            self.stop[0] = 1
+            stop[0] = 1
             raise
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-        return results
+        return [future.result() for future in futures]
+
+    def _next_finished(self, finished: SimpleQueue[Future[Result]]) -> Future[Result]:
+        """Wait for a task, unless the caller is itself a task of a run that is abandoned."""
+        while True:
+            self.check()
+            with suppress(Empty):
+                return finished.get(timeout=POLL_SECONDS)
 
     def spread(
         self, function: Callable[[Task], Result], tasks: Sequence[Task], stage: str = ""
@@ -135,6 +165,6 @@ class Workers:
         return self.map(lambda _: function(), [None])[0]
 
     def check(self) -> None:
-        """End the calling task if the run was abandoned."""
+        """End the calling task if its run was abandoned."""
         if self.stop[0]:
             raise KeyboardInterrupt
