@@ -1,6 +1,7 @@
 """A Dask scheduler and two workers, started here on loopback."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -57,6 +58,10 @@ def test_a_study_survives_a_killed_worker(cluster):
 
     with slimsvm.connect(address, progress=kill_one) as workers:
         remote = slimsvm.study_noise(data, workers=workers, **options)
+        # One thread is left, which joblib takes for no cluster at all.
+        with pytest.raises(ZeroDivisionError):
+            workers.spread(lambda task: 1 / task, range(3))
+        assert workers.spread(lambda _: os.getpid(), range(3)) == [processes[1].pid] * 3
     local = slimsvm.study_noise(data, **options)
     assert [process.poll() for process in processes] == [-9, None]
     np.testing.assert_array_equal(remote.sweeps[0].errors, local.sweeps[0].errors)
@@ -74,6 +79,8 @@ class Counted:
 def test_grids_and_designs_equal_local_ones(cluster, tmp_path):
     address, shared = cluster[0], Counted()
     with slimsvm.connect(address) as workers:
+        with pytest.raises(ZeroDivisionError):
+            workers.spread(lambda task: 1 / task, range(9))
         assert workers.spread(lambda task: shared[task % 3], range(30)) == [1, 2, 3] * 10
         assert Counted.packed == 1
     X, y = blobs(120, classes=3)

@@ -38,7 +38,11 @@ class _Shared:
         return function
 
 
-def _run(shared: _Shared, task: object) -> object:
+def _run(shared: Any, task: object) -> object:
+    """Run one task on a worker, where Dask has put the `_Shared` in place of its future."""
+    if not isinstance(shared, _Shared):
+        # If the cluster has one thread, joblib skips its back end and makes the call at home.
+        return shared.client.submit(_run, shared, task, pure=False).result()
     with one_blas_thread():
         return shared.function(task)
 
