@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from slimsvm import caches
+
 if TYPE_CHECKING:
     from slimsvm.cluster import connect as connect
     from slimsvm.data.dataset import Dataset as Dataset
@@ -31,6 +33,9 @@ if TYPE_CHECKING:
     from slimsvm.studies.scarcity import study_scarcity as study_scarcity
     from slimsvm.train.grid import search_grid as search_grid
     from slimsvm.train.landscape import Landscape as Landscape
+
+# Here, since commands, Python callers and a cluster's workers all pass through before any tool.
+caches.provide_caches()
 
 # Names are imported on first use, so that the command line starts without NumPy and Numba.
 _HOMES = {
@@ -69,7 +74,10 @@ if not TYPE_CHECKING:
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'slimsvm' has no attribute {name!r}")
-    return getattr(import_module(f"slimsvm.{_HOMES[name]}"), name)
+    if _HOMES[name] != "errors":
+        caches.require_numba_cache()
+    globals()[name] = getattr(import_module(f"slimsvm.{_HOMES[name]}"), name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -69,17 +69,21 @@ def design(
     target: Target = "cortex-m0",
 ) -> None:
     """Design the smallest classifier for DATA, as C and a report."""
+    from slimsvm.caches import require_loadable_builds
     from slimsvm.cli import display
     from slimsvm.data.read.labelled import read_dataset, read_test_set
     from slimsvm.design.request import Request, parse_bytes
     from slimsvm.folders import check_replaceable
     from slimsvm.importers.files import open_model
+    from slimsvm.targets.c.toolchain import has_mcu_extra
     from slimsvm.targets.names import check_name
 
     budgets = None if flash is None else parse_bytes(flash), max_vectors, max_instructions
     request = Request(max_loss, *budgets, target, class_weight is not None, seed, snr, adc_bits)
     check_name(name)
     check_replaceable(out, for_design=True)
+    if has_mcu_extra():
+        require_loadable_builds()
     if scale_file and not given:
         raise InputError("--scale-file goes with a LIBSVM model, given with --from")
     model = open_model(given, scale_file) if given else None

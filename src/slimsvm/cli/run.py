@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from slimsvm import caches
+
 if TYPE_CHECKING:
     from slimsvm.cli.display import Line
     from slimsvm.parallel import Workers
@@ -19,6 +21,9 @@ class Run:
     as_json: bool = False
     jobs: int | None = None
     scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        caches.require_numba_cache()
 
     @contextmanager
     def workers(self) -> Iterator[Workers]:
@@ -43,3 +48,7 @@ class Run:
 
 class LongRun(Run):
     """Of a command whose grids and studies can go to a cluster."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        caches.require_temporary_folder()  # for the report and the compilers, which come last
