@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ctypes
+import errno
 import json
 import os
+import re
 import shutil
 import signal
 import threading
@@ -14,6 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from slimsvm.caches import try_writing
 from slimsvm.errors import InputError
 from slimsvm.files import write_text
 
@@ -21,22 +24,38 @@ SUMMARY = "summary.json"
 _HERE, _SWAP = -100, 2
 """AT_FDCWD, and RENAME_EXCHANGE or RENAME_SWAP."""
 _DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_VOLUME_FOLDER = "lost+found"
+"""At the top of a mounted disk. It belongs to the file system, and stays."""
+_LEFT_BY_A_KILL = re.compile(r"\.slimsvm\.[0-9a-f]{8}\.(new|old)")
+_FIXED_IN_PLACE = {errno.EBUSY, errno.EXDEV, errno.EACCES, errno.EPERM, errno.EROFS, errno.EINVAL}
+"""What a system says when a folder cannot be moved, or no twin of it can be made beside it."""
 
 
 def _is_design(summary: dict[str, Any]) -> bool:
     return "hash" in summary
 
 
+def _entries(folder: Path) -> list[Path]:
+    """All that a replacement of the folder removes."""
+    try:
+        entries = list(folder.iterdir())
+    except FileNotFoundError:
+        return []
+    if os.path.ismount(folder):
+        return [path for path in entries if path.name != _VOLUME_FOLDER]
+    return entries
+
+
 def check_replaceable(folder: Path, for_design: bool) -> None:
     """The folder must be new, empty, or an earlier run's. A study never replaces a design."""
     try:
-        folder = folder.resolve()
+        folder = Path(os.path.realpath(folder))
         if folder == Path.cwd():
             raise InputError("--out cannot be the working folder, since it is replaced whole")
-        above = next((parent for parent in folder.parents if parent.exists()), folder)
-        if not above.is_dir() or not os.access(above, os.W_OK):
-            raise InputError(f"cannot write to {folder}: {above} is not a writable folder")
-        present = {path.name: path for path in folder.iterdir()} if folder.exists() else {}
+        present = {
+            path.name: path for path in _entries(folder) if not _LEFT_BY_A_KILL.fullmatch(path.name)
+        }
+        try_writing(folder)
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
     try:
@@ -91,25 +110,102 @@ def _swap_by_renames(draft: Path, folder: Path) -> None:
         earlier.rename(draft)
 
 
-def _replace_folder(folder: Path, files: dict[str, str], for_design: bool) -> None:
-    draft = folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}.new")
+@contextmanager
+def _draft(parent: Path, name: str) -> Iterator[Path]:
+    """A new hidden folder. Whatever has its name at the end of the block is removed."""
+    draft = parent / f".{name}.{uuid.uuid4().hex[:8]}.new"
     try:
         draft.mkdir(parents=True)
-        for name, text in files.items():
-            write_text(draft / name, text)
+        yield draft
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _fill(draft: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        write_text(draft / name, text)
+
+
+def _copy_access(folder: Path, draft: Path) -> None:
+    """Give the draft the folder's owner, group, mode and access lists."""
+    wanted = folder.stat()
+    made = draft.stat()
+    if (made.st_uid, made.st_gid) != (wanted.st_uid, wanted.st_gid):
+        shutil.chown(draft, wanted.st_uid, wanted.st_gid)
+    shutil.copystat(folder, draft)
+
+
+def _replace_whole(folder: Path, files: dict[str, str], for_design: bool) -> None:
+    with _draft(folder.parent, folder.name) as draft:
+        if folder.exists():
+            # First, so that the files are never more public than the folder, and inherit from it.
+            _copy_access(folder, draft)
+        _fill(draft, files)
         check_replaceable(folder, for_design)
         if not folder.exists():
             draft.rename(folder)
         elif not _exchange(draft, folder):
             _swap_by_renames(draft, folder)
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Rename each source to its target, or after a failure put all back."""
+    for count, (source, target) in enumerate(moves):
+        try:
+            source.rename(target)
+        except OSError:
+            for origin, moved in reversed(moves[:count]):
+                moved.rename(origin)
+            raise
+
+
+def _replace_contents(folder: Path, files: dict[str, str], for_design: bool) -> None:
+    """For a folder that cannot move. All earlier files leave before any new one arrives.
+
+    A summary leaves last and arrives first. So after a kill it lists every file that is there, and
+    the next run accepts the folder.
+    """
+    with _draft(folder, "slimsvm") as draft:
+        _fill(draft, files)
+        check_replaceable(folder, for_design)
+        leaving = [path for path in _entries(folder) if path != draft]
+        leaving.sort(key=lambda path: path.name == SUMMARY)
+        arriving = sorted(files, key=lambda name: name != SUMMARY)
+        earlier = draft.with_suffix(".old")
+        moves = [(path, earlier / path.name) for path in leaving]
+        moves += [(draft / name, folder / name) for name in arriving]
+        with _uninterrupted():
+            earlier.mkdir()
+            try:
+                _move_all(moves)
+            except OSError:
+                earlier.rmdir()
+                raise
+            shutil.rmtree(earlier, ignore_errors=True)
+
+
+def _replace_folder(folder: Path, files: dict[str, str], for_design: bool) -> None:
+    try:
+        if os.path.ismount(folder):
+            _replace_contents(folder, files, for_design)
+            return
+        try:
+            _replace_whole(folder, files, for_design)
+        except OSError as error:
+            # Only trying shows a bind mount within one file system, or a parent that is not ours.
+            if error.errno not in _FIXED_IN_PLACE or not folder.exists():
+                raise
+            _replace_contents(folder, files, for_design)
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def write_folder(folder: Path, files: dict[str, str], summary: dict[str, Any]) -> dict[str, Any]:
+    """Replace the folder, or the one that it links to, by the files (name: text) and the summary.
+
+    Returns the summary as written, with the names of the files.
+    """
     summary = summary | {"files": [*files, SUMMARY]}
     text = json.dumps(summary, indent=2, allow_nan=False) + "\n"
-    _replace_folder(folder.resolve(), files | {SUMMARY: text}, _is_design(summary))
+    _replace_folder(Path(os.path.realpath(folder)), files | {SUMMARY: text}, _is_design(summary))
     return summary
