@@ -235,5 +235,6 @@ def test_a_folder_with_other_files_is_refused(tmp_path, other):
 
 
 def test_help_imports_nothing_heavy():
-    script = "import sys, slimsvm.cli; print({'numpy', 'numba', 'pandas'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+    command = [sys.executable, "-X", "importtime", "-m", "slimsvm", "--help"]
+    imported = set(subprocess.run(command, capture_output=True, text=True).stderr.split())
+    assert imported & {"typer", "numpy", "numba", "pandas"} == {"typer"}
