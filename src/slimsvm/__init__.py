@@ -1,11 +1,16 @@
 """The smallest kernel classifier that keeps your accuracy, as verified integer C or Verilog."""
 
+from __future__ import annotations
+
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
 from slimsvm import caches
 
+# Not typing's own: importing that would be most of the time before a command can handle Ctrl-C.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from slimsvm.cluster import connect as connect
     from slimsvm.data.dataset import Dataset as Dataset
     from slimsvm.data.options import ColumnOptions as ColumnOptions

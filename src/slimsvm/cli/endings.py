@@ -8,9 +8,12 @@ import signal
 import sys
 from contextlib import suppress
 from types import FrameType
-from typing import NoReturn, TextIO
 
 from slimsvm.errors import InputError
+
+TYPE_CHECKING = False  # Ctrl-C is not yet handled, and typing is slow to import
+if TYPE_CHECKING:
+    from typing import NoReturn, TextIO
 
 INTERRUPTED = 130
 PIPE_CLOSED = 141
