@@ -1,5 +1,6 @@
 """Imported models against scikit-learn and LIBSVM's own programs, and their C against both."""
 
+import inspect
 import json
 import subprocess
 import warnings
@@ -11,11 +12,12 @@ from helpers import blobs, require, run_cli, write_csv
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
-from sklearn import datasets, decomposition, preprocessing, svm
+from sklearn import datasets, decomposition, feature_selection, preprocessing, svm
 from sklearn.feature_selection import SelectKBest, VarianceThreshold
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import all_estimators
 from test_c import COMPILERS, assert_same_as_python
 
 import slimsvm
@@ -104,6 +106,35 @@ def test_random_pipelines(seed, classes, kernel, steps, gamma, C, break_ties):
     clear = np.all(np.abs(scores.reshape(len(rows), -1)) > 1e-5 * doubt, axis=1)
     assert model.predict(rows)[clear].tolist() == expected[clear].tolist()
     assert_c_is_within_its_bound(model, X if seed % 4 else None, rows)
+
+
+SELECTORS = {
+    name: kind
+    for name, kind in all_estimators("transformer")
+    if issubclass(kind, feature_selection.SelectorMixin)
+}
+
+
+@pytest.mark.parametrize("name", SELECTORS)
+def test_every_selector_of_scikit_learn(name):
+    X, y = blobs(60, 5, 3)
+    X[:, 1] = np.random.default_rng(0).normal(size=60) / 100
+    wanted = {"estimator": svm.SVC(kernel="linear"), "k": 3, "cv": 2, "threshold": 0.1}
+    wanted |= {"percentile": 60, "param": 60}
+    taken = inspect.signature(SELECTORS[name]).parameters
+    selector = SELECTORS[name](**{key: wanted[key] for key in wanted if key in taken})
+    fitted, rows = make_pipeline(selector, svm.SVC()).fit(X, y), with_strays(X)
+    assert not selector.get_support().all()
+    assert slimsvm.from_sklearn(fitted).predict(rows).tolist() == fitted.predict(rows).tolist()
+
+
+@pytest.mark.parametrize("kind", [feature_selection.RFE, feature_selection.RFECV])
+def test_recursive_elimination_as_the_classifier(kind):
+    X, y = blobs(60, 5, 3)
+    with pytest.raises(slimsvm.InputError, match="not fitted"):
+        slimsvm.from_sklearn(kind(svm.LinearSVC()))
+    fitted, rows = kind(svm.LinearSVC()).fit(X, y), with_strays(X)
+    assert slimsvm.from_sklearn(fitted).predict(rows).tolist() == fitted.predict(rows).tolist()
 
 
 @pytest.mark.parametrize("with_data", [False, True])

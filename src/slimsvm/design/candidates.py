@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Literal
 
@@ -70,18 +71,20 @@ def build(
     ends = np.array(training_range(observed.X))
     X = sample(observed, RANGE_ROWS, np.random.default_rng(seed)).X
 
-    def from_grid(number: int) -> tuple[KernelModel, list[Built]]:
-        random = np.random.default_rng(seed)
-        model = teacher.svm(number, training, random, workers)
+    def from_grid(number: int) -> list[Built]:
+        model = teacher.svms[number]
         if not has_table_form(model):
-            return model, []
+            return []
+        random = deepcopy(teacher.random)
         widths = narrowest_widths(model, ends, blends(X, random), changes=0.004)
-        return model, [Built("grid", GridRecipe(number, widths), lower(model, widths, ends))]
+        return [Built("grid", GridRecipe(number, widths), lower(model, widths, ends))]
 
-    svms = workers.spread(from_grid, range(teacher.count), "Training the reference SVM")
-    reference, grid = svms[0][0], [each for _, built in svms for each in built]
+    lowered = workers.spread(from_grid, range(len(teacher.svms)))
+    grid = [each for built in lowered for each in built]
+    reference = teacher.svms[0]
     student_map = teacher.student_map(reference, training)
-    lessons = prepare(reference, training, np.random.default_rng(seed), student_map, workers.jobs)
+    random = np.random.default_rng(seed)
+    lessons = prepare(reference, training, random, student_map, workers.jobs, teacher.fidelity)
     kinds = [False, True] if student_map.dimensions >= WIDE else [False]
     chains = workers.spread(
         lambda projected: Shrinker(lessons, seed, workers).explore(projected, request.max_vectors),
@@ -113,7 +116,9 @@ def build(
     return reference, [*shrunk, *grid, faithful]
 
 
-def _validation_splits(training: Dataset, random: np.random.Generator) -> list[Split]:
+def validation_splits(training: Dataset, seed: int) -> list[Split]:
+    """New folds: on those of the search, the reference is the luckiest of many cells."""
+    random = np.random.default_rng([seed, 1])
     splits = folds(training, 5, 2 if len(training) < 1000 else 1, random)
     if training.groups is not None and len(training) <= 10 * VALIDATION_ROWS:
         return splits  # groups differ, so every one counts
@@ -136,9 +141,10 @@ def validate(
             held = np.tile(held, int(np.clip(NOISY_VALIDATION_ROWS // len(held), 1, 10)))
         X = training.take(held).observed(random).X
         seen = np.array(training_range(data.observed(random).X))
-        svms = [teacher.in_fold(each, data, random, workers) for each in range(teacher.count)]
+        svms = teacher.in_fold(data, random, workers)
         reference = svms[0]
-        lessons = prepare(reference, data, random, teacher.student_map(reference, data))
+        student_map = teacher.student_map(reference, data)
+        lessons = prepare(reference, data, random, student_map, fidelity=teacher.fidelity)
         shrunk = Shrinker(lessons, seed + number, workers).replay(
             [r for r in recipes if isinstance(r, Recipe)]
         )
@@ -159,7 +165,6 @@ def validate(
             predictions,
         )
 
-    # New folds: on those of the search, the reference is the luckiest of many cells.
-    splits = _validation_splits(training, np.random.default_rng([seed, 1]))
+    splits = validation_splits(training, seed)
     results = workers.spread(in_fold, list(enumerate(splits)), "Validating")
     return Validation(*(np.concatenate(parts, axis=-1) for parts in zip(*results, strict=True)))

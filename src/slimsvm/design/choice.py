@@ -51,7 +51,7 @@ def choose(
             found[f"loses {candidate.loss:.2f} points"] = (candidate.loss + 1) / (allowed + 1)
         if candidate.lost_classes:
             label = candidate.model.schema.labels[candidate.lost_classes[0]]
-            found[f"gives up the small class {label!r}"] = 50.0
+            found[f"gives up rows of class {label!r}"] = 50.0
         if request.max_instructions and candidate.fits and (thorough or not found):
             count = instructions(candidate)
             if count > request.max_instructions:

@@ -27,6 +27,8 @@ from slimsvm.studies.accuracy import independent_units, standard_error
 PRIOR_SPREAD = 0.35
 """Points. The prior's standard deviation is this plus half the prior."""
 KEPT_RECALL = 0.85
+RECALL_SLACK = 2.0
+"""Points of one class's recall that may be traded for another's, under a weighted given model."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +67,16 @@ def steadied(counted: Floats, noise: Floats, expected: Floats, kinds: Sequence[K
 
 
 def estimate_losses(
-    training: Dataset, validation: Validation, kinds: Sequence[Kind], recalls: Floats
+    training: Dataset,
+    validation: Validation,
+    kinds: Sequence[Kind],
+    recalls: Floats,
+    keep_recalls: bool = False,
 ) -> Losses:
-    """`recalls` is [candidate, class], on the candidates' training rows. The reference is last."""
+    """`recalls` is [candidate, class], on the candidates' training rows. The reference is last.
+
+    With `keep_recalls`, a candidate also loses a class by trading its recall for another's.
+    """
     truth, weights = training.y[validation.rows], training.weights[validation.rows]
     units = independent_units(training)[validation.rows]
     right = (validation.reference == truth).astype(float)
@@ -81,6 +90,14 @@ def estimate_losses(
         _lost_classes(training, validation, predictions, recall, recalls[-1])
         for predictions, recall in zip(validation.predictions, recalls, strict=True)
     ]
+    if keep_recalls:
+        for label in np.unique(truth).tolist():
+            own = truth == label
+            # Weighted accuracy is flat about its best threshold, so it cannot show this drift.
+            drift = losses[:, own].mean(axis=1) - counted.clip(min=0)
+            errors = np.array([standard_error(e[own], weights[own], units[own]) for e in losses])
+            for number in np.flatnonzero(drift - errors > RECALL_SLACK):
+                lost[number] = tuple(sorted({*lost[number], label}))
     accuracy = float(np.average(right, weights=weights))
     return Losses(accuracy, counted, steadied(counted, noise, expected, kinds), lost)
 

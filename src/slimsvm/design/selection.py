@@ -10,7 +10,7 @@ import numpy as np
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.noise import Signal
 from slimsvm.data.splits import sample
-from slimsvm.design.candidates import Built, build, validate
+from slimsvm.design.candidates import Built, build, validate, validation_splits
 from slimsvm.design.choice import Candidate, choose
 from slimsvm.design.loss import estimate_losses
 from slimsvm.design.reference import Search, search
@@ -21,6 +21,7 @@ from slimsvm.lower.rounding import with_far_distance
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.parallel import Workers, one_blas_thread
+from slimsvm.shrink.lessons import Fidelity
 from slimsvm.targets.c.chips import chip_named
 from slimsvm.targets.c.layout import Layout
 from slimsvm.targets.c.measure import measure
@@ -31,13 +32,15 @@ class Selection:
     request: Request
     training: Dataset
     search: Search | None
-    """None if the reference was given."""
+    """None if the reference was given. Its best cell has the C that the reference really has."""
     reference: KernelModel
     validated_accuracy: float
     """The reference's."""
     candidates: tuple[Candidate, ...]
     chosen: Candidate
     model: IntegerModel
+    remarks: tuple[str, ...]
+    """What the user must be told about the reference and the validated figures."""
 
 
 def missing_tools(request: Request) -> MissingToolError | None:
@@ -69,17 +72,52 @@ def select(
         )
     with one_blas_thread():
         teacher: Teacher = (
-            Given.on(given, training)
+            Given.on(given, training, request, workers)
             if given
-            else Searched(search(training, random, workers), request)
+            else Searched.on(search(training, random, workers), training, request, workers)
         )
-        reference, built = build(training, teacher, request, workers)
-        candidates, validated = _appraise(training, teacher, built, request, by_flash, workers)
+        weighted = training
+        if isinstance(teacher, Given) and teacher.fidelity is Fidelity.SHARES:
+            weighted = replace(
+                training, weights=training.weights * teacher.class_weights[training.y]
+            )
+        reference, built = build(weighted, teacher, request, workers)
+        candidates, validated = _appraise(weighted, teacher, built, request, by_flash, workers)
+        if isinstance(teacher, Given):
+            validated = min(validated, accuracy_ceiling(weighted, teacher, request.seed, workers))
         measured = cache(lambda candidate: measure(candidate.model, chip, training.X))
         chosen = choose(candidates, request, lambda candidate: measured(candidate).instructions)
         model = with_far_distance(chosen.model, training.observed(random).X)
     found = teacher.search if isinstance(teacher, Searched) else None
-    return Selection(request, training, found, reference, validated, candidates, chosen, model)
+    return Selection(
+        request=request,
+        training=training,
+        search=found,
+        reference=reference,
+        validated_accuracy=validated,
+        candidates=candidates,
+        chosen=chosen,
+        model=model,
+        remarks=teacher.remarks,
+    )
+
+
+def accuracy_ceiling(training: Dataset, teacher: Given, seed: int, workers: Workers) -> float:
+    """The most accuracy that can be claimed for a given model, whatever its stand-ins reach.
+
+    It will do no better on new rows than on these. And its features may have been chosen on them.
+    The candidates' folds keep those features, since the losses are those of cutting them down.
+    That flatters the reference, which has them all, so it errs towards a larger model.
+    """
+    model, stand_in, random = teacher.model, teacher.stand_in, np.random.default_rng(seed)
+    if not stand_in:
+        return 1.0
+    right = model.class_indices(training.observed(random).X, workers.jobs) == training.y
+    own = float(np.average(right, weights=training.weights))
+    if model.input_map.matrix is None and not stand_in.selects(training):
+        return own
+    splits = validation_splits(training, seed)
+    return min(own, stand_in.accuracy_from_scratch(training, splits, random, workers))
 
 
 def _appraise(
@@ -96,9 +134,10 @@ def _appraise(
     seen = sample(training, 3000, random).observed(random)
     found_rows = workers.map(lambda each: each.model.class_indices(seen.X) == seen.y, built)
     recalls = np.array([np.bincount(seen.y, right, seen.classes) for right in found_rows])
-    losses = estimate_losses(
-        training, validation, [each.kind for each in built], recalls / seen.class_counts.clip(1)
-    )
+    recalls /= seen.class_counts.clip(1)
+    kinds = [each.kind for each in built]
+    keep_recalls = teacher.fidelity is Fidelity.SHARES
+    losses = estimate_losses(training, validation, kinds, recalls, keep_recalls)
 
     def appraise(number: int) -> Candidate:
         model, fits = built[number].model, chip.holds(built[number].model)

@@ -3,54 +3,68 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from slimsvm.arrays import Floats
 from slimsvm.data.dataset import Dataset
-from slimsvm.data.splits import sample
+from slimsvm.design.operating_point import implied_weights
 from slimsvm.design.reference import Search
 from slimsvm.design.request import DEFAULT_MAX_LOSS, Request
+from slimsvm.design.stand_in import StandIn, may_have_seen
+from slimsvm.errors import InputError
 from slimsvm.model.input_map import InputMap
-from slimsvm.model.kernel import Kernel, KernelKind
+from slimsvm.model.kernel import KernelKind
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.parallel import Workers
-from slimsvm.studies.tuning import FIT_ROWS, fit_cell
-from slimsvm.train.fit import fit_svm
+from slimsvm.shrink.lessons import Fidelity
+from slimsvm.studies.tuning import fit_cell, settle_cell
 from slimsvm.train.landscape import Cell
-from slimsvm.train.problem import Settings
 from slimsvm.train.scaling import Scaling, fit_scaling
 
-SEEN_SHARE = 0.2
-"""A given model was trained on these rows if this share of its vectors is found among them."""
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Searched:
-    """The grid's best cell first, then the picks of both epsilon-constrained rules."""
+    """SVMs from the grid, trained on all training rows."""
 
     search: Search
-    request: Request
+    """Its best cell has the C that the reference was trained with."""
+    cells: tuple[Cell, ...]
+    """The grid's best cell first, then the picks of both epsilon-constrained rules."""
+    svms: tuple[KernelModel, ...]
+    random: np.random.Generator
+    """As the draws of the SVMs' rows left it."""
+    remarks: tuple[str, ...]
+    fidelity = Fidelity.LABELS
 
-    @cached_property
-    def _cells(self) -> list[Cell]:
-        landscape, best, request = self.search.landscape, self.search.best, self.request
+    @classmethod
+    def on(cls, found: Search, training: Dataset, request: Request, workers: Workers) -> Searched:
+        """Train the cells that a search has found."""
+        landscape, best = found.landscape, found.best
         allowed = DEFAULT_MAX_LOSS if request.max_loss is None else request.max_loss
-        cells = [best, landscape.fewest_vectors(best.error + allowed / 100 + 1e-12)]
+        picks = [best, landscape.fewest_vectors(best.error + allowed / 100 + 1e-12)]
         fewest = landscape.pareto_front()[0].vectors
-        cells.append(landscape.least_error(max(fewest, request.max_vectors or best.vectors / 2)))
-        return list(dict.fromkeys(cells))
+        picks.append(landscape.least_error(max(fewest, request.max_vectors or best.vectors / 2)))
 
-    @property
-    def count(self) -> int:
-        return len(self._cells)
+        def train(cell: Cell) -> tuple[KernelModel, Cell, np.random.Generator]:
+            random = np.random.default_rng(request.seed)
+            return *settle_cell(training, found.scaling, cell, random, workers), random
 
-    def svm(
-        self, number: int, data: Dataset, random: np.random.Generator, workers: Workers
-    ) -> KernelModel:
-        return fit_cell(data, self.search.scaling, self._cells[number], random, workers)
+        trained = workers.spread(train, list(dict.fromkeys(picks)), "Training the reference SVM")
+        svms, cells, randoms = zip(*trained, strict=True)
+        remarks = []
+        if cells[0].value != best.value:
+            remarks.append(
+                f"The search chose C = {best.value:g}, which did not converge on all the training "
+                f"rows. The reference SVM has C = {cells[0].value:g}."
+            )
+        return cls(replace(found, best=cells[0]), cells, svms, randoms[0], tuple(remarks))
 
-    in_fold = svm
+    def in_fold(
+        self, data: Dataset, random: np.random.Generator, workers: Workers
+    ) -> list[KernelModel]:
+        """The counterparts of `svms` for a fold whose training rows are `data`."""
+        return [fit_cell(data, self.search.scaling, cell, random, workers) for cell in self.cells]
 
     def student_map(self, reference: KernelModel, data: Dataset) -> InputMap:
         return reference.input_map
@@ -58,44 +72,51 @@ class Searched:
 
 @dataclass(frozen=True, eq=False)
 class Given:
-    """If the model has seen the rows, its accuracy on them is no yardstick. Each fold then gets
-    an SVM with its input map, its kernel, and its largest weight as C."""
+    """The user's model, with its operating point."""
 
     model: KernelModel
-    refitted: bool
-    count = 1
+    class_weights: Floats
+    stand_in: StandIn | None
+    """None if the model cannot have seen the rows, so that it is its own yardstick."""
+    fidelity: Fidelity
+    random: np.random.Generator
+    remarks: tuple[str, ...]
 
     @classmethod
-    def on(cls, model: KernelModel, training: Dataset) -> Given:
-        if model.kernel.kind not in (KernelKind.GAUSSIAN, KernelKind.POLYNOMIAL):
-            return cls(model, False)  # these two cannot learn rows by heart
-        vectors = model.vectors[:: 1 + len(model.vectors) // 100]
-        # A vector that is a row, to the digits that files keep, has a kernel value near 1.
-        likeness = Kernel(KernelKind.GAUSSIAN, 1e7 / (vectors.var(axis=0).sum() or 1.0)).against(
-            vectors
-        )
-        nearest = model.in_batches(
-            lambda rows: likeness(model.input_map(rows)).max(axis=0, keepdims=True), training.X
-        )
-        return cls(model, bool(np.mean(nearest.max(axis=0) > 0.5) >= SEEN_SHARE))
+    def on(cls, model: KernelModel, training: Dataset, request: Request, workers: Workers) -> Given:
+        """Find out what the model makes of the training rows, and whether it may know them."""
+        scores = model.in_batches(model.score_batch, training.X, workers.jobs)
+        remarks = _unpredicted(model, scores)
+        weights = implied_weights(model, scores, training.y)
+        fidelity = Fidelity.SHARES if weights.max() > 1 else Fidelity.ANSWERS
+        if request.balanced:  # the user asks for another operating point
+            fidelity = Fidelity.LABELS
+        if fidelity is Fidelity.SHARES:
+            pairs = zip(model.schema.labels, weights, strict=True)
+            listed = ", ".join(f"{label!r} {weight:.3g}" for label, weight in pairs)
+            remarks.append(
+                f"The given model acts as if its classes had these weights: {listed}. The small "
+                "model keeps that balance, and the validated figures count rows by those weights."
+            )
+        stand_in = None
+        random = np.random.default_rng(request.seed)
+        if may_have_seen(model, training):
+            stand_in = StandIn.of(model, weights, training, random, workers)
+            remarks.append(
+                "The given model may have been trained on these rows, so the validated figures "
+                "are those of similar SVMs, trained afresh in each fold."
+            )
+        return cls(model, weights, stand_in, fidelity, random, tuple(remarks))
 
-    def svm(
-        self, number: int, data: Dataset, random: np.random.Generator, workers: Workers
-    ) -> KernelModel:
-        return self.model
+    @property
+    def svms(self) -> tuple[KernelModel, ...]:
+        return (self.model,)
 
     def in_fold(
-        self, number: int, data: Dataset, random: np.random.Generator, workers: Workers
-    ) -> KernelModel:
-        if not self.refitted:
-            return self.model
-        model, kernel, data = self.model, self.model.kernel, sample(data, FIT_ROWS, random)
-        settings = Settings(
-            kernel.kind, max(kernel.degree, 1), kernel.coef0, iteration_limit=3_000_000
-        )
-        rows = data.X, data.y, data.weights, model.input_map, model.schema
-        C = float(np.abs(model.weights).max())
-        return fit_svm(*rows, C, kernel.gamma, settings, workers) or model
+        self, data: Dataset, random: np.random.Generator, workers: Workers
+    ) -> list[KernelModel]:
+        """The counterpart of the model for a fold whose training rows are `data`."""
+        return [self.stand_in.fit(data, random, workers) if self.stand_in else self.model]
 
     def student_map(self, reference: KernelModel, data: Dataset) -> InputMap:
         """A Gaussian's own scaling is the best start. Other models' may be any."""
@@ -109,6 +130,25 @@ class Given:
             return standard
         scale = own.scale[kept] / np.sqrt(np.mean((own.scale[kept] / standard.scale) ** 2))
         return replace(standard, scale=scale)
+
+
+def _unpredicted(model: KernelModel, scores: Floats) -> list[str]:
+    """A remark on the classes that the model gives to no row. One answer to all is refused."""
+    labels = model.schema.labels
+    counts = np.bincount(model.rule.decide(scores), minlength=len(labels))
+    never = " or ".join(repr(labels[label]) for label in np.flatnonzero(counts == 0))
+    if np.count_nonzero(counts) == 1:
+        raise InputError(
+            f"the given model never predicts class {never}: it answers "
+            f"{labels[counts.argmax()]!r} on all {len(scores):,} training rows, so there is "
+            "nothing to shrink. Check that the rows are scaled as it expects, or design without it"
+        )
+    if not never:
+        return []
+    return [
+        f"The given model never predicts class {never} on the {len(scores):,} training rows, so "
+        "the small model cannot learn that from it."
+    ]
 
 
 Teacher = Searched | Given

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
+from inspect import getattr_static
 from typing import Any
 
 import numpy as np
 from sklearn.decomposition import PCA, IncrementalPCA, TruncatedSVD
 from sklearn.exceptions import NotFittedError
-from sklearn.feature_selection import SelectorMixin
+from sklearn.feature_selection import RFE, SelectorMixin
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
@@ -24,14 +25,18 @@ from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.schema import Schema
 
-_METHODS = "transform", "predict", "decision_function"
+_METHODS = "transform", "_transform", "predict", "decision_function"
 
 
 def _is(step: Any, *kinds: type) -> bool:
-    """A subclass counts only if it computes as its parent does."""
+    """A subclass counts only if it computes as its parent does. It may add methods."""
     return any(
         isinstance(step, kind)
-        and all(getattr(type(step), name, None) is getattr(kind, name, None) for name in _METHODS)
+        and all(
+            getattr_static(type(step), name) is getattr_static(kind, name)
+            for name in _METHODS
+            if hasattr(kind, name)
+        )
         for kind in kinds
     )
 
@@ -110,7 +115,8 @@ def _linear(svm: Any) -> _Parts:
     return Kernel(KernelKind.LINEAR), vectors, np.eye(len(vectors)), bias, rule
 
 
-def _kernel_svm(svm: Any) -> _Parts:
+def svm_parts(svm: Any) -> _Parts:
+    """A fitted SVC's or NuSVC's kernel, vectors, weights, bias and rule."""
     name, classes = type(svm).__name__, len(svm.classes_)
     if svm.kernel not in [kind.value for kind in KernelKind]:
         what = "callable" if callable(svm.kernel) else svm.kernel
@@ -151,6 +157,8 @@ def from_sklearn(fitted: object) -> KernelModel:
     The model takes the pipeline's raw input, and gives its labels and one-against-one scores.
     """
     chain = list(_flattened(fitted)) or [fitted]
+    if _is(chain[-1], RFE):  # as the last step, it predicts with the estimator that it refitted
+        chain += _flattened(getattr(chain[-1], "estimator_", chain[-1].estimator))
     svm = chain[-1]
     if not _is(svm, SVC, NuSVC, LinearSVC):
         raise InputError(f"cannot import {type(svm).__name__}: it is no SVC, NuSVC or LinearSVC")
@@ -172,7 +180,7 @@ def from_sklearn(fitted: object) -> KernelModel:
         except AttributeError as error:
             raise InputError(f"the step {name} is not fitted") from error
     linear = isinstance(svm, LinearSVC)
-    kernel, vectors, weights, bias, rule = (_linear if linear else _kernel_svm)(svm)
+    kernel, vectors, weights, bias, rule = (_linear if linear else svm_parts)(svm)
     input_map, vectors = steps.input_map(kernel, vectors, are_rows=not linear)
     names = getattr(chain[0], "feature_names_in_", None)
     schema = Schema.of_array(count, names, svm.classes_.tolist())

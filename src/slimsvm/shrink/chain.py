@@ -15,7 +15,7 @@ from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.widths import Widths
 from slimsvm.parallel import Workers
 from slimsvm.shrink.fitting import Fit, fit
-from slimsvm.shrink.lessons import Lessons
+from slimsvm.shrink.lessons import Lessons, Quota
 from slimsvm.shrink.network import Network, Shape
 from slimsvm.shrink.surgery import first_network, on_grid, reshaped
 
@@ -26,6 +26,7 @@ VERY_WIDE = 256
 """Past this many features, a cut drops half of them: these links cost most of the time."""
 WIDE = 24
 """From this many features on, a chain with a projection is tried as well."""
+QUOTA_SWEEPS = 5
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,10 @@ class Shrinker:
         start, widths = on_grid(network, recipe.widths, self.lessons)
         result = fit(start, self.lessons, self.steps, self.random, self.workers, widths)
         size = network.shape.table_bytes(self.scores, widths.vector_bits, widths.weight_bits)
-        model = result.network.as_model(self.lessons.input_map, self.lessons.reference.schema)
+        network = result.network
+        if self.lessons.quota:
+            network = _meeting(network, self.lessons.quota)
+        model = network.as_model(self.lessons.input_map, self.lessons.reference.schema)
         return Shrunk(recipe, model, widths, result.loss, size)
 
     def _width_options(self, shape: Shape) -> Iterator[Widths]:
@@ -152,6 +156,23 @@ class Shrinker:
             return networks[shapes]
 
         return {recipe: self._round(network_for(recipe.shapes), recipe) for recipe in recipes}
+
+
+def _meeting(network: Network, quota: Quota) -> Network:
+    """With biases at which each class is predicted on as many rows as the quota says."""
+    scores = network.kernel(quota.rows) @ network.weights + network.bias
+    single = scores.shape[1] == 1
+    if single:  # the first class's score is zero
+        scores = np.pad(scores, ((0, 0), (1, 0)))
+    shifts = np.zeros(scores.shape[1])
+    for _ in range(1 if single else QUOTA_SWEEPS):
+        for label in np.flatnonzero((quota.counts > 0) & (quota.counts < len(scores))):
+            shifted = scores + shifts
+            lead = shifted[:, label] - np.delete(shifted, label, axis=1).max(axis=1)
+            count = quota.counts[label]
+            # Halfway between the last row that gets the class and the first that does not.
+            shifts[label] -= np.sort(lead)[::-1][count - 1 : count + 1].mean()
+    return replace(network, bias=network.bias + (np.diff(shifts) if single else shifts))
 
 
 def efficient(models: list[Shrunk]) -> list[Shrunk]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 
@@ -21,6 +22,28 @@ LABEL_TRUST = 0.75
 """The label's share in a real row's target. The rest is the reference's opinion."""
 TYPICAL_LOGIT = 5.0
 """The log-odds that the reference's median margin stands for."""
+QUOTA_ROWS = 20_000
+
+
+class Fidelity(Enum):
+    """What the small model is held to."""
+
+    LABELS = auto()
+    """The labels, helped by the reference's opinion."""
+    ANSWERS = auto()
+    """The reference alone. Labels would pull the boundary away from where it has it."""
+    SHARES = auto()
+    """As ANSWERS, and each class must be predicted as often as the reference predicts it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Quota:
+    """How often the reference predicts each class on real rows."""
+
+    rows: Floats
+    """[row, feature], through the small model's input map."""
+    counts: Ints
+    """[class]"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +56,7 @@ class Lessons:
     targets: Floats
     """[batch, score, BATCH] class probabilities; for two classes, the second's."""
     real_rows: int
+    quota: Quota | None = None
 
     def sample(self, count: int) -> tuple[Floats, Floats]:
         """The first rows and their targets, each [row, ...]. The order is random."""
@@ -109,7 +133,12 @@ def prepare(
     random: np.random.Generator,
     input_map: InputMap | None = None,
     jobs: int | None = 1,
+    fidelity: Fidelity = Fidelity.LABELS,
 ) -> Lessons:
+    """Lessons from the rows of `data`, drawn by their weights, and from the reference.
+
+    `input_map` is the small model's, by default the reference's.
+    """
     input_map = input_map or reference.input_map
     real_rows = len(data)
     if data.noise:  # each row many times, so that no one draw of the noise is learnt
@@ -147,12 +176,18 @@ def prepare(
     typical = np.median(np.abs(margins[: len(data)].max(axis=1))) + 1e-12
     odds = np.exp((margins - margins.max(axis=1, keepdims=True)) * (TYPICAL_LOGIT / 2 / typical))
     targets = odds / odds.sum(axis=1, keepdims=True)
-    targets[: len(data)] *= 1 - LABEL_TRUST
-    targets[np.arange(len(data)), data.y] += LABEL_TRUST
+    label_trust = LABEL_TRUST if fidelity is Fidelity.LABELS else 0.0
+    targets[: len(data)] *= 1 - label_trust
+    targets[np.arange(len(data)), data.y] += label_trust
 
     order = random.permutation(np.r_[real, len(data) + np.arange(extra)]).reshape(-1, BATCH)
     rows, targets = (
         np.ascontiguousarray(array.astype(np.float32)[order].transpose(0, 2, 1))
         for array in (rows, targets[:, 1:] if data.classes == 2 else targets)
     )
-    return Lessons(reference, input_map, rows, targets, real_rows)
+    quota = None
+    if fidelity is Fidelity.SHARES:
+        counted = random.permutation(len(data))[:QUOTA_ROWS]
+        answers = reference.class_indices(data.X[counted], jobs)
+        quota = Quota(points[counted], np.bincount(answers, minlength=data.classes))
+    return Lessons(reference, input_map, rows, targets, real_rows, quota)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from slimsvm.arrays import Floats, Split
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.splits import folds, sample
 from slimsvm.errors import InputError
+from slimsvm.model.input_map import InputMap
+from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.parallel import Workers
 from slimsvm.train.fit import fit_svm
@@ -20,6 +23,7 @@ from slimsvm.train.scaling import Scaling, fit_scaling
 
 SETTINGS = Settings(iteration_limit=300_000)
 FIT_ROWS = 20_000
+FIT_ITERATIONS = 3_000_000
 QUICK_SEARCH_ROWS = 2000
 
 
@@ -67,17 +71,50 @@ def best_cell(landscape: Landscape) -> Cell:
     return best[0]
 
 
+def _fit_indefinite(data: Dataset, input_map: InputMap, kernel: Kernel, C: float) -> KernelModel:
+    """By LIBSVM, since our solvers need a positive definite kernel."""
+    from sklearn.svm import SVC  # slow to import
+
+    from slimsvm.importers.scikit import svm_parts
+
+    svm = SVC(
+        C=C, kernel=kernel.kind.value, gamma=kernel.gamma, coef0=kernel.coef0, degree=kernel.degree
+    )
+    svm.fit(input_map(data.X), data.y, sample_weight=data.weights)
+    return KernelModel(data.schema, input_map, *svm_parts(svm))
+
+
+def fit_converging(
+    data: Dataset, input_map: InputMap, kernel: Kernel, C: float, workers: Workers
+) -> tuple[KernelModel, float]:
+    """The SVM on these rows, and the C that it has: C, or the first of C/4, C/16... to converge."""
+    if kernel.kind is KernelKind.SIGMOID:
+        return _fit_indefinite(data, input_map, kernel, C), C
+    settings = Settings(kernel.kind, kernel.degree, kernel.coef0, iteration_limit=FIT_ITERATIONS)
+    rows = data.X, data.y, data.weights, input_map, data.schema
+    # A cell that converged in every fold may not on more rows. A lower C is easier.
+    for value in C / 4.0 ** np.arange(12):
+        if model := fit_svm(*rows, value, kernel.gamma, settings, workers):
+            return model, float(value)
+    raise InputError("no SVM converged on this data")
+
+
+def settle_cell(
+    data: Dataset, scaling: Scaling, cell: Cell, random: np.random.Generator, workers: Workers
+) -> tuple[KernelModel, Cell]:
+    """The cell's SVM, with its own scaler, on up to FIT_ROWS of the rows; and the cell with the
+    C that was used. Whoever reports a C must report that one."""
+    data = sample(data, FIT_ROWS, random).observed(random)
+    kernel = Kernel(KernelKind.GAUSSIAN, cell.gamma)
+    model, C = fit_converging(data, fit_scaling(scaling, data.X), kernel, cell.value, workers)
+    return model, replace(cell, value=C)
+
+
 def fit_cell(
     data: Dataset, scaling: Scaling, cell: Cell, random: np.random.Generator, workers: Workers
 ) -> KernelModel:
-    """The cell's SVM, with its own scaler, on up to FIT_ROWS of the rows."""
-    data = sample(data, FIT_ROWS, random).observed(random)
-    rows = data.X, data.y, data.weights, fit_scaling(scaling, data.X), data.schema
-    # A cell that converged in every fold may not on more rows. A lower C is easier.
-    for C in cell.value / 4.0 ** np.arange(12):
-        if model := fit_svm(*rows, C, cell.gamma, Settings(iteration_limit=3_000_000), workers):
-            return model
-    raise InputError("no SVM converged on this data")
+    """The SVM of `settle_cell` alone."""
+    return settle_cell(data, scaling, cell, random, workers)[0]
 
 
 def tuned_svm(data: Dataset, random: np.random.Generator, workers: Workers) -> KernelModel:
