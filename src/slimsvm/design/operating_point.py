@@ -20,6 +20,8 @@ CLEAR_RATIO = 2.0
 """Estimated weights that all lie within this factor are taken as equal."""
 SIGNIFICANCE = 0.001
 """So are those that equal weights would give by chance more often than this."""
+CLEAR_LEAN = 0.2
+"""A model leans if it predicts some class this much more or less often than it occurs."""
 
 
 def has_support_vectors(model: KernelModel) -> bool:
@@ -47,9 +49,10 @@ def largest_multipliers(model: KernelModel) -> Floats:
     return np.array([own.max(initial=0) for own in _multipliers(model)])
 
 
-def _weights_from_bounds(model: KernelModel) -> Floats | None:
+def _weights_from_bounds(model: KernelModel) -> Floats:
     """A multiplier is bounded by C times its class's weight, and a largest value that several
-    share is that bound. None if no class shows one."""
+    share is that bound. Where no class shows one, weights made no difference."""
+    equal = np.ones(model.rule.classes)
     bounds = np.full(model.rule.classes, np.inf)
     for label, own in enumerate(_multipliers(model)):
         largest = own.max(axis=0, initial=0)
@@ -58,10 +61,10 @@ def _weights_from_bounds(model: KernelModel) -> Floats | None:
         if not len(reached):
             continue
         if reached.min() < own.max() * (1 - FILE_PRECISION):
-            return None  # as in a nu-SVM, where each pair of classes has its own bound
+            return equal  # as in a nu-SVM, where each pair of classes has its own bound
         bounds[label] = reached.max()
     if np.isinf(bounds).all():
-        return None
+        return equal
     # Any bound above a class's multipliers gives the same model. Take the most even weights.
     lowest = bounds.min()
     weights = np.maximum(largest_multipliers(model) / lowest, 1)
@@ -71,9 +74,14 @@ def _weights_from_bounds(model: KernelModel) -> Floats | None:
 def _weights_from_scores(model: KernelModel, scores: Floats, y: Ints) -> Floats:
     """Weighting a class adds the log of its weight to the model's log-odds for it. So fit
     P(class) = softmax(slope * margin - log weight) to the labels."""
+    classes = model.rule.classes
+    labelled = np.bincount(y, minlength=classes)
+    predicted = np.bincount(model.rule.decide(scores), minlength=classes)
+    if np.all(np.abs(predicted - labelled) <= CLEAR_LEAN * labelled):
+        return np.ones(classes)
     margins = class_margins(model, scores)
     margins /= np.median(np.abs(margins.max(axis=1))) + 1e-12
-    truth = np.eye(model.rule.classes)[y]
+    truth = np.eye(classes)[y]
 
     def cost_and_gradient(parameters: Floats) -> tuple[float, Floats]:
         slope, log_weights = parameters[0], parameters[1:]
@@ -83,8 +91,8 @@ def _weights_from_scores(model: KernelModel, scores: Floats, y: Ints) -> Floats:
         cost = pull @ log_weights / 2 - np.sum(truth * log_chances)
         return float(cost), np.r_[np.sum(excess * margins), pull - excess.sum(axis=0)]
 
-    classes = model.rule.classes
-    start, only_slope = np.zeros(1 + classes), [(None, None)] + [(0, 0)] * classes
+    start = np.zeros(1 + classes)
+    only_slope = [(None, None)] + [(0, 0)] * classes
     equal = minimize(cost_and_gradient, start, jac=True, method="L-BFGS-B", bounds=only_slope)
     free = minimize(cost_and_gradient, equal.x, jac=True, method="L-BFGS-B")
     weights: Floats = np.exp(free.x[1:] - free.x[1:].min())
@@ -98,6 +106,6 @@ def implied_weights(model: KernelModel, scores: Floats, y: Ints) -> Floats:
 
     `scores` is [row, score], the model's on rows whose class indices are `y`.
     """
-    if has_support_vectors(model) and (weights := _weights_from_bounds(model)) is not None:
-        return weights
+    if has_support_vectors(model):
+        return _weights_from_bounds(model)
     return _weights_from_scores(model, scores, y)

@@ -133,8 +133,8 @@ def _appraise(
     chip, random = chip_named(request.target), np.random.default_rng(request.seed)
     seen = sample(training, 3000, random).observed(random)
     found_rows = workers.map(lambda each: each.model.class_indices(seen.X) == seen.y, built)
-    recalls = np.array([np.bincount(seen.y, right, seen.classes) for right in found_rows])
-    recalls /= seen.class_counts.clip(1)
+    found = np.array([np.bincount(seen.y, right, seen.classes) for right in found_rows])
+    recalls = found / seen.class_counts.clip(1)
     kinds = [each.kind for each in built]
     keep_recalls = teacher.fidelity is Fidelity.SHARES
     losses = estimate_losses(training, validation, kinds, recalls, keep_recalls)
