@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -62,6 +63,20 @@ def _voter(pipe: Pipeline, model: IntegerModel, score: Wire, pair: Wire) -> Wire
     first, second = (pipe.at(side, score.age) for side in pipe.read("pairs", sides, pair))
     vote = Mux(score.value > 0, first.value, second.value)
     return pipe.register(Wire(vote, 0, model.rule.classes - 1, score.age), "voter")
+
+
+def _woken_at_start(text: str) -> str:
+    """Make every `always @*` block run once at time zero, in SystemVerilog too.
+
+    Yosys has each block read one dummy register, whose initial value wakes it in Verilog-2005. In
+    SystemVerilog an initial value is no event, so a block whose inputs stay put would give x. A
+    non-blocking assignment is an event in both, and comes after every block has begun to wait.
+    """
+    dummy = re.search(r"reg (\\\S*dump_module\S* ) = 0;", text)
+    if dummy is None:
+        return text
+    text = text.replace(dummy[0], "reg time_zero;\n  initial time_zero <= 0;")
+    return text.replace(dummy[1], "time_zero")
 
 
 class Core:
@@ -147,4 +162,5 @@ class Core:
         text: str = verilog.convert(
             self.module, name, ports=self.ports, emit_src=False, strip_internal_attrs=True
         )
-        return text[text.index("*/") + 2 :].lstrip()  # without Yosys's banner
+        without_banner = text[text.index("*/") + 2 :].lstrip()
+        return _woken_at_start(without_banner)
