@@ -48,7 +48,13 @@ class Compiler:
             # Otherwise zig would keep every candidate's object file in the user's home for good.
             environment = os.environ | {"ZIG_LOCAL_CACHE_DIR": folder}
             run = subprocess.run(
-                command, cwd=folder, env=environment, capture_output=True, text=True, check=False
+                command,
+                cwd=folder,
+                env=environment,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                check=False,
             )
             if run.returncode:
                 raise VerificationError(f"{self.name} failed: {run.stderr.strip()[-2000:]}")
