@@ -1,11 +1,15 @@
 """The generated C against Python: on this computer, under sanitizers, and on each chip."""
 
+import ast
+import re
+import struct
 import subprocess
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import unicorn
+from elftools.elf.elffile import ELFFile
 from helpers import random_model, require, require_tools_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -20,8 +24,9 @@ from slimsvm.targets.c import answers
 from slimsvm.targets.c.chips import CHIPS
 from slimsvm.targets.c.emulator import Emulator
 from slimsvm.targets.c.measure import measure
-from slimsvm.targets.c.toolchain import SMALL_CODE, gcc, link
+from slimsvm.targets.c.toolchain import SMALL_CODE, gcc, link, zig
 from slimsvm.targets.c.writer import c_files, c_sources
+from slimsvm.targets.names import identifiers
 from slimsvm.targets.probes import extreme_rows
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror", "-O1"]
@@ -63,7 +68,7 @@ SHAPES = {
 def build_and_run(folder, compiler, files, stdin=b""):
     require(compiler[0])
     for name, text in files.items():
-        (folder / name).write_text(text)
+        (folder / name).write_text(text, "utf-8")
     units = [name for name in files if name.endswith(".c")]
     subprocess.run([*compiler, *STRICT, *SANITIZE, *units, "-o", "run"], cwd=folder, check=True)
     options = {"input": stdin, "env": {"ASAN_OPTIONS": "detect_leaks=0"}, "stdout": subprocess.PIPE}
@@ -190,6 +195,102 @@ def test_the_check_catches_wrong_c(monkeypatch):
         answers.check_on_host(model, X, Workers())
 
 
+def windows_exports(image):
+    """The names in a 64-bit DLL's export table."""
+
+    def word(at):
+        return struct.unpack_from("<I", image, at)[0]
+
+    header = word(0x3C)
+    count, optional_size = struct.unpack_from("<H12xH", image, header + 6)
+    table = header + 24 + optional_size
+    sections = [struct.unpack_from("<12xI4xI", image, table + 40 * n) for n in range(count)]
+
+    def offset(address):
+        start, stored = max(section for section in sections if section[0] <= address)
+        return address - start + stored
+
+    directory = offset(word(header + 24 + 112))
+    names = offset(word(directory + 32))
+    starts = [offset(word(names + 4 * n)) for n in range(word(directory + 24))]
+    return [image[start : image.index(0, start)] for start in starts]
+
+
+def macos_symbols(image):
+    """A 64-bit Mach-O file's external symbols, and whether it defines each."""
+    at = 32
+    while (command := struct.unpack_from("<6I", image, at))[0] != 2:  # LC_SYMTAB
+        at += command[1]
+    table, count, strings = command[2:5]
+    symbols = struct.iter_unpack("<IB11x", image[table : table + 16 * count])
+    return {
+        image[strings + name : image.index(0, strings + name)]: kind == 0x0F
+        for name, kind in symbols
+        if kind in (0x01, 0x0F)
+    }
+
+
+@pytest.mark.parametrize("target", ["x86_64-windows-gnu", "aarch64-macos", "x86_64-macos"])
+def test_the_host_check_links_for_other_systems(target):
+    """The model's stack frames are over a page, which on Windows calls for a helper."""
+    model, _ = random_model(Widths(), classes=40, votes=True)
+    with answers.host_library(model, target) as path:
+        image = path.read_bytes()
+    if "windows" in target:
+        assert windows_exports(image) == [b"run_rows"]
+    else:
+        assert macos_symbols(image)[b"_run_rows"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "entry"),
+    [
+        ([], "main"),
+        (["-U__clang__"], "WinMain"),
+        (["-U__GNUC__", "-DMODEL_SELFTEST_MAIN"], "main"),
+        (["-DMODEL_SELFTEST_MAIN=0"], None),
+    ],
+    ids=["clang", "gcc", "msvc", "declined"],
+)
+def test_the_selftest_has_an_entry_point_on_windows(tmp_path, flags, entry):
+    for name, text in c_files(random_model(Widths())[0]).items():
+        (tmp_path / name).write_text(re.sub("#include <.*>", "", text))
+    command = [*zig().program, "-target", "x86_64-windows-gnu", "-E", *flags, "model_selftest.c"]
+    source = subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert re.findall(r"\b(main|WinMain)\(", source) == ([entry] if entry else [])
+
+
+ESP8266_PGMSPACE = """
+#define PROGMEM __attribute__((section(".irom.text")))
+static inline uint32_t flash_word(const void *address) {
+    uint32_t word;
+    __builtin_memcpy(&word, (const char *)address - (uintptr_t)address % 4, 4);
+    return word >> (uintptr_t)address % 4 * 8;
+}
+#define pgm_read_byte(address) ((uint8_t)flash_word(address))
+#define pgm_read_word(address) ((uint16_t)flash_word(address))
+#define pgm_read_dword(address) flash_word(address)
+"""
+
+
+def test_the_esp8266_keeps_its_tables_in_flash(tmp_path):
+    """With a stand-in for its core's header, which reads only whole aligned words."""
+    require("gcc")
+    model, _ = random_model(GENEROUS, classes=3, rank=2, knees=True)
+    sources = c_files(model) | {"pgmspace.h": ESP8266_PGMSPACE}
+    with gcc("gcc", "-I.", "-DARDUINO_ARCH_ESP8266").build(sources) as path:
+        assert subprocess.check_output([path]).startswith(b"PASS")
+        with path.open("rb") as file:
+            elf = ELFFile(file)
+            flash = elf.get_section_index(".irom.text")
+            in_ram = {
+                symbol.name
+                for symbol in elf.get_section_by_name(".symtab").iter_symbols()
+                if symbol["st_info"]["type"] == "STT_OBJECT" and symbol["st_shndx"] != flash
+            }
+    assert {n for n in in_ram if n.startswith("model_")} == {"model_labels", "model_used_features"}
+
+
 def test_the_selftest_fails_on_wrong_c(tmp_path):
     model, X = random_model(Widths())
     files = c_files(model, "model", X)
@@ -215,6 +316,30 @@ def test_two_models_with_hostile_text_link_into_one_program(tmp_path, compiler):
     """
     files = c_files(model, "left", X) | c_files(model, "Right_2") | {"main.c": main}
     assert build_and_run(tmp_path, compiler, files).decode() == "|".join(labels) + "|"
+
+
+@pytest.mark.parametrize(
+    ("texts", "endings"),
+    [
+        (["Δt", "t", "°t"], ["T_AT_0", "T", "T_AT_2"]),
+        (["!on", "on", "ON"], ["ON_AT_0", "ON_AT_1", "ON"]),
+        (["Δ air flow", "air flow"], ["AIR_FLOW_AT_0", "AIR_FLOW"]),
+        (["a", "a!", "a_at_1"], ["A", "A_AT_1_AT_1", "A_AT_1"]),
+        (["温度", "at_0"], ["AT_0_AT_0", "AT_0"]),
+        ([-1, "+1", 1], ["MINUS_1", "1_AT_1", "1"]),
+    ],
+)
+def test_the_exact_name_gets_the_plain_constant(texts, endings):
+    assert identifiers(texts) == endings
+
+
+def test_a_comment_gives_each_real_name():
+    schema = Schema(("Δt", "*/*/", "a\\", "\u202e\n'\""), ("!on", "??/"))
+    header = c_sources(random_model(Widths(), features=4, schema=schema)[0])["model.h"]
+    comments = re.findall(r" = \d,? /\* (.*?) \*/", header)
+    assert [ast.literal_eval(text) for text in comments] == [*schema.features, *schema.labels]
+    assert "Δt" in header
+    assert all(text.isprintable() and "/*" not in text and "*/" not in text for text in comments)
 
 
 @pytest.mark.parametrize("name", ["", "1st", "a-b", "../x", "summary", "stdint", "é"])

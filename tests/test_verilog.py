@@ -1,5 +1,6 @@
 """The emitted Verilog under Icarus and Verilator, and through Yosys and nextpnr."""
 
+import ast
 import html
 import json
 import re
@@ -23,9 +24,9 @@ NIBBLES = Widths(vector_bits=4, weight_bits=4)
 BLENDED = Widths(12, 12, 16, index_bits=5, blend_bits=8, entry_bits=15)
 
 
-def simulate(folder):
+def simulate(folder, language="-g2005"):
     require("iverilog")
-    subprocess.run(["iverilog", "-g2005", "-o", "run", *folder.glob("*.v")], cwd=folder, check=True)
+    subprocess.run(["iverilog", language, "-o", "run", *folder.glob("*.v")], cwd=folder, check=True)
     return subprocess.check_output(["vvp", "run"], cwd=folder, text=True).splitlines()
 
 
@@ -55,9 +56,26 @@ def test_scores_are_pythons(tmp_path, widths, shape, lanes):
     model, X = random_model(widths, **shape)
     assert assert_passes(tmp_path, model, X, lanes) >= 0
     if lanes == 3:
+        assert simulate(tmp_path, "-g2012")[-1] == "PASS"
         require("verilator")
         for files in (["model_core.v"], ["model_core.v", "model_tb.v"]):
             subprocess.run(["verilator", "--lint-only", *files], cwd=tmp_path, check=True)
+
+
+def test_every_simulator_passes_a_core_whose_comments_give_hostile_names(tmp_path):
+    require("verilator", "g++", "make")
+    features = ("Δx", '`include "x"', "*/ /* \\", "a\nendmodule", "verilator lint_on WIDTH")
+    schema = Schema(features, ("ok", "synthesis translate_off", "!ok"))
+    model, _ = random_model(Widths(), classes=3, features=5, vectors=3, schema=schema)
+    slimsvm.export(model, tmp_path, "verilog")
+    core = (tmp_path / "model_core.v").read_text("utf-8")
+    given = [ast.literal_eval(text) for text in re.findall(r"^//   \d+: (.*)", core, re.MULTILINE)]
+    assert given == [*(features[at] for at in model.encoder.features), *schema.labels]
+    assert simulate(tmp_path, "-g2005")[-1] == simulate(tmp_path, "-g2012")[-1] == "PASS"
+    unoptimised = ["-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0"]
+    command = ["verilator", "--binary", "--top-module", "model_tb", *unoptimised]
+    subprocess.run([*command, *tmp_path.glob("*.v")], cwd=tmp_path, check=True)
+    assert "PASS" in subprocess.check_output([tmp_path / "obj_dir/Vmodel_tb"], text=True).split()
 
 
 def test_26_voting_classes_at_generous_widths(tmp_path):

@@ -19,7 +19,7 @@ def write_design(design: Design, folder: Path, name: str) -> dict[str, Any]:
     summary = summarise(design, check_name(name))
     files = {
         f"{name}.json": design.model.to_json(),
-        **c_files(design.model, name, design.training.X),
+        **c_files(design.model, name),
         "report.html": design_page(design, summary),
     }
     return write_folder(folder, files, summary)

@@ -6,12 +6,16 @@ import numpy as np
 
 from slimsvm.arrays import Floats
 from slimsvm.data.splits import rank_in_class
+from slimsvm.model.input_map import expand
 from slimsvm.model.integer_model import IntegerModel
 
 _FLOAT32 = np.finfo(np.float32)
 EXTREMES = np.array(
     [np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-45, -1e-40, _FLOAT32.tiny, _FLOAT32.max, _FLOAT32.min]
 )
+_DRAWN_ROWS = 200
+_LEAST_STEPS = 0.1, 0.1, 0.03, 0.03, 0.01, 0.01, 0.003, 0.003
+"""For each round of made-up rows, the least share of the way from a vector to a random row."""
 
 
 def rows_in_range(model: IntegerModel, count: int) -> Floats:
@@ -36,3 +40,53 @@ def spread_rows(model: IntegerModel, X: Floats, count: int) -> Floats:
     X = X[:: 1 + len(X) // 2000]
     predicted = model.class_indices(X)
     return X[np.lexsort((predicted, rank_in_class(predicted)))[:count]]
+
+
+def _readings_at(model: IntegerModel, vectors: Floats) -> Floats:
+    """[vector, used feature] readings that the input map takes to the vectors, or nearest them."""
+    input_map = model.source.input_map
+    z = vectors if input_map.offset is None else vectors - input_map.offset
+    if input_map.matrix is not None:
+        z = z @ np.linalg.pinv(input_map.matrix).T
+    with np.errstate(all="ignore"):
+        readings = np.nan_to_num(z / input_map.scale + input_map.centre)
+    return readings if input_map.knee is None else expand(readings, input_map.knee)
+
+
+def made_up_rows(model: IntegerModel) -> Floats:
+    """Seeded rows in the training range, of every class that a few rounds of drawing can find.
+
+    In many dimensions a random row is far from all vectors, and would test only the bias. So each
+    row lies part of the way from a vector to a random row. None is a vector itself, since those of
+    an imported model are training rows.
+    """
+    random, used = np.random.default_rng(0), model.encoder.features
+    low, high = model.training_low, model.training_high
+    found: list[Floats] = []
+    reached = np.zeros(model.rule.classes, bool)
+    for least_step in _LEAST_STEPS:
+        rows = random.uniform(low, high, (_DRAWN_ROWS, len(low)))
+        vectors = random.choice(model.source.vectors, _DRAWN_ROWS)
+        starts = np.clip(_readings_at(model, vectors), low[used], high[used])
+        steps = least_step ** random.random((_DRAWN_ROWS, 1))
+        rows[:, used] = starts + steps * (rows[:, used] - starts)
+        classes = model.class_indices(rows)
+        found.append(rows[~reached[classes]])
+        reached[classes] = True
+        if reached.all():
+            break
+    return np.vstack(found)
+
+
+def stored_rows(model: IntegerModel, X: Floats | None, count: int) -> tuple[Floats, int]:
+    """Up to `count` rows for a self-test or a test bench, and how many ordinary ones come first.
+
+    Those are taken from X, or made up if it is None. They fill half of the room, or up to three
+    quarters if the classes need it. Extreme rows follow.
+    """
+    room = int(np.clip(model.rule.classes, count // 2, 3 * count // 4))
+    ordinary = spread_rows(model, made_up_rows(model) if X is None else X, room)
+    mixed = (count - room) // 2
+    # Mixed rows first, then NaN, the infinities, ...: a short test keeps the telling ones.
+    extremes = np.roll(extreme_rows(model, ordinary, mixed), mixed, axis=0)
+    return np.vstack([ordinary, extremes])[:count], len(ordinary)

@@ -9,11 +9,18 @@ from slimsvm.targets.probes import rows_in_range, spread_rows
 
 
 def arduino_files(model: IntegerModel, name: str, X: Floats | None = None) -> dict[str, str]:
-    """By path within the library's folder."""
+    """By path within the library's folder.
+
+    Arduino finds a library by a header that nothing else supplies, so the library's own has a name
+    that no core or C library uses. NAME.h leads to it.
+    """
+    header = f"{name}_slimsvm.h"
     row = spread_rows(model, rows_in_range(model, 1) if X is None else X, 1)[0]
     readings = [f"{value:#.7g}f" if abs(value) < 1e38 else "NAN" for value in row]
+    sketch = render("sketch.ino.jinja", model, name, header=header, row=readings)
     return {
-        "library.properties": render("library.properties.jinja", model, name),
-        "examples/Classify/Classify.ino": render("sketch.ino.jinja", model, name, row=readings),
-        **{f"src/{file}": text for file, text in c_files(model, name, X).items()},
+        "library.properties": render("library.properties.jinja", model, name, header=header),
+        "examples/Classify/Classify.ino": sketch,
+        f"src/{name}.h": render("alias.h.jinja", model, name, header=header),
+        **{f"src/{file}": text for file, text in c_files(model, name, X, header).items()},
     }

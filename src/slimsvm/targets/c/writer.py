@@ -9,8 +9,8 @@ from slimsvm.model import fraction
 from slimsvm.model.encoder import float_bits, ordered_bits, shift_range
 from slimsvm.model.integer_model import Flag, IntegerModel
 from slimsvm.targets.c.layout import Array, CType, Layout
-from slimsvm.targets.names import c_string, check_name, identifiers
-from slimsvm.targets.probes import extreme_rows, rows_in_range, spread_rows
+from slimsvm.targets.names import c_string, check_name, comment_text, identifiers
+from slimsvm.targets.probes import stored_rows
 from slimsvm.targets.templates import code_templates
 
 SELFTEST_BYTES = 6000
@@ -27,7 +27,7 @@ def _rows(values: Ints, form: str = "{}") -> str:
 
 _TEMPLATES = code_templates(
     "slimsvm.targets.c",
-    {"rows": _rows, "c_string": c_string},
+    {"rows": _rows, "c_string": c_string, "comment": comment_text},
     zip=zip,
     Flag=Flag,
     holding=CType.holding,
@@ -40,10 +40,14 @@ def render(template: str, model: IntegerModel, name: str, **values: object) -> s
     return _TEMPLATES.get_template(template).render(model=model, **names, **values)
 
 
-def c_sources(model: IntegerModel, name: str = "model") -> dict[str, str]:
-    """The text of NAME.h and NAME.c, by file name."""
+def c_sources(
+    model: IntegerModel, name: str = "model", header: str | None = None
+) -> dict[str, str]:
+    """The text of the header and of NAME.c, by file name. The header's is NAME.h by default."""
+    header = header or f"{name}.h"
     used = model.encoder.features
     values = {
+        "header": header,
         "layout": Layout(model),
         "feature_names": identifiers(model.schema.features),
         "class_names": identifiers(model.schema.labels),
@@ -51,25 +55,29 @@ def c_sources(model: IntegerModel, name: str = "model") -> dict[str, str]:
         "used": Array(used),
         "ranges": ordered_bits(np.column_stack([model.training_low, model.training_high])[used]),
     }
-    return {f"{name}.{end}": render(f"model.{end}.jinja", model, name, **values) for end in "hc"}
+    return {
+        header: render("model.h.jinja", model, name, **values),
+        f"{name}.c": render("model.c.jinja", model, name, **values),
+    }
 
 
-def c_files(model: IntegerModel, name: str = "model", X: Floats | None = None) -> dict[str, str]:
-    """With the self-test, which holds some of the rows X if they are given."""
+def c_files(
+    model: IntegerModel, name: str = "model", X: Floats | None = None, header: str | None = None
+) -> dict[str, str]:
+    """With the self-test, which holds some of the rows X if they are given, else made-up ones."""
+    header = header or f"{name}.h"
     row_bytes = 4 * (len(model.schema.features) + model.rule.score_count)
     count = int(np.clip(SELFTEST_BYTES // row_bytes, 6, 40))
-    ordinary = spread_rows(model, rows_in_range(model, 200) if X is None else X, count // 2)
-    extremes = extreme_rows(model, ordinary, count // 4)
-    # Mixed rows first, then NaN, the infinities, ...: a short test keeps the telling ones.
-    rows = np.vstack([ordinary, np.roll(extremes, count // 4, axis=0)])[:count]
+    rows, ordinary = stored_rows(model, X, count)
     selftest = render(
         "selftest.c.jinja",
         model,
         name,
+        header=header,
         real=X is not None,
-        ordinary=len(ordinary),
+        ordinary=ordinary,
         bits=float_bits(rows),
         scores=model.score_batch(rows),
         answers=np.column_stack([model.class_indices(rows), model.flags(rows)]),
     )
-    return c_sources(model, name) | {f"{name}_selftest.c": selftest}
+    return c_sources(model, name, header) | {f"{name}_selftest.c": selftest}

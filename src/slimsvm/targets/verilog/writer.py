@@ -9,8 +9,8 @@ import numpy as np
 
 from slimsvm.arrays import Floats, Ints
 from slimsvm.model.integer_model import IntegerModel
-from slimsvm.targets.names import check_name
-from slimsvm.targets.probes import extreme_rows, rows_in_range, spread_rows
+from slimsvm.targets.names import check_name, comment_text
+from slimsvm.targets.probes import stored_rows
 from slimsvm.targets.templates import code_templates
 from slimsvm.targets.verilog.plan import Plan
 from slimsvm.targets.verilog.toolchain import require_extra
@@ -34,7 +34,7 @@ def _as_text(text: object) -> str:
     return re.sub(r"[^\w .,-]|_", lambda match: f"&#{ord(match[0])};", str(text))
 
 
-_TEMPLATES = code_templates("slimsvm.targets.verilog", {"text": _as_text})
+_TEMPLATES = code_templates("slimsvm.targets.verilog", {"text": _as_text, "comment": comment_text})
 
 
 def render(template: str, model: IntegerModel, name: str, core: Written, **values: object) -> str:
@@ -66,15 +66,13 @@ def verilog_files(
 ) -> dict[str, str]:
     """The test bench holds some of the rows X if they are given."""
     count = int(np.clip(TEST_CYCLES // core.interval, 6, 48))
-    ordinary = spread_rows(model, rows_in_range(model, 200) if X is None else X, count // 2)
-    extremes = np.roll(extreme_rows(model, ordinary, count // 6), count // 6, axis=0)
-    rows = np.vstack([ordinary, extremes])[:count]
+    rows, ordinary = stored_rows(model, X, count)
     tables = {
         "codes": _packed(model.encoder(rows)[0], model.encoder.code_bits),
         "scores": _packed(model.score_batch(rows), core.score_bits),
         "classes": model.class_indices(rows).tolist(),
     }
-    real = len(ordinary) * (X is not None)
+    real = 0 if X is None else ordinary
     return {
         f"{name}_core.v": render("core.v.jinja", model, name, core),
         f"{name}_tb.v": render("tb.v.jinja", model, name, core, tables=tables, real=real),
