@@ -13,11 +13,13 @@ from numpy.typing import ArrayLike
 from slimsvm.errors import InputError
 from slimsvm.files import write_files
 from slimsvm.lower.faithful import to_integer
+from slimsvm.lower.units import check_units
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.targets.c.arduino import arduino_files
 from slimsvm.targets.c.writer import c_files
 from slimsvm.targets.names import check_name
+from slimsvm.targets.ownership import check_own
 from slimsvm.targets.verilog.writer import Written, verilog_files, write_core
 
 
@@ -66,16 +68,18 @@ def export(
     X: ArrayLike | None = None,
     lanes: int | None = None,
 ) -> Export:
-    """`to` is "c", "arduino" or "verilog". X holds real rows, for the self-test.
+    """`to` is "c", "arduino" or "verilog". X holds real rows, which go into the self-test.
 
     A real-valued model keeps every vector, and takes its input range from X if that is given. Its
-    integer form is written too, as NAME_integer.json.
+    integer form is written too, as NAME_integer.json. Only files that slimsvm wrote are replaced.
     """
     check_name(name)
     if to not in ("c", "arduino", "verilog"):
         raise InputError(f"cannot export to {to!r}: use c, arduino or verilog")
     if lanes is not None and to != "verilog":
         raise InputError("--lanes applies to Verilog alone")
+    if X is not None:
+        check_units(model, X)
     integer = to_integer(model, X)
     rows = None if X is None else integer.rows(X)
     core = write_core(integer, name, lanes) if to == "verilog" else None
@@ -90,6 +94,7 @@ def export(
             differing = int(
                 np.sum(integer.class_indices(rows, None) != model.class_indices(rows, None))
             )
+    check_own(Path(folder), files)
     return Export(
         write_files(Path(folder), files),
         integer,
