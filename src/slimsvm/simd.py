@@ -21,6 +21,8 @@ from numba.extending import intrinsic, models, overload, register_model
 from slimsvm.arrays import Floats
 
 LANES = 16
+LEAST_EXPONENT = -40.0
+"""`exp_minus` takes any lower argument as this."""
 Vector = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -304,7 +306,7 @@ def exp_minus(x: Vector, constant: float) -> Vector:
     With x = n ln 2 + r, exp(x) = 2^n + 2^n expm1(r), and |r| <= ln 2 / 2 suits a Taylor series.
     The floor on x keeps slow subnormal numbers out of later products.
     """
-    x = maximum(x, -40.0)
+    x = maximum(x, LEAST_EXPONENT)
     n = _nearest_integer(x * 1.4426950408889634)
     r = x - n * 0.693359375 + n * 2.1219444005469057e-4
     series = 1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040)))

@@ -14,9 +14,11 @@ import numpy as np
 
 from slimsvm.arrays import Floats, Ints
 from slimsvm.model.decision import DecisionRule
+from slimsvm.model.gaussian import central_point
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.simd import (
     LANES,
+    LEAST_EXPONENT,
     Vector,
     aligned,
     compiled,
@@ -37,6 +39,8 @@ FUNCTION_ERROR = 16 * U
 """Allowed to `exp_minus`, relative, with room for the division that makes tanh of it."""
 FLOOR = 1e-17
 """Covers underflow, and the floor that `exp_minus` puts on its argument."""
+WIDENING = 1.1
+"""Covers second-order terms, the bound's own rounding, and that of sums in double precision."""
 ROWS = 2 * LANES
 GAUSSIAN, SIGMOID = -1, -2
 """Values of `degree`. The linear kernel has degree 1."""
@@ -63,11 +67,15 @@ def _activate(argument: Vector, error: Vector, size: Vector, degree: int) -> tup
     if degree == GAUSSIAN:  # exp(e) - 1 <= e + e^2 for e <= 1
         value = exp_minus(minimum(argument, 0.0), 0.0)
         relative = where_greater(error, 1.0, np.inf, error * error + error + FUNCTION_ERROR)
+        # Where the kernel has surely faded, as for a far vector, the argument's error is harmless.
+        relative = where_greater(LEAST_EXPONENT, argument + error, 0.0, relative)
         return value, value * relative + FLOOR
     if degree == SIGMOID:
         less_one = exp_minus(minimum(argument, 0.0 - argument) * 2.0, 1.0)
         value = less_one / (less_one + 2.0)
         return where_greater(argument, 0.0, 0.0 - value, value), error + 2 * FUNCTION_ERROR
+    if degree == 0:  # exact, but the rounding of the sums is covered as a share of this error
+        return singles(1.0), singles(FUNCTION_ERROR)
     value, slope = singles(1.0), singles(1.0)
     for step in range(degree):
         value, slope = value * argument, slope * (size + error) if step else slope
@@ -138,12 +146,13 @@ class SinglePrecision:
         self.bias, self.rule = bias, rule
         gaussian, linear = kernel.kind is KernelKind.GAUSSIAN, kernel.kind is KernelKind.LINEAR
         gamma, coef0 = (1.0, 0.0) if linear else (float(kernel.gamma), kernel.coef0)
-        origin = vectors.mean(axis=0) * gaussian
+        origin = central_point(vectors) if gaussian else np.zeros(vectors.shape[1])
         vectors = np.pad(vectors - origin, ((0, -len(vectors) % 4), (0, 0)))
-        squares, factor = np.einsum("ij,ij->i", vectors, vectors), 2 * gamma if gaussian else gamma
-        offsets = -gamma * squares if gaussian else np.full(len(vectors), coef0)
+        factor = 2 * gamma if gaussian else gamma
         degrees = {KernelKind.GAUSSIAN: GAUSSIAN, KernelKind.SIGMOID: SIGMOID, KernelKind.LINEAR: 1}
         with np.errstate(over="ignore"):
+            squares = np.einsum("ij,ij->i", vectors, vectors)
+            offsets = -gamma * squares if gaussian else np.full(len(vectors), coef0)
             self.tables = Tables(
                 origin,
                 (factor * vectors).astype(np.float32),
@@ -164,7 +173,6 @@ class SinglePrecision:
         sums = aligned((out.shape[1], ROWS), np.float64)
         _score(np.ascontiguousarray(points), self.tables, x, tile, sums, out)
         with np.errstate(all="ignore"):
-            # The factor covers second-order terms, the bound's own rounding, and the doubles'.
-            radius = 1.1 * out[:, -1:] + 2.0**-50 * np.abs(self.bias)
+            radius = WIDENING * out[:, -1:] + 2.0**-50 * np.abs(self.bias)
             scores = out[:, :-1] + self.bias
             return self.rule.certain(scores - radius, scores + radius)

@@ -11,6 +11,7 @@ import numpy as np
 
 from slimsvm.arrays import Floats
 from slimsvm.errors import InputError
+from slimsvm.model.gaussian import Gaussian
 
 
 class KernelKind(Enum):
@@ -52,19 +53,7 @@ class Kernel:
         """The kernel as a function of the rows, with the vectors' share of the work done once."""
         if self.kind is not KernelKind.GAUSSIAN:
             return lambda rows: self._of_products(rows @ vectors.T)
-        # The expanded square cancels badly far from the origin, so move the origin.
-        origin = vectors.mean(axis=0)
-        vectors = vectors - origin
-        doubled, squares = 2 * self.gamma * vectors.T, self.gamma * (vectors**2).sum(axis=1)
-
-        def gaussian(rows: Floats) -> Floats:
-            rows = rows - origin
-            exponent = rows @ doubled
-            exponent -= self.gamma * np.einsum("ij,ij->i", rows, rows)[:, None]
-            exponent -= squares
-            return np.asarray(np.exp(np.minimum(exponent, 0, out=exponent), out=exponent))
-
-        return gaussian
+        return Gaussian(self.gamma, vectors)
 
     def _of_products(self, products: Floats) -> Floats:
         if self.kind is KernelKind.LINEAR:

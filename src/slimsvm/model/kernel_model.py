@@ -113,12 +113,13 @@ class KernelModel(Classifier):
         return Classifier.scores(self._fitting(X), X)
 
     @cached_property
-    def _kernel_values(self) -> Callable[[Floats], Floats]:
+    def kernel_values(self) -> Callable[[Floats], Floats]:
+        """From mapped points [row, dimension] to [row, vector]."""
         return self.kernel.against(self.vectors)
 
     def score_points(self, points: Floats) -> Floats:
         """[row, score] for rows that have been through the input map."""
-        sums: Floats = self.rule.weigh(self._kernel_values(points), self.weights)
+        sums: Floats = self.rule.weigh(self.kernel_values(points), self.weights)
         return sums + self.bias
 
     @cached_property
