@@ -33,7 +33,7 @@ def fit_svm(
     """
     points, nothing = input_map(X), np.zeros(0, np.intp)
     fold = Fold(np.arange(len(y)), weights, nothing, np.zeros(0))
-    problem = Problem(points, y, [fold], settings)
+    problem = Problem(points, y, [fold], settings, gamma)
     # Climbing to a large C is faster than starting there.
     climb = 1 if settings.by_nu else 1 + int(np.clip(np.log(value) / np.log(4), 0, 12))
     trial = Trial(problem, fold, value / 4.0 ** np.arange(climb)[::-1], workers)
@@ -61,7 +61,7 @@ def leave_one_out(
     The others are solved again, from the full solution and on the same kernel rows.
     """
     points, rows = input_map(X), np.arange(len(y))
-    problem = Problem(points, y, [Fold(rows, weights, rows[:0], np.zeros(0))], settings)
+    problem = Problem(points, y, [Fold(rows, weights, rows[:0], np.zeros(0))], settings, gamma)
     solver, trial = Solver(problem), Trial(problem, problem.folds[0], np.array([C]), workers)
     everything = trial.path
 

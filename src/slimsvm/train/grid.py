@@ -162,7 +162,7 @@ class _Columns:
         with self.lock:
             if self.latest is None or self.latest[0] != number:
                 table, self.latest = self.tables[number], None
-                problem = Problem(table.X, table.y, table.folds, self.settings)
+                problem = Problem(table.X, table.y, table.folds, self.settings, self.widths.min())
                 problem.share_products(self.workers)
                 trials = [Trial(problem, fold, self.path, self.workers) for fold in table.folds]
                 self.latest = number, problem, trials

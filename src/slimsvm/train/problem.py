@@ -9,10 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from slimsvm.arrays import Floats, Ints
+from slimsvm.model.gaussian import central_point
 from slimsvm.model.kernel import KernelKind
 from slimsvm.parallel import Workers
 from slimsvm.simd import LANES, aligned, padded
 from slimsvm.train.dual import Dual
+from slimsvm.train.gaps import with_gaps_closed
 from slimsvm.train.inverse import DELAYED, Inverse
 from slimsvm.train.newton import SPARE, ActiveSet
 from slimsvm.train.path import Outcome, Path, solve_paths
@@ -51,10 +53,13 @@ class Problem:
     """Rows, and one or more folds over them that share one kernel matrix.
 
     The folds must train on the same classes, each on a row at most once. In a fold, a column that
-    it does not train on is a multiplier bounded to zero.
+    it does not train on is a multiplier bounded to zero. It is solved for no gamma below
+    `least_gamma`.
     """
 
-    def __init__(self, X: Floats, y: Ints, folds: Sequence[Fold], settings: Settings) -> None:
+    def __init__(
+        self, X: Floats, y: Ints, folds: Sequence[Fold], settings: Settings, least_gamma: float
+    ) -> None:
         self.y, self.folds, self.settings = y, folds, settings
         trains, tester = np.zeros(len(y), bool), np.full(len(y), -1)
         for number, fold in enumerate(folds):
@@ -74,8 +79,14 @@ class Problem:
         self.column_of[tested_only] = self.columns + np.arange(len(tested_only))
 
         # Only the polynomial kernel depends on the origin. Centring saves float32's digits.
-        polynomial = settings.kernel is KernelKind.POLYNOMIAL
-        self.origin = np.zeros(X.shape[1]) if polynomial else X[training].mean(axis=0)
+        self.origin: Floats
+        if settings.kernel is KernelKind.POLYNOMIAL:
+            self.origin = np.zeros(X.shape[1])
+        elif settings.kernel is KernelKind.GAUSSIAN:
+            X = with_gaps_closed(X, least_gamma)
+            self.origin = X[training].mean(axis=0)
+        else:
+            self.origin = central_point(X[training])
         self.degree = {KernelKind.GAUSSIAN: GAUSSIAN, KernelKind.LINEAR: 1}.get(
             settings.kernel, settings.degree
         )
