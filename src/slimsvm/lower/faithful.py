@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from slimsvm.arrays import Floats
 from slimsvm.errors import InputError
+from slimsvm.lower.far import with_far_vectors_drawn_in, without_far_readings
 from slimsvm.lower.narrowest import GENEROUS, blends
 from slimsvm.lower.reach import headrooms, typical_rows
 from slimsvm.lower.rounding import has_table_form, lower, with_far_distance
-from slimsvm.lower.wide import gaussian_reach, lower_wide
+from slimsvm.lower.wide import TOO_NARROW, gaussian_reach, gaussian_shift, lower_wide
 from slimsvm.model.integer_model import NEVER_FAR, IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.wide_model import WideModel
@@ -22,6 +23,10 @@ from slimsvm.model.widths import code_unit
 
 CLOSE_ENOUGH = 5e-4
 """The root mean square error in a score, over the median size of one, that is good enough."""
+COARSE_SHIFT = 20
+"""Below this `gaussian_shift`, a Gaussian is under a thousand codes wide."""
+RUINED = 0.05
+"""Such coarse codes are refused if a tenth of the scores err by more than this share."""
 PROBE_EFFORT = 2**26
 
 
@@ -32,8 +37,14 @@ def _forms(model: KernelModel, X: Floats) -> Iterator[IntegerModel]:
         if 2**4 < codes < 2**30:
             widths = replace(GENEROUS, octave_bits=math.floor(2 * math.log2(codes)))
             yield replace(lower(model, widths, X), far_distance=NEVER_FAR)
-    for headroom in headrooms(model):
-        yield lower_wide(model, X, headroom)
+    drawn_in = with_far_vectors_drawn_in(model) if has_table_form(model) else None
+    if drawn_in is None or gaussian_shift(model) >= 0:
+        yield from (lower_wide(model, X, headroom) for headroom in headrooms(model))
+    if drawn_in is not None:
+        if gaussian_shift(drawn_in) >= 0:
+            yield replace(lower_wide(drawn_in, X, *headrooms(model)), source=model)
+    elif (ordinary := without_far_readings(model, X)) is not None:
+        yield from (lower_wide(model, ordinary, headroom) for headroom in headrooms(model))
 
 
 def _lowered(model: KernelModel, X: Floats) -> IntegerModel:
@@ -46,8 +57,11 @@ def _lowered(model: KernelModel, X: Floats) -> IntegerModel:
         if np.all(np.sqrt(np.mean(error**2, axis=0)) <= CLOSE_ENOUGH * np.median(sizes, axis=0)):
             return form
         tried.append((np.quantile(error / sizes, 0.9), form))
+    least = min((error for error, _ in tried), default=np.inf)
+    if least > RUINED and has_table_form(model) and gaussian_shift(model) < COARSE_SHIFT:
+        raise InputError(TOO_NARROW)
     # Then float32 itself is the limit, or the model is all cancellation.
-    enough = max(2 * min(error for error, _ in tried), CLOSE_ENOUGH)
+    enough = max(2 * least, CLOSE_ENOUGH)
     return next(
         (form for error, form in tried if error <= enough and isinstance(form, WideModel)), form
     )

@@ -22,10 +22,18 @@ from slimsvm.model.widths import Widths, code_unit
 ARGUMENT_BITS, SCORE_BITS, ENTRY_BITS = 58, 60, 32
 ROOM = 1 - 2**-10
 """Left for the rounding of entries, each of which may grow by half a unit."""
+TOO_NARROW = (
+    "the Gaussian is too narrow for the span of its vectors to be told apart in float32 "
+    "readings: scale the features, leave out far rows, or lower gamma"
+)
+KNEE_BITS = 20
+"""Past a knee a reading has fewer digits. Either all codes have no more bits, or the knee's has."""
 
 
 def _widths(model: KernelModel) -> Widths:
-    bits = 20 if model.input_map.knee is not None else 28  # a knee leaves a reading fewer digits
+    input_map = model.input_map
+    codes_are_points = model.kernel.kind is KernelKind.GAUSSIAN and input_map.matrix is None
+    bits = 28 if input_map.knee is None or codes_are_points else KNEE_BITS
     if model.kernel.kind is KernelKind.GAUSSIAN:  # the squares of all differences must add up
         bits = min(bits, (61 - math.ceil(math.log2(model.input_map.dimensions))) // 2)
     return Widths(bits, bits, gain_bits=MOST_GAIN_BITS)
@@ -86,18 +94,17 @@ def _front(
     )
 
 
-def _gaussian_shift(model: KernelModel, widths: Widths) -> int:
-    input_map, unit = model.input_map, gaussian_reach(model) / widths.code_limit
+def gaussian_shift(model: KernelModel) -> int:
+    """log2 of the squared codes over which the kernel halves; negative if codes are too coarse."""
+    input_map = model.input_map
+    unit = gaussian_reach(model) / _widths(model).code_limit
     if input_map.matrix is None:
         # An offset must hold a centre. Where vectors all agree, a coarser axis harms nothing.
         centres = np.abs(input_map.centre * input_map.scale)[np.ptp(model.vectors, axis=0) > 0]
         unit = max(unit, centres.max(initial=0) / (0.98 * MOST_OFFSET))
+        if input_map.knee is not None:
+            unit = max(unit, (input_map.knee * input_map.scale).max() / 2**KNEE_BITS)
     shift = math.floor(2 * math.log2(code_unit(model.kernel.gamma, 0) / unit))
-    if shift < 0:
-        raise InputError(
-            "the Gaussian is too narrow for the span of its vectors to be told apart in float32 "
-            "readings: scale the features, or lower gamma"
-        )
     return min(shift, FRACTION_BITS)
 
 
@@ -140,7 +147,9 @@ def lower_wide(model: KernelModel, X: Floats, headroom: float) -> WideModel:
     model = model.collapsed() if kind is KernelKind.LINEAR else model
     widths, unit, weights = _widths(model), None, model.weights
     if kind is KernelKind.GAUSSIAN:
-        series = Series(kind, _gaussian_shift(model, widths))
+        if (shift := gaussian_shift(model)) < 0:
+            raise InputError(TOO_NARROW)
+        series = Series(kind, shift)
         unit = code_unit(model.kernel.gamma, series.shift)
     encoder, projection, units, origin = _front(
         model, _input_reach(model, X, headroom), widths, unit
