@@ -37,6 +37,16 @@ class Ties(Enum):
     """As with break_ties: zero votes for the first class, and summed scores settle a tie."""
 
 
+def _earliest_largest(table: NDArray[Any]) -> Ints:
+    """The arg-max of each row of [row, class]. NumPy's is slow on a table stored by class."""
+    if table.flags.c_contiguous:
+        return np.asarray(table.argmax(axis=1))
+    classes = table.shape[1]
+    leads = ~(table < table.max(axis=1, keepdims=True))
+    precedence = np.arange(classes, 0, -1, dtype=np.int16)
+    return np.asarray(classes - (leads * precedence).max(axis=1), np.intp)
+
+
 @dataclass(frozen=True, eq=False)
 class DecisionRule:
     """With votes, vectors are sorted by class and each keeps one weight for every other class:
@@ -106,16 +116,16 @@ class DecisionRule:
     def decide(self, scores: NDArray[Any]) -> Ints:
         """[row, score] to class indices."""
         if self.kind is RuleKind.LARGEST:
-            return np.asarray(scores.argmax(axis=1))
+            return _earliest_largest(scores)
         above = self._above(scores)
         if self.kind is RuleKind.SIGN:
             return above[:, 0].astype(np.intp)
         tally = self.votes(above, ~above)
-        if self.ties is Ties.CONFIDENCE:
-            sums = self._sums(scores, scores)
-            least = -np.inf if sums.dtype.kind == "f" else np.iinfo(sums.dtype).min
-            tally = np.where(tally == tally.max(axis=1, keepdims=True), sums, least)
-        return np.asarray(tally.argmax(axis=1))
+        if self.ties is not Ties.CONFIDENCE:
+            return _earliest_largest(tally)
+        sums = self._sums(scores, scores)
+        least = -np.inf if sums.dtype.kind == "f" else np.iinfo(sums.dtype).min
+        return _earliest_largest(np.where(tally == tally.max(axis=1, keepdims=True), sums, least))
 
     def certain(self, low: Floats, high: Floats) -> Ints:
         """The class that all scores from low to high give, or -1 if they may not all give one."""
@@ -146,8 +156,16 @@ class DecisionRule:
 
     def votes(self, for_first: NDArray[Any], for_second: NDArray[Any]) -> NDArray[Any]:
         """[row, class] counts, from [row, pair] flags for each pair's two classes."""
-        first, second = (np.eye(self.classes, dtype=np.float32)[side] for side in self._pairs)
-        return np.asarray(for_first @ first + for_second @ second)
+        first, second = self._members
+        # Each class's counts lie side by side, which suits comparisons between classes.
+        tally = first @ for_first.T.astype(np.float32)
+        tally += second @ for_second.T.astype(np.float32)
+        return np.asarray(tally.T)
+
+    @cached_property
+    def _members(self) -> tuple[Floats, ...]:
+        """[class, pair] ones for each pair's first class, and the same for its second."""
+        return tuple(np.eye(self.classes, dtype=np.float32)[:, side] for side in self._pairs)
 
     @cached_property
     def _pairs(self) -> tuple[Ints, ...]:

@@ -11,31 +11,36 @@ Within a trial, rows that one model scores share its noisy weights and bias.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from slimsvm.arrays import Floats, Ints
-from slimsvm.model.decision import RuleKind
-from slimsvm.simd import compiled, inline, inner
+from slimsvm.model.decision import DecisionRule
+from slimsvm.simd import compiled, inline
 
 KINDS = ("all", "weights", "kernel values", "bias")
 TRIALS = 512
 """At a time."""
-RULES = {RuleKind.SIGN: 0, RuleKind.LARGEST: 1, RuleKind.VOTES: 2}
+ALL, WEIGHTS, KERNEL, BIAS, PRODUCTS = range(5)
+"""What noise adds to a score: the factor of D for each of KINDS, then the factor of D^2."""
+HELD_SCORES = 2**18
+"""Noisy scores held at once: they stay in the processor's cache."""
+FLOAT32_SLACK = 2.0**-20
+"""Covers the roundings in one noisy score."""
 
 
 class Scored(NamedTuple):
-    """One model, on the rows that it is tested on."""
+    """One model, on some of the rows that it is tested on."""
 
     kernel: Floats  # [row, vector] float32
     weights: Floats  # [vector, column] float32
     feeds: Ints
     scores: Floats  # [row, score] float32
     truth: Ints
-    rule: int
-    classes: int
     key: int
+    first_row: int  # the number, among the model's rows, of the first one here
 
 
 @inline
@@ -59,86 +64,120 @@ def _place(key: int, first: int, second: int) -> int:
     return _mix(_mix(_mix(key) + first) + second)
 
 
-@inner
-def _count_errors(model: Scored, row: int, moved: Floats, tally: Floats, errors: Ints) -> None:
-    """`moved` is [score, trial]. Ties are as in `DecisionRule`."""
-    truth, trials = model.truth[row], len(errors)
-    if model.rule == 0:
-        for t in range(trials):
-            errors[t] += (moved[0, t] >= 0) != (truth == 1)
-        return
-    if model.rule == 2:
-        for c in range(model.classes):
-            for t in range(trials):
-                tally[c, t] = 0
-        pair = 0
-        for first in range(model.classes):
-            for second in range(first + 1, model.classes):
-                for t in range(trials):
-                    tally[first, t] += np.float32(moved[pair, t] > 0)
-                for t in range(trials):
-                    tally[second, t] += np.float32(moved[pair, t] <= 0)
-                pair += 1
-    standing, beaten = tally if model.rule == 2 else moved, tally[model.classes]
-    for t in range(trials):
-        beaten[t] = 0
-    for c in range(model.classes):
-        for t in range(trials):
-            rival, own = standing[c, t], standing[truth, t]
-            beaten[t] += np.float32((rival > own) | ((rival == own) & (c < truth)))
-    for t in range(trials):
-        errors[t] += beaten[t] > 0
-
-
 @compiled
-def add_errors(
-    model: Scored,
-    first_trial: int,
-    levels: Floats,
-    ids: Ints,
-    sums: Floats,
-    tally: Floats,
-    errors: Ints,
-) -> None:
-    """Add the model's errors to errors[kind, level, trial]. The rest is scratch: ids [trial],
-    sums [5, score, trial] and tally [classes + 1, trial]."""
+def _draw(model: Scored, first_trial: int, ids: Ints, noise: Floats) -> None:
+    """Fill noise[row, ALL to PRODUCTS, score, trial]. ids [trial] is scratch."""
     trials, scores = len(ids), model.scores.shape[1]
     for t in range(trials):
         ids[t] = _mix(first_trial + t)
     for row in range(len(model.truth)):
+        sums = noise[row]
         for s in range(scores):
             place = _place(model.key, -1, s)
             for t in range(trials):
-                sums[0, s, t], sums[1, s, t], sums[3, s, t] = 0, 0, 0
-                sums[2, s, t] = _uniform(ids[t], place)
+                sums[WEIGHTS, s, t], sums[KERNEL, s, t], sums[PRODUCTS, s, t] = 0, 0, 0
+                sums[BIAS, s, t] = _uniform(ids[t], place)
         for v in range(len(model.weights)):
-            k, of_kernel = model.kernel[row, v], _place(model.key + 1, row, v)
+            k = model.kernel[row, v]
+            of_kernel = _place(model.key + 1, model.first_row + row, v)
             for column in range(model.weights.shape[1]):
-                s, w, of_weight = (
-                    model.feeds[v, column],
-                    model.weights[v, column],
-                    _place(model.key, v, column),
+                s = model.feeds[v, column]
+                w = model.weights[v, column]
+                of_weight = _place(model.key, v, column)
+                by_weights, by_kernel, by_both = (
+                    sums[WEIGHTS, s],
+                    sums[KERNEL, s],
+                    sums[PRODUCTS, s],
                 )
-                by_weights, by_kernel, by_both = sums[0, s], sums[1, s], sums[3, s]
                 for t in range(trials):
                     a, b = _uniform(ids[t], of_weight), _uniform(ids[t], of_kernel)
                     by_weights[t] += a * k
                     by_kernel[t] += w * b
                     by_both[t] += a * b
-        for level in range(len(levels)):
-            d = levels[level]
-            for kind in range(4):
-                for s in range(scores):
-                    score, moved, alone = (
-                        model.scores[row, s],
-                        sums[4, s],
-                        sums[max(kind - 1, 0), s],
-                    )
-                    if kind:
-                        for t in range(trials):
-                            moved[t] = score + d * alone[t]
-                    else:
-                        for t in range(trials):
-                            linear = sums[0, s, t] + sums[1, s, t] + sums[2, s, t]
-                            moved[t] = score + d * (linear + d * sums[3, s, t])
-                _count_errors(model, row, sums[4], tally, errors[kind, level])
+        for s in range(scores):
+            for t in range(trials):
+                sums[ALL, s, t] = sums[WEIGHTS, s, t] + sums[KERNEL, s, t] + sums[BIAS, s, t]
+
+
+@compiled
+def _move(scores: Floats, noise: Floats, levels: Floats, cells: Ints, moved: Floats) -> None:
+    """Fill moved[score, cell, trial]. Each of the cells is a row, a kind and a level."""
+    for cell in range(len(cells)):
+        row, kind, level = cells[cell, 0], cells[cell, 1], cells[cell, 2]
+        d = levels[level]
+        second_order = d if kind == ALL else np.float32(0)
+        for s in range(scores.shape[1]):
+            score, out = scores[row, s], moved[s, cell]
+            linear, products = noise[row, kind, s], noise[row, PRODUCTS, s]
+            for t in range(len(out)):
+                out[t] = score + d * (linear[t] + second_order * products[t])
+
+
+@compiled
+def _count(classes: Ints, truth: Ints, cells: Ints, errors: Ints) -> None:
+    """Add the wrong ones of classes[cell, trial] to errors[kind, level, trial]."""
+    for cell in range(len(cells)):
+        right, found = truth[cells[cell, 0]], classes[cell]
+        counts = errors[cells[cell, 1], cells[cell, 2]]
+        for t in range(len(counts)):
+            counts[t] += found[t] != right
+
+
+def in_groups(models: Sequence[Scored]) -> list[list[Scored]]:
+    """The models' rows, cut and gathered into groups whose noise can be held at once."""
+    most = max(1, HELD_SCORES // (TRIALS * models[0].scores.shape[1]))
+    groups: list[list[Scored]] = []
+    room = 0
+    for model in models:
+        for first in range(0, len(model.truth), most):
+            rows = slice(first, first + most)
+            part = model._replace(
+                kernel=model.kernel[rows],
+                scores=model.scores[rows],
+                truth=model.truth[rows],
+                first_row=first,
+            )
+            if len(part.truth) > room:
+                groups.append([])
+                room = most
+            groups[-1].append(part)
+            room -= len(part.truth)
+    return groups
+
+
+def _settled_classes(rule: DecisionRule, scores: Floats, noise: Floats, levels: Floats) -> Ints:
+    """[row, kind, level] the class that every trial gives, or -1 if they may differ."""
+    largest = np.maximum(noise.max(axis=3), -noise.min(axis=3))[:, :, None]
+    reach = largest[:, :PRODUCTS] * levels[:, None]
+    reach[:, ALL] += largest[:, PRODUCTS] * levels[:, None] ** 2
+    middle = scores[:, None, None].astype(np.float64)
+    reach += FLOAT32_SLACK * (reach + np.abs(middle))
+    low, high = (end.reshape(-1, scores.shape[1]) for end in (middle - reach, middle + reach))
+    return rule.certain(low, high).reshape(reach.shape[:3])
+
+
+def count_errors(
+    group: Sequence[Scored], rule: DecisionRule, trials: range, levels: Floats
+) -> Ints:
+    """[kind, level, trial] how many of the group's rows are wrong. `levels` holds D, in float32."""
+    scores = np.concatenate([model.scores for model in group])
+    truth = np.concatenate([model.truth for model in group])
+    noise = np.empty((len(truth), PRODUCTS + 1, rule.score_count, len(trials)), np.float32)
+    ids = np.empty(len(trials), np.uint32)
+    row = 0
+    for model in group:
+        _draw(model, trials.start, ids, noise[row:])
+        row += len(model.truth)
+
+    settled = _settled_classes(rule, scores, noise, levels)
+    always_wrong = np.sum((settled >= 0) & (settled != truth[:, None, None]), axis=0)
+    errors = np.repeat(always_wrong[..., None].astype(np.int32), len(trials), axis=2)
+    open_cells = np.ascontiguousarray(np.argwhere(settled < 0))
+    step = max(1, HELD_SCORES // (rule.score_count * len(trials)))
+    for first in range(0, len(open_cells), step):
+        cells = open_cells[first : first + step]
+        moved = np.empty((rule.score_count, len(cells), len(trials)), np.float32)
+        _move(scores, noise, levels, cells, moved)
+        classes = rule.decide(moved.reshape(rule.score_count, -1).T)
+        _count(classes.reshape(len(cells), -1), truth, cells, errors)
+    return errors

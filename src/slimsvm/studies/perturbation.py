@@ -8,7 +8,7 @@ import numpy as np
 
 from slimsvm.arrays import Floats, Ints
 from slimsvm.parallel import Workers
-from slimsvm.precision.perturbation import KINDS, RULES, TRIALS, Scored, add_errors
+from slimsvm.precision.perturbation import KINDS, TRIALS, Scored, count_errors, in_groups
 from slimsvm.studies.subjects import Case, Subject
 
 FULL_TRIALS = 10**6
@@ -51,14 +51,13 @@ class Perturbation:
 def _scored(case: Case, key: int) -> Scored:
     model = case.model
     return Scored(
-        model.kernel(case.points, model.vectors).astype(np.float32),
+        model.kernel_values(case.points).astype(np.float32),
         model.weights.astype(np.float32),
         model.rule.feeds(len(model.vectors)),
         np.ascontiguousarray(model.score_points(case.points), np.float32),
         np.ascontiguousarray(case.truth),
-        RULES[model.rule.kind],
-        model.rule.classes,
         key,
+        first_row=0,
     )
 
 
@@ -66,7 +65,7 @@ def study_perturbation(
     subject: Subject, trials: int, seed: int, workers: Workers, log2_levels: Ints = LOG2_LEVELS
 ) -> Perturbation:
     keys = np.random.default_rng(seed).integers(2**31, size=len(subject.cases)).tolist()
-    models = [_scored(case, key) for case, key in zip(subject.cases, keys, strict=True)]
+    groups = in_groups([_scored(case, key) for case, key in zip(subject.cases, keys, strict=True)])
     levels, rule = (2.0**log2_levels).astype(np.float32), subject.cases[0].model.rule
     shape = len(KINDS), len(levels), len(subject.truth) + 1
     share = max(TRIALS, -(-trials // 40 // TRIALS) * TRIALS)
@@ -75,15 +74,10 @@ def study_perturbation(
         histogram, stop = np.zeros(np.prod(shape), np.int64), min(start + share, trials)
         bins = np.arange(0, len(histogram), shape[2]).reshape(*shape[:2], 1)
         for first in range(start, stop, TRIALS):
-            count = min(TRIALS, stop - first)
-            errors = np.zeros((*shape[:2], count), np.int32)
-            ids, sums = (
-                np.empty(count, np.uint32),
-                np.empty((5, rule.score_count, count), np.float32),
-            )
-            tally = np.empty((rule.classes + 1, count), np.float32)
-            for model in models:
-                add_errors(model, first, levels, ids, sums, tally, errors)
+            batch = range(first, min(first + TRIALS, stop))
+            errors = np.zeros((*shape[:2], len(batch)), np.int32)
+            for group in groups:
+                errors += count_errors(group, rule, batch, levels)
                 workers.check()
             histogram += np.bincount((errors + bins).ravel(), minlength=len(histogram))
         return histogram.reshape(shape)
