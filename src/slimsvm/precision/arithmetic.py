@@ -19,7 +19,8 @@ INFINITY_BITS = 0x7FF << 52
 GENERAL, NORMAL, QUICK = range(3)
 """Routes: any result; one in the normal range; that, to nearest, in a narrow format or double."""
 QUICK_PRECISION = 25
-"""Up to here, rounding a sum or product to a double first does not change its nearest value."""
+"""Up to here a product is exact in a double. A sum is not, but rounding it to a double first keeps
+its nearest value in a format that holds both operands."""
 
 
 @exact_inline
@@ -115,13 +116,16 @@ def size_range(values: Floats) -> tuple[float, float]:
 
 
 def fastest_route(least: float, most: float, *grids: Grid) -> int:
-    """For operations whose results are all 0, or of a size from least to most."""
+    """For operations whose results are all 0, or of a size from least to most.
+
+    `grids` are the format and, if there is one, the accumulator that its numbers are added to.
+    """
     for grid in grids:
         normal = math.ldexp(1, grid.least_exponent + grid.precision)
         if not (max(normal, 2.0**-900) <= least and most <= min(grid.most, 2.0**900)):
             return GENERAL
-    precisions = {grid.precision for grid in grids}
-    quick = max(precisions) <= QUICK_PRECISION or precisions == {53}
+    of_terms, of_sums = grids[0].precision, grids[-1].precision
+    quick = of_terms <= of_sums <= QUICK_PRECISION or of_terms == of_sums == 53
     return QUICK if quick and not any(grid.truncate for grid in grids) else NORMAL
 
 
