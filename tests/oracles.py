@@ -90,6 +90,20 @@ def oracle_scores(model, X, fmt, accumulator=None):
     return model.shaped(np.array([score_of(model, x, c, sums) for x in model.input_map(X)], float))
 
 
+def plain_model(kernel, vectors, weights):
+    """Two classes, no bias, and rows taken as they are."""
+    features = vectors.shape[1]
+    return KernelModel(
+        Schema(numbered_features(features), (0, 1)),
+        InputMap(np.arange(features), np.zeros(features), np.ones(features)),
+        kernel,
+        vectors,
+        weights,
+        np.zeros(1),
+        DecisionRule.for_shared_vectors(2),
+    )
+
+
 def hostile_model(random, kind, rows=8):
     """A small model and rows, with cancellation, huge weights or far inputs by turns."""
     classes, features, count = random.integers(2, 5), random.integers(1, 6), random.integers(1, 8)
@@ -104,6 +118,8 @@ def hostile_model(random, kind, rows=8):
     )
     if random.random() < 0.3 and count > 1:  # two vectors that all but cancel
         vectors[1], weights[1] = vectors[0] * (1 + 1e-5), -weights[0]
+    if random.random() < 0.3:  # some vectors, and the rows beside them, lie far from the others
+        vectors[random.random(count) < 0.4, 0] += unit * 10.0 ** random.choice([2, 4, 9, 30])
     X = vectors[random.integers(count, size=rows)]
     X = X + random.normal(size=X.shape) * unit * 10.0 ** random.choice([0, 0, -9, 1.3], (rows, 1))
     if random.random() < 0.3:  # short numbers make exact ties

@@ -1,19 +1,28 @@
 """Simulation against MPFR and ml_dtypes, and the bounds against exact arithmetic."""
 
+import itertools
+import math
 from dataclasses import replace
 
 import gmpy2
 import ml_dtypes
+import numba
 import numpy as np
 import pytest
 from helpers import random_model
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oracles import bound_violations, hostile_model, mpfr_context, oracle_scores
+from oracles import bound_violations, hostile_model, mpfr_context, oracle_scores, plain_model
+from sklearn.datasets import load_iris
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.svm import SVC
 
 import slimsvm
 from slimsvm import FixedFormat, FloatFormat
 from slimsvm.lower.narrowest import GENEROUS
+from slimsvm.model import adaptive
 from slimsvm.model.decision import DecisionRule, RuleKind
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.widths import Widths
@@ -21,6 +30,7 @@ from slimsvm.parallel import Workers
 from slimsvm.precision.arithmetic import round_array
 from slimsvm.precision.bounds import certify
 from slimsvm.precision.functions import activation
+from slimsvm.simd import LANES, LEAST_EXPONENT, load, singles, store
 from slimsvm.studies.lesser import paper_setup
 from slimsvm.targets.probes import extreme_rows
 
@@ -54,6 +64,36 @@ def test_any_model_in_any_format_matches_the_oracle(case, fmt, accumulator):
     np.testing.assert_array_equal(
         slimsvm.simulate(*case, fmt, accumulator), oracle_scores(*case, fmt, accumulator)
     )
+
+
+def test_a_narrow_accumulator_rounds_once():
+    model = plain_model(Kernel(KernelKind.LINEAR), np.ones((1, 2)), np.ones((1, 1)))
+    scores = slimsvm.simulate(model, [[2.0**-70, 1 + 2.0**-8]], FloatFormat(24), FloatFormat(8))
+    assert scores.tolist() == [1.0078125]
+
+
+def near_ties(random, shape, places):
+    """Numbers of two bits, one of them at a last place, and of sizes that doubles cannot add."""
+    last = random.choice([0, 1, -1], shape) * 2.0 ** -random.choice(places, shape)
+    return (1 + last) * random.choice([1, -1], shape) * 2.0 ** random.choice([0, 0, 1, -60], shape)
+
+
+@pytest.mark.parametrize("kind", KernelKind)
+def test_sums_on_and_beside_ties_match_the_oracle(kind):
+    """Rounding twice shows only there, and random numbers never come so near."""
+    random = np.random.default_rng(0)
+    narrow_and_wide = [FloatFormat(bits) for bits in (2, 8, 24, 25, 26, 27, 52, 53)]
+    others = [FloatFormat(8, 11, "truncate"), FloatFormat(11, 5), FixedFormat(40, 8)]
+    for fmt, accumulator in itertools.product(narrow_and_wide + others, repeat=2):
+        own = (getattr(each, "precision", 9) for each in (fmt, accumulator))
+        places = [bits - less for bits in own for less in (0, 1)]
+        vectors, weights, X = (near_ties(random, s, places) for s in ((3, 3), (3, 1), (20, 3)))
+        model = plain_model(Kernel(kind, 1.0, 1.0, 2), vectors, weights)
+        np.testing.assert_array_equal(
+            slimsvm.simulate(model, X, fmt, accumulator),
+            oracle_scores(model, X, fmt, accumulator),
+            err_msg=f"{fmt} with {accumulator}",
+        )
 
 
 @pytest.mark.parametrize("rounding", ["nearest", "truncate"])
@@ -101,6 +141,15 @@ def test_no_bound_is_violated(case, fmt, accumulator):
     assert bound_violations(*case, scores, bound) == 0
 
 
+@settings(max_examples=400)
+@given(cases)
+def test_the_bound_for_float64_covers_the_models_own_scores(case):
+    model, X = case
+    with np.errstate(all="ignore"):
+        scores = model.scores(X)
+    assert bound_violations(model, X, scores, slimsvm.error_bound(model, X, FloatFormat(53))) == 0
+
+
 def test_the_bound_is_tight_and_infinite_on_overflow(iris):
     model, X = iris
     error = np.abs(slimsvm.simulate(model, X, FloatFormat(20)) - model.scores(X))
@@ -145,6 +194,60 @@ def test_the_integer_bound_holds_with_saturation(shape, widths, seed):
     bound = slimsvm.error_bound(model, rows)
     assert (gap <= bound).all()
     assert widths is not GENEROUS or bound[: len(X)].max() < 0.005
+
+
+@pytest.mark.parametrize("shift", [1e5, 1e9])
+@pytest.mark.parametrize("steps", [[MinMaxScaler], [MinMaxScaler, PCA], [PCA]])
+@pytest.mark.parametrize("kernel", ["rbf", "poly", "sigmoid", "linear"])
+def test_the_integer_bound_holds_against_scalers_that_round_otherwise(kernel, steps, shift):
+    X, y = load_iris(return_X_y=True)
+    X += shift
+    made = (PCA(svd_solver="full") if step is PCA else step() for step in steps)
+    fitted = make_pipeline(*made, SVC(kernel=kernel, decision_function_shape="ovo")).fit(X, y)
+    source = slimsvm.from_sklearn(fitted)
+    # The bound is about any integer model, so one for rows that float32 can tell apart will do.
+    nearer = replace(source.input_map, centre=source.input_map.centre - shift + 1e5)
+    integer = slimsvm.to_integer(replace(source, input_map=nearer), X - shift + 1e5)
+    if shift > 1e5:
+        integer = replace(integer, source=replace(integer.source, input_map=source.input_map))
+    gap = np.abs(integer.scores(X) * integer.score_unit - fitted.decision_function(X))
+    bound = slimsvm.error_bound(integer, X)
+    assert (gap <= bound).all()
+    assert np.median(bound / gap) < 2
+
+
+@numba.njit
+def single_precision_kernel(arguments, degree, values, doubts):
+    for at in range(0, len(arguments), LANES):
+        value, doubt = adaptive._activate(load(arguments, at), singles(0.0), singles(1.0), degree)
+        store(values, at, value)
+        store(doubts, at, doubt)
+
+
+@pytest.mark.parametrize(
+    ("degree", "exact"), [(adaptive.GAUSSIAN, np.exp), (adaptive.SIGMOID, np.tanh)]
+)
+def test_float32_exp_and_tanh_keep_within_a_quarter_of_their_allowance(degree, exact):
+    """On every 499th float32 down to twice the floor, and on all near the ends of each octave."""
+    octave_ends = np.float32(np.log(2) * np.arange(0.5, -LEAST_EXPONENT / np.log(2), 0.5))
+    bits = np.r_[
+        np.arange(0, np.float32(-2 * LEAST_EXPONENT).view(np.int32), 499),
+        (octave_ends.view(np.int32)[:, None] + np.arange(-2000, 2000)).ravel(),
+    ]
+    arguments = -bits[len(bits) % LANES :].astype(np.int32).view(np.float32)
+    values, doubts = np.empty((2, len(arguments)), np.float32)
+    single_precision_kernel(arguments, degree, values, doubts)
+    errors = np.abs(values - exact(arguments.astype(np.float64)))
+    assert np.all(errors <= (doubts + adaptive.FLOOR) / 4)
+
+
+def test_float32_leaves_a_cancelling_sum_of_degree_0_to_double():
+    """Each order of adding these weights loses other ones, and every kernel value is exactly 1."""
+    weights = np.r_[1.0, np.full(998, 2.0**-54), -1.0][:, None]
+    model = plain_model(Kernel(KernelKind.POLYNOMIAL, degree=0), np.ones((1000, 1)), weights)
+    model = replace(model, bias=-np.full(1, 2.0**-48))
+    assert math.fsum([*weights[:, 0], *model.bias]) > 0  # in stored order, the sum is negative
+    assert model.single_precision.certain_classes(np.ones((1, 1))).tolist() == [-1]
 
 
 @settings(max_examples=400)

@@ -11,6 +11,9 @@ from slimsvm.errors import InputError
 from slimsvm.model.fields import freeze_integers, freeze_reals
 from slimsvm.schema import ADDED
 
+MOST_COORDINATE = 1e100
+"""Without a limit, infinities still become finite, so that no score is NaN."""
+
 
 def compress(x: Floats, knee: Floats) -> Floats:
     """x up to twice the knee; beyond, each doubling adds one knee. A knee of 0 leaves x alone.
@@ -84,8 +87,7 @@ class InputMap:
 
     def finish(self, z: Floats) -> Floats:
         """The steps after `unclipped`."""
-        # Without a limit, infinities still become finite, so that no score is NaN.
-        limit = 1e100 if self.limit is None else self.limit
+        limit = MOST_COORDINATE if self.limit is None else self.limit
         z = np.clip(z, -limit, limit)
         if self.matrix is not None:
             z = z @ self.matrix.T

@@ -31,8 +31,8 @@ def error_bound(
     """A proven bound on each score's error, in the shape of `scores`.
 
     For a KernelModel: on |simulate(model, X, fmt, accumulator) - exact score|, and infinite where
-    overflow is possible. For an IntegerModel, which takes no format: on its scores times
-    `score_unit` against its source's, in the source's units.
+    overflow is possible. It covers the error of `model.scores` too. For an IntegerModel, which
+    takes no format: on its scores times `score_unit` against its source's, in the source's units.
     """
     rows, workers = model.rows(X), Workers(jobs)
     if isinstance(model, IntegerModel):

@@ -9,6 +9,7 @@ import numpy as np
 
 from slimsvm.arrays import Floats, Ints
 from slimsvm.model.decision import DecisionRule
+from slimsvm.model.gaussian import DOUBLE_ROUNDING, Gaussian
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import KernelKind
 from slimsvm.model.kernel_model import KernelModel
@@ -18,6 +19,8 @@ from slimsvm.precision.formats import Format
 from slimsvm.precision.intervals import SLACK
 
 BLOCK = 128
+SPARE_ROUNDINGS = 16
+"""For an exp or tanh that errs by four units in the last place, and for second-order terms."""
 _KINDS = {
     KernelKind.GAUSSIAN: intervals.GAUSSIAN,
     KernelKind.POLYNOMIAL: intervals.POLYNOMIAL,
@@ -54,11 +57,34 @@ def rounding_errors(fmt: Format, accumulator: Format | None = None) -> Floats:
     return np.array(errors)
 
 
+def _covering_doubles(model: KernelModel, low: Floats, high: Floats, errors: Floats) -> Floats:
+    """[row, 7] errors for `intervals.analyse`: the format's, raised to cover double precision.
+
+    A sum of n terms in any order, fused or not, errs by at most n roundings of each term. So each
+    operation is charged as many roundings as the longest sum or power could give it.
+    """
+    operations = sum(model.vectors.shape) + model.kernel.degree + SPARE_ROUNDINGS
+    relative = np.full(len(low), operations * DOUBLE_ROUNDING)
+    if isinstance(kernel := model.kernel_values, Gaussian):
+        relative += np.expm1(kernel.cancellation(low, high))
+    of_format = np.broadcast_to(errors, (len(low), 6))
+    # An error is taken of the power of two below a value, which may be only half of it.
+    of_operations = np.maximum(of_format[:, 0], 2 * relative)
+    largest = np.minimum(of_format[:, 2], np.finfo(np.float64).max / operations)
+    return np.column_stack(
+        [of_operations, of_format[:, 1], largest, of_format[:, 3:], of_format[:, 0]]
+    )
+
+
 def enclose(
     model: KernelModel, low: Floats, high: Floats, errors: Floats, workers: Workers
 ) -> Enclosure:
-    """For boxes of mapped points. `errors` is [6], or [row, 6] to give each row its own format."""
-    errors = np.broadcast_to(errors, (len(low), 6))
+    """For boxes of mapped points. `errors` is [6], or [row, 6] to give each row its own format.
+
+    The radius holds for the simulated format, and also for `model.scores` and any other order of
+    the formula's operations in double precision.
+    """
+    errors = _covering_doubles(model, low, high, errors)
     kernel, feeds = model.kernel, model.rule.feeds(len(model.vectors))
     constants = float(kernel.gamma), float(kernel.coef0), int(kernel.degree)
     tables = model.vectors, model.weights, feeds, model.bias

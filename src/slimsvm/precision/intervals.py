@@ -98,8 +98,9 @@ def analyse(
     work: Floats,
     out: Floats,
 ) -> None:
-    """box is [2, dimension, row]; errors [6, row], an `Error` for the format and one for its
-    accumulator; work [3, row]; and out [3, score, row], which starts as zeros."""
+    """box is [2, dimension, row]; errors [7, row], an `Error` for operations, one for the two
+    running sums, and the relative error of a coordinate; work [3, row]; and out [3, score, row],
+    which starts as zeros."""
     gamma, coef0, degree = constants
     rows = box.shape[2]
     low, high, radius = work[0], work[1], work[2]
@@ -110,7 +111,8 @@ def analyse(
             entry = vectors[v, j]
             for i in range(rows):
                 error = errors[0, i], errors[1, i], errors[2, i]
-                own, x = _given(entry, entry, error), _given(box[0, j, i], box[1, j, i], error)
+                stored = errors[6, i], errors[1, i], errors[2, i]
+                own, x = _given(entry, entry, stored), _given(box[0, j, i], box[1, j, i], stored)
                 if kind == GAUSSIAN:
                     term = _square(_add(own, (-x[1], -x[0], x[2]), error), error)
                 else:
