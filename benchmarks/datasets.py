@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from slimsvm.data.dependence import examined
 from slimsvm.data.read.labelled import read_dataset
 from slimsvm.data.splits import hold_out
 
@@ -20,8 +21,9 @@ def load(folder, name):
     data, groups = read_dataset(data_files(folder)[name]), Path(folder, f"{name}-groups.csv")
     if groups.exists():
         numbers = pd.read_csv(groups).iloc[:, 0].factorize()[0]
-        data = replace(data, groups=numbers, group_column="group")
-    return data
+        data = replace(data, groups=numbers, group_column="group", timeline=None)
+    # Blocks of time allow one split only, and the peers are compared over five.
+    return examined(data, independent=True)
 
 
 def splits(data):

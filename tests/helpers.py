@@ -86,3 +86,11 @@ def random_model(
         rule,
     )
     return with_far_distance(lower(model, widths, X), X), X
+
+
+def herd(animals, rows_each, spread=3.0, seed=0):
+    """Readings that tell the animal, labels that are the animal's by lot, and the animals."""
+    random, animal = np.random.default_rng(seed), np.repeat(np.arange(animals), rows_each)
+    X = random.normal(size=(animals, 3))[animal] * spread
+    X += random.normal(size=X.shape) * 0.25
+    return X.round(3), random.permutation(np.arange(animals) % 2)[animal], animal

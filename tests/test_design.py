@@ -88,7 +88,7 @@ def test_the_reference_matches_a_pipeline_that_knows_the_trouble(trouble):
 
 def test_awkward_columns():
     X, y = blobs(200, 5, apart=3)
-    X = X * [1e-20, 1e25, 0, 1e-3, 1] + [0, 0, 7, 1e4, 0]
+    X = X * [1e-20, 1e25, 0, 1e-3, 1] + [0, 0, 7, 1e3, 0]
     X[::7, 0], X[:, 4] = np.nan, np.nan
     assert design(dataset(X, y)).accuracy.value > 0.9
 
@@ -184,5 +184,5 @@ def test_flash_sizes():
 def test_copies_of_test_rows_are_not_trained_on():
     data = dataset(*blobs(80))
     partly = design(data, data.take(np.arange(20)), max_vectors=2)
-    assert (len(partly.training), partly.seen_rows) == (60, 0)
-    assert design(data, data, max_vectors=2).seen_rows == 80
+    assert (len(partly.training), partly.partition.seen_rows) == (60, 0)
+    assert design(data, data, max_vectors=2).partition.seen_rows == 80

@@ -15,9 +15,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from slimsvm.arrays import Floats
 from slimsvm.data.dataset import Dataset
+from slimsvm.data.dependence import examined
+from slimsvm.data.resolution import check_float32
+from slimsvm.design.partition import partition
 from slimsvm.design.pipeline import examine
 from slimsvm.design.request import Request, parse_bytes
 from slimsvm.design.selection import select
+from slimsvm.errors import InputError
 from slimsvm.parallel import Workers, available_cores
 
 _ARRAYS = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": "allow-nan"}
@@ -45,13 +49,21 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         snr: float | None = None,
         adc_bits: int | None = None,
         balanced: bool = False,
+        independent: bool = False,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.max_loss, self.max_vectors, self.flash = max_loss, max_vectors, flash
         self.max_instructions, self.target = max_instructions, target
         self.snr, self.adc_bits, self.balanced = snr, adc_bits, balanced
+        self.independent = independent
         self.random_state, self.n_jobs = random_state, n_jobs
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle is passed around, so it must not hold the training rows."""
+        state = dict(super().__getstate__())
+        state.pop("_selection", None)
+        return state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -79,6 +91,8 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_classification_targets(y)
         self.classes_ = np.unique(y)
         data = Dataset.from_arrays(_dense(X), y, groups, getattr(self, "feature_names_in_", None))
+        check_float32(data)
+        data = examined(data, independent=self.independent)
         random = np.random.default_rng(request.seed)
         self._selection = select(
             data, request, self._workers(), random, by_flash=bool(request.flash)
@@ -108,7 +122,7 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         from slimsvm.exports import export
 
         check_is_fitted(self, "model_")
-        return export(self.model_, folder, name=name, X=self._selection.training.X).files
+        return export(self.model_, folder, name=name).files
 
     def write_report(
         self,
@@ -123,7 +137,11 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         rows = self._rows(X_test)
         test = Dataset.for_schema(self.model_.schema, rows, y_test, groups)
+        if not hasattr(self, "_selection"):
+            raise InputError(
+                "a report needs the training rows, which a pickled SlimSVC does not keep: fit again"
+            )
         selection = self._selection
-        return write_design(
-            examine(selection, selection.training, test, self._workers()), Path(folder), name
-        )
+        test = examined(test, independent=self.independent)
+        parts = partition(selection.training, test, np.random.default_rng(0), may_drop=False)
+        return write_design(examine(selection, parts, self._workers()), Path(folder), name)

@@ -71,7 +71,7 @@ def design(
     """Design the smallest classifier for DATA, as C and a report."""
     from slimsvm.caches import require_loadable_builds
     from slimsvm.cli import display
-    from slimsvm.data.read.labelled import read_dataset, read_test_set
+    from slimsvm.data.read.labelled import read_dataset, read_for_model, read_test_set
     from slimsvm.design.request import Request, parse_bytes
     from slimsvm.folders import check_replaceable
     from slimsvm.importers.files import open_model
@@ -87,12 +87,8 @@ def design(
     if scale_file and not given:
         raise InputError("--scale-file goes with a LIBSVM model, given with --from")
     model = open_model(given, scale_file) if given else None
-    rows = (
-        read_test_set(data, model.schema, columns, to_train=True)
-        if model
-        else read_dataset(data, columns)
-    )
-    test_rows = None if test is None else read_test_set(test, rows.schema, columns)
+    rows = read_for_model(data, model.schema, columns) if model else read_dataset(data, columns)
+    test_rows = None if test is None else read_test_set(test, rows, columns)
     run.tell(display.columns_lines(rows))
 
     # Only now, so that a bad file is refused before the slow imports.

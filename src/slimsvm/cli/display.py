@@ -77,8 +77,8 @@ def columns_lines(data: Dataset) -> list[Line]:
         ("Label", f"{schema.label_column}: {_some(schema.labels)}"),
         ("Features", f"{len(schema.features)}: {_some(schema.features)}"),
     ]
-    if data.group_column and data.groups is not None:
-        lines.append(("Split by", f"{data.group_column}: {data.groups.max() + 1} groups"))
+    if data.group_column:
+        lines.append(("Groups", f"{data.group_column}: {_some(data.group_names)}"))
     return lines
 
 
@@ -125,6 +125,17 @@ def _accuracy(value: float, interval: Sequence[float]) -> str:
     return f"{value:.1%} (95% interval {interval[0]:.1%} to {interval[1]:.1%})"
 
 
+def _recalls(summary: Mapping[str, Any], most: int = 5) -> str:
+    """From the lowest, and what a model that has learnt nothing would score."""
+    tested = zip(summary["recall"], summary["classes"], strict=True)
+    ranked = sorted((recall, label) for recall, label in tested if recall is not None)
+    shown = ", ".join(f"{label} {recall:.1%}" for recall, label in ranked[:most])
+    if len(ranked) > most:
+        shown += f", and {len(ranked) - most} no lower"
+    commonest, accuracy = summary["commonest_class"], summary["commonest_class_accuracy"]
+    return f"{shown}; always answering {commonest} would score {accuracy:.1%}"
+
+
 def design_lines(summary: Mapping[str, Any], folder: Path) -> list[Line]:
     s, dropped = summary, summary["dropped_features"]
     rows, vectors = f"{s['test_rows']:,}", f"{s['reference_vectors']:,} vectors"
@@ -136,15 +147,17 @@ def design_lines(summary: Mapping[str, Any], folder: Path) -> list[Line]:
         ]
     else:
         seen = s["seen_test_rows"]
-        which = f"rows, but {seen:,} of them were trained on" if seen else "held-out rows"
+        which = f"rows, of which {seen:,} are not new to the model" if seen else "held-out rows"
         reference = _accuracy(s["reference_accuracy"], s["reference_interval"])
         lines = [
             (
                 "Accuracy",
                 f"{_accuracy(s['test_accuracy'], s['test_interval'])} on {rows} {which}",
             ),
+            ("Recall", _recalls(s)),
             ("Reference", f"{reference} for an SVM of {vectors}"),
         ]
+    lines.append(("Split", s["split_description"]))
     if s["class_weight"] and s["test_accuracy"] is not None:
         both = f"{s['test_balanced_accuracy']:.1%}, and {s['reference_balanced_accuracy']:.1%}"
         lines.append(("Balanced", f"{both} for the reference"))

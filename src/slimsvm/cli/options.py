@@ -46,18 +46,20 @@ _SHARED: dict[type, dict[str, object]] = {
         "label": _column(
             "By name, or by position from 1. Default: class, label or target, else the last."
         ),
-        "group": _column(
-            "Its rows are never split. Default: a column named like subject, session or batch."
-        ),
+        "group": _column("Its rows are never split. Default: a column that names their source."),
         "ignore": _column("Leave out. May be repeated.", list[str]),
         "feature": _column(
-            "Keep a column that looks like a group or an id. May be repeated.", list[str]
+            "Keep a column that looks like a source or a clock. May be repeated.", list[str]
         ),
         "ordered": Annotated[
             bool | None, Option("--ordered", help="A recording: split into contiguous blocks.")
         ],
         "independent": Annotated[
             bool | None, Option("--independent", help="Independent draws: split at random.")
+        ],
+        "exact_labels": Annotated[
+            bool | None,
+            Option("--exact-labels", help="Every spelling is a class, also NA or IDLE and idle."),
         ],
         "encoding": Annotated[
             str | None, Option(metavar="NAME", help="Of a text file, such as cp1252 or gbk.")

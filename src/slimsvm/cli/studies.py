@@ -70,11 +70,11 @@ def _inputs(
     scale_file: Path | None = None,
 ) -> "tuple[Dataset, KernelModel | IntegerModel | None]":
     from slimsvm.cli import display
-    from slimsvm.data.read.labelled import read_dataset, read_test_set
+    from slimsvm.data.read.labelled import read_dataset, read_for_model
     from slimsvm.importers.files import open_model
 
     model = open_model(path, scale_file) if path else None
-    rows = read_test_set(data, model.schema, columns) if model else read_dataset(data, columns)
+    rows = read_for_model(data, model.schema, columns) if model else read_dataset(data, columns)
     run.tell([*display.columns_lines(rows), *(("Note", note) for note in rows.notes)])
     return rows, model and model.fixed_width(rows.X)
 

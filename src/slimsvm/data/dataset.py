@@ -16,7 +16,25 @@ from slimsvm.schema import Schema
 
 
 @dataclass(frozen=True, eq=False)
+class Timeline:
+    """Where the rows of a recording lie in time."""
+
+    positions: Ints
+    """[row] its rank in time, among all rows that were read."""
+    bouts: Ints
+    """[row] the number of its unbroken run of one class, rising with time."""
+    gap: int
+    """Rows up to this many positions apart still depend on each other."""
+
+    def take(self, rows: Ints) -> Timeline:
+        """That of the given rows alone."""
+        return Timeline(self.positions[rows], self.bouts[rows], self.gap)
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
+    """Labelled rows. `read_dataset` makes one of a file, and `from_arrays` of arrays."""
+
     schema: Schema
     X: Floats
     """[row, feature] raw readings; NaN is a missing one."""
@@ -26,8 +44,16 @@ class Dataset:
     groups: Ints | None = None
     """Rows with the same number never sit on both sides of a split."""
     group_column: str | None = None
-    ordered: bool = False
-    """The groups are blocks of a recording, numbered in time order within each class."""
+    group_names: tuple[str, ...] = ()
+    """By group number. Blocks have none."""
+    timeline: Timeline | None = None
+    """For a recording. Its groups are then blocks of one class's rows."""
+    copies: Ints | None = None
+    """Numbers that near copies share, if there are any."""
+    independent: bool = False
+    """The user says that the rows are independent draws."""
+    split_reason: str | None = None
+    """Why the rows are split as they are. None until they have been examined for dependence."""
     notes: tuple[str, ...] = ()
     """What the reader decided that the user should know."""
     noise: Noise | None = None
@@ -47,7 +73,7 @@ class Dataset:
             labels, indices = np.unique(y, return_inverse=True)
         except (TypeError, ValueError) as error:
             raise InputError(f"X must hold numbers, and y labels of one type: {error}") from error
-        numbers = None if groups is None else np.unique(groups, return_inverse=True)[1]
+        numbers, group_names = _numbered(groups)
         shapes = {each.shape for each in (indices, numbers) if each is not None}
         if readings.ndim != 2 or shapes != {readings.shape[:1]}:
             raise InputError("X must be [rows, features], and y and groups [rows]")
@@ -57,7 +83,9 @@ class Dataset:
             count = "one class" if len(labels) == 1 else f"{len(labels)} classes"
             raise InputError(f"y has {count}; it needs 2 to {MOST_CLASSES}")
         schema = Schema.of_array(readings.shape[1], getattr(X, "columns", names), labels.tolist())
-        return cls(schema, readings, indices, np.ones(len(indices)), numbers)
+        return cls(
+            schema, readings, indices, np.ones(len(indices)), numbers, group_names=group_names
+        )
 
     @classmethod
     def for_schema(
@@ -66,12 +94,11 @@ class Dataset:
         """Test rows, which may lack some of a model's classes."""
         known = {label: index for index, label in enumerate(schema.labels)}
         indices = np.array([known.get(label, -1) for label in np.ravel(y).tolist()])
-        numbers = None if groups is None else np.unique(groups, return_inverse=True)[1]
-        if {len(each) for each in (indices, numbers) if each is not None} != {
-            len(X)
-        } or -1 in indices:
+        numbers, group_names = _numbered(groups)
+        lengths = {len(each) for each in (X, indices, numbers) if each is not None}
+        if len(lengths) > 1 or -1 in indices:
             raise InputError("every test row needs one label, which the training rows also have")
-        return cls(schema, X, indices, np.ones(len(X)), numbers)
+        return cls(schema, X, indices, np.ones(len(X)), numbers, group_names=group_names)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -85,10 +112,28 @@ class Dataset:
         return np.bincount(self.y, minlength=self.classes)
 
     def take(self, rows: Ints) -> Dataset:
-        groups = None if self.groups is None else self.groups[rows]
+        """The rows with the given indices."""
         return replace(
-            self, X=self.X[rows], y=self.y[rows], weights=self.weights[rows], groups=groups
+            self,
+            X=self.X[rows],
+            y=self.y[rows],
+            weights=self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            timeline=None if self.timeline is None else self.timeline.take(rows),
+            copies=None if self.copies is None else self.copies[rows],
         )
+
+    @property
+    def ordered(self) -> bool:
+        """Whether the rows are a recording."""
+        return self.timeline is not None
+
+    @property
+    def present_groups(self) -> list[str]:
+        """The names of the groups that have rows here."""
+        if self.groups is None or not self.group_names:
+            return []
+        return [self.group_names[number] for number in np.unique(self.groups)]
 
     def observed(self, random: np.random.Generator) -> Dataset:
         """With one draw of the noise, if there is any."""
@@ -98,3 +143,11 @@ class Dataset:
         """With weights that give every class the same total."""
         counts = self.class_counts
         return replace(self, weights=len(self) / np.count_nonzero(counts) / counts[self.y])
+
+
+def _numbered(groups: ArrayLike | None) -> tuple[Ints | None, tuple[str, ...]]:
+    """Each row's group as a number, and the groups' names."""
+    if groups is None:
+        return None, ()
+    names, numbers = np.unique(groups, return_inverse=True)
+    return numbers, tuple(map(str, names.tolist()))

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from slimsvm.errors import InputError
+
 
 @dataclass(frozen=True)
 class ColumnOptions:
@@ -19,7 +21,14 @@ class ColumnOptions:
     """The rows are a recording, to be split in blocks."""
     independent: bool = False
     """The rows are independent draws, to be split at random."""
+    exact_labels: bool = False
+    """Every spelling of a label is a class, also NA, or IDLE beside idle."""
     encoding: str | None = None
     """Of a text file, by Python's name for it."""
     skip_bad_lines: bool = False
     """Leave out and count the lines that cannot be read, in place of refusing the file."""
+
+    def __post_init__(self) -> None:
+        if self.independent and (self.ordered or self.group):
+            other = "--ordered" if self.ordered else "--group"
+            raise InputError(f"--independent splits rows at random, so {other} cannot go with it")

@@ -6,50 +6,66 @@ from dataclasses import replace
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints, Split
-from slimsvm.data.dataset import Dataset
+from slimsvm.arrays import Bools, Floats, Ints, Split
+from slimsvm.data.copies import exact_copies
+from slimsvm.data.dataset import Dataset, Timeline
 from slimsvm.errors import InputError
 
-BLOCKS_A_CLASS = 20
+LONGEST_WHOLE_BOUT = 0.75
+"""A bout that holds more than this share of its class is cut."""
+MOST_IN_GAP = 0.25
+"""The share of a class's training rows that gaps may cost."""
+MOST_BALANCED_GROUPS = 2000
+"""More groups than this are dealt out in turn."""
 FEW_ROWS = 50
 """A sample keeps at least this many rows of each class, or all that it has."""
 
 
-def row_identities(X: Floats) -> Ints:
-    """Equal numbers for identical rows."""
-    rows = np.ascontiguousarray(np.where(np.isnan(X), np.inf, X) + 0.0)
-    whole_rows = rows.view(np.dtype((np.void, rows.strides[0])))[:, 0]
-    return np.unique(whole_rows, return_inverse=True)[1]
-
-
-def _repeats_are_natural(X: Floats, identities: Ints) -> bool:
-    """Whether readings this discrete would repeat about as often by chance alone."""
-    frequencies = [np.unique(column, return_counts=True)[1] / len(X) for column in X.T]
-    by_chance = np.prod([np.sum(shares**2) for shares in frequencies]) * len(X) * (len(X) - 1)
-    copies = np.bincount(identities)
-    few_patterns = 20 * len(copies) <= len(X) and max(map(len, frequencies)) <= 8
-    return bool(few_patterns or by_chance >= 0.25 * np.sum(copies * (copies - 1)))
-
-
-def copies_of(X: Floats) -> Ints:
+def copies_in(data: Dataset) -> Ints:
     """Numbers that rows share if they are copies of one another and must not be split."""
-    identities = row_identities(X)
-    if identities.max() + 1 == len(X) or _repeats_are_natural(X, identities):
-        return np.arange(len(X))
-    return identities
+    return exact_copies(data.X) if data.copies is None else data.copies
 
 
-def in_blocks(data: Dataset) -> Dataset:
-    """Cut each class's rows into contiguous blocks, between its bouts where it has enough."""
-    bout = np.r_[0, np.cumsum(np.diff(data.y) != 0)]
-    blocks = np.empty(len(data), np.intp)
-    for label in np.unique(data.y):
-        rows = np.flatnonzero(data.y == label)
-        rank = np.unique(bout[rows], return_inverse=True)[1]
-        if rank[-1] < 3:
-            rank = np.arange(len(rows))
-        blocks[rows] = label * BLOCKS_A_CLASS + rank * BLOCKS_A_CLASS // (rank[-1] + 1)
-    return replace(data, groups=blocks, ordered=True)
+def independent_units(data: Dataset) -> Ints:
+    """Each row's group, block, or set of copies, numbered from 0."""
+    units = copies_in(data) if data.groups is None else data.groups
+    return np.unique(units, return_inverse=True)[1]
+
+
+def periods(y: Ints, timeline: Timeline, counts: Ints | int) -> Ints:
+    """Each row's period, from 0, when every class is cut into about `counts` in time order.
+
+    Cuts fall between a class's bouts, unless one bout holds most of the class. The last period is
+    never empty.
+    """
+    period = np.empty(len(y), np.intp)
+    counts = np.broadcast_to(counts, y.max() + 1)
+    for label in np.unique(y):
+        rows = np.flatnonzero(y == label)
+        _, piece, sizes = np.unique(timeline.bouts[rows], return_inverse=True, return_counts=True)
+        if sizes.max() > LONGEST_WHOLE_BOUT * len(rows):
+            positions = timeline.positions[rows]
+            _, piece, sizes = np.unique(positions, return_inverse=True, return_counts=True)
+        middles = (np.cumsum(sizes) - sizes / 2) / len(rows)
+        of_piece = (middles * counts[label]).astype(np.intp)
+        of_piece[-1] = counts[label] - 1
+        period[rows] = of_piece[piece]
+    return period
+
+
+def _in_gap(y: Ints, timeline: Timeline, held: Bools) -> Bools:
+    """The other rows that are too near in time to a held one, up to a share of each class."""
+    times = np.sort(timeline.positions[held])
+    after = np.searchsorted(times, timeline.positions).clip(max=len(times) - 1)
+    nearest = times[[(after - 1).clip(min=0), after]]
+    distance = np.abs(nearest - timeline.positions).min(axis=0)
+    in_gap = np.zeros(len(y), bool)
+    for label in np.unique(y):
+        rows = np.flatnonzero((y == label) & ~held)
+        near = rows[distance[rows] <= timeline.gap]
+        most = int(MOST_IN_GAP * len(rows))
+        in_gap[near[np.argsort(distance[near], kind="stable")[:most]]] = True
+    return in_gap
 
 
 def _assign(data: Dataset, units: Ints, parts: int, random: np.random.Generator) -> Ints:
@@ -59,10 +75,7 @@ def _assign(data: Dataset, units: Ints, parts: int, random: np.random.Generator)
     label = np.empty(len(sizes), np.intp)
     label[units] = data.y
     part = np.empty(len(sizes), np.intp)
-    if data.ordered:
-        for own in (np.flatnonzero(label == value) for value in np.unique(label)):
-            part[own] = parts - 1 - (np.arange(len(own)) * parts // len(own))[::-1]
-    elif data.groups is None or len(sizes) > 2000:
+    if data.groups is None or len(sizes) > MOST_BALANCED_GROUPS:
         order = np.lexsort((random.random(len(sizes)), -sizes, label))
         part[order] = (np.arange(len(sizes)) + random.integers(parts)) % parts
     else:
@@ -77,29 +90,38 @@ def _assign(data: Dataset, units: Ints, parts: int, random: np.random.Generator)
 
 
 def _splits(data: Dataset, copies: Ints, parts: int, random: np.random.Generator) -> list[Split]:
+    """Up to `parts` splits whose test rows do not overlap."""
     units = copies if data.groups is None else data.groups
-    part = _assign(data, units, parts, random)
+    if data.timeline:
+        part = periods(data.y, data.timeline, parts)
+    else:
+        part = _assign(data, units, parts, random)
     splits: list[Split] = []
     for held in (part == number for number in range(parts)):
         # A class that lies wholly in this part stays in training, with its units.
         lost = np.bincount(data.y[~held], minlength=data.classes) == 0
         held &= ~np.isin(units, units[lost[data.y]])
+        if not held.any():
+            continue
         # Copies that span groups cannot all move, so the training side gives them up.
         train = ~held & ~np.isin(copies, copies[held])
-        if held.any() and len(np.unique(data.y[train])) == len(np.unique(data.y)):
+        if data.timeline:
+            train &= ~_in_gap(data.y, data.timeline, held)
+        if len(np.unique(data.y[train])) == len(np.unique(data.y)):
             splits.append((np.flatnonzero(train), np.flatnonzero(held)))
-    if not splits:
-        by = f" by {data.group_column!r}" if data.group_column else ""
+    if splits:
+        return splits
+    if data.group_column:
         raise InputError(
-            f"too few rows or groups to split{by} and still train on every class"
-            + ("; if that column is no group, name it with --ignore or --feature" if by else "")
+            f"too few rows or groups to split by {data.group_column!r} and still train on every "
+            "class; if that column is no group, name it with --ignore or --feature"
         )
-    return splits
+    raise InputError("too few distinct rows or groups to split and still train on every class")
 
 
 def hold_out(data: Dataset, random: np.random.Generator) -> Split:
     """A stratified quarter for testing; of a recording, the last."""
-    splits = _splits(data, copies_of(data.X), 4, random)
+    splits = _splits(data, copies_in(data), 4, random)
     if data.ordered:
         return splits[-1]
     # Large groups make parts of unequal size. The first that is near a quarter will do.
@@ -108,7 +130,7 @@ def hold_out(data: Dataset, random: np.random.Generator) -> Split:
 
 def folds(data: Dataset, parts: int, repeats: int, random: np.random.Generator) -> list[Split]:
     """Stratified cross-validation. Groups leave little to reshuffle, so they are not repeated."""
-    copies = copies_of(data.X)
+    copies = copies_in(data)
     few_groups = data.groups is not None and len(np.unique(data.groups)) <= 4 * parts
     rounds = 1 if data.ordered or few_groups else repeats
     return [split for _ in range(rounds) for split in _splits(data, copies, parts, random)]
@@ -135,7 +157,7 @@ def balanced_split(data: Dataset, random: np.random.Generator) -> Split:
     A sixth of every class is set aside for testing first; with groups, a third. Where equal classes
     would leave under a third of the rows to train on, the larger ones give more.
     """
-    copies = copies_of(data.X)
+    copies = copies_in(data)
     splits = _splits(data, copies, 6 if data.groups is None else 3, random)
     pool, test = splits[random.integers(len(splits))]
     pool = random.permutation(pool)

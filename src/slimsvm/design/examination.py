@@ -64,7 +64,7 @@ def _subjects(data: Dataset, plan: Plan, two_fold_too: bool, workers: Workers) -
     if validation is None:
         validation = "k-fold" if len(data) <= K_FOLD_ROWS else "hold-out"
         small = len(data) <= LEAVE_ONE_OUT_ROWS and len(data) * data.X.size <= LEAVE_ONE_OUT_VALUES
-        if small and data.groups is None and 1 not in data.class_counts:
+        if small and not data.group_names and 1 not in data.class_counts:
             validation = "leave-one-out"
     held = hold_out(data, random) if validation == "hold-out" else None
     training = data.take(held[0]) if held else data

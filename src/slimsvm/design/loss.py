@@ -21,8 +21,9 @@ from scipy.optimize import isotonic_regression
 
 from slimsvm.arrays import Floats, Ints
 from slimsvm.data.dataset import Dataset
+from slimsvm.data.splits import independent_units
 from slimsvm.design.candidates import Kind, Validation
-from slimsvm.studies.accuracy import independent_units, standard_error
+from slimsvm.studies.accuracy import standard_error
 
 PRIOR_SPREAD = 0.35
 """Points. The prior's standard deviation is this plus half the prior."""

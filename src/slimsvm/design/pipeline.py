@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slimsvm.arrays import Bools, Floats
+from slimsvm.arrays import Floats
 from slimsvm.data.dataset import Dataset
-from slimsvm.data.splits import copies_of, hold_out
+from slimsvm.data.resolution import check_float32
 from slimsvm.design.evidence import (
     PrecisionEvidence,
     learning_curve,
@@ -16,6 +16,7 @@ from slimsvm.design.evidence import (
     noisy_accuracy,
     precision_evidence,
 )
+from slimsvm.design.partition import Partition, partition
 from slimsvm.design.request import Request
 from slimsvm.design.selection import Selection, missing_tools, select
 from slimsvm.errors import InputError
@@ -38,14 +39,11 @@ CHECK_EFFORT = 2**32
 
 @dataclass(frozen=True, eq=False)
 class Design(Selection):
-    data: Dataset
-    """As read, before any rows were held out."""
+    partition: Partition
     test: Dataset
     held_out: bool
     """False if a given model may have seen the test rows. Their labels are then its answers, and
     every accuracy here is agreement with it."""
-    seen_rows: int
-    """Test rows that were also trained on."""
     accuracy: Accuracy
     reference_accuracy: Accuracy
     agreement: float
@@ -69,19 +67,10 @@ def design(
     given: KernelModel | IntegerModel | None = None,
 ) -> Design:
     """Test rows, given or held out here, play no part until the model is chosen."""
-    random, training = np.random.default_rng(request.seed), data
-    given_test, notes = test is not None, list(data.notes)
-    held_out = given is None or given_test
-    if test is None:
-        training, test = map(data.take, hold_out(data, random))
-    else:
-        notes += [f"Test file: {note}" for note in test.notes]
-        # A given model may have seen the copies anyway. Nor can most of a class be given up.
-        if not given and (copied := _copies(data, test)[0]).any():
-            rest = data.take(np.flatnonzero(~copied))
-            if np.all(2 * rest.class_counts >= data.class_counts):
-                training = rest
-                notes.append(f"{copied.sum():,} training rows are copies of test rows: left out.")
+    check_float32(data)
+    random = np.random.default_rng(request.seed)
+    parts = partition(data, test, random, may_drop=given is None)
+    held_out = given is None or test is not None
     if given and not data.class_counts.all():
         absent = data.schema.labels[data.class_counts.argmin()]
         raise InputError(
@@ -90,21 +79,15 @@ def design(
     if isinstance(given, IntegerModel):
         given = given.source
     reference = given and replace(given.fixed_width(data.X), schema=data.schema)
-    selection = select(training, request, workers, random, reference)
-    return examine(selection, data, test, workers, held_out, given_test, notes)
+    selection = select(parts.training, request, workers, random, reference)
+    return examine(selection, parts, workers, held_out)
 
 
 def examine(
-    selection: Selection,
-    data: Dataset,
-    test: Dataset,
-    workers: Workers,
-    held_out: bool = True,
-    given_test: bool = True,
-    notes: list[str] | None = None,
+    selection: Selection, parts: Partition, workers: Workers, held_out: bool = True
 ) -> Design:
     model, reference, training = selection.model, selection.reference, selection.training
-    request, notes = selection.request, list(notes or ())
+    request, test, notes = selection.request, parts.test, list(parts.notes)
     if missing := missing_tools(request):
         notes.append(f"The C was not {'measured' if has_mcu_extra() else 'run'}: {missing}.")
     with one_blas_thread():
@@ -114,10 +97,9 @@ def examine(
         rows = training.X, test.X, extreme_rows(model, training.X, 200)
         return Design(
             **vars(selection),
-            data=data,
+            partition=parts,
             test=test,
             held_out=held_out,
-            seen_rows=int(_copies(training, test)[1].sum()) if given_test else 0,
             accuracy=accuracy,
             reference_accuracy=assess(theirs, test),
             agreement=float(np.mean(answers == theirs)),
@@ -140,12 +122,6 @@ def _check(model: IntegerModel, parts: tuple[Floats, ...], workers: Workers) -> 
     rows = np.vstack([part[:: 1 + len(part) // most] for part in parts])
     check_on_host(model, rows, workers)
     return len(rows)
-
-
-def _copies(training: Dataset, test: Dataset) -> tuple[Bools, Bools]:
-    """Which rows of each the other has too, unless such repeats come about by chance."""
-    ours, theirs = np.split(copies_of(np.vstack([training.X, test.X])), [len(training)])
-    return np.isin(ours, theirs), np.isin(theirs, ours)
 
 
 def _caveats(selection: Selection, test: Dataset, accuracy: Accuracy) -> list[str]:

@@ -6,16 +6,19 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
+
 from slimsvm.design.pipeline import Design
 from slimsvm.report.robustness import robustness_summary
 from slimsvm.report.scarcity import more_data_summary
 
 
 def summarise(design: Design, name: str) -> dict[str, Any]:
-    model, schema, found = design.model, design.data.schema, design.search
+    model, schema, found = design.model, design.partition.data.schema, design.search
     used = set(model.encoder.features.tolist())
     unmeasured = dict.fromkeys(("flash_bytes", "stack_bytes", "instructions"))
     noisy, reference_noisy = design.noisy_accuracies or (None, None)
+    commonest = design.training.class_counts.argmax()
     accuracies = {
         "test_accuracy": design.accuracy.value,
         "test_interval": list(design.accuracy.interval),
@@ -29,12 +32,12 @@ def summarise(design: Design, name: str) -> dict[str, Any]:
         "name": name,
         "hash": f"{model.hash:08X}",
         "seed": design.request.seed,
-        "rows": len(design.data),
+        "rows": len(design.partition.data),
         "features": len(schema.features),
         "classes": [str(label) for label in schema.labels],
         "label_column": schema.label_column,
-        "group_column": design.data.group_column,
-        "ordered": design.data.ordered,
+        "group_column": design.partition.data.group_column,
+        "ordered": design.partition.data.ordered,
         "class_weight": "balanced" if design.request.balanced else None,
         "feature_names": list(schema.features),
         "used_features": [name for at, name in enumerate(schema.features) if at in used],
@@ -42,7 +45,13 @@ def summarise(design: Design, name: str) -> dict[str, Any]:
         "training_rows": len(design.training),
         "search_rows": found.rows if found else None,
         "test_rows": len(design.test),
-        "seen_test_rows": design.seen_rows,
+        "split": design.partition.kind,
+        "split_description": design.partition.description,
+        "test_groups": design.partition.test.present_groups,
+        "seen_test_groups": list(design.partition.seen_groups),
+        "seen_test_rows": design.partition.seen_rows,
+        "commonest_class": str(schema.labels[commonest]),
+        "commonest_class_accuracy": float(np.mean(design.test.y == commonest)),
         **(accuracies if design.held_out else dict.fromkeys(accuracies)),
         "agreement": design.agreement,
         "agreement_interval": None if design.held_out else list(design.accuracy.interval),

@@ -9,16 +9,9 @@ from scipy import special
 
 from slimsvm.arrays import Floats, Ints
 from slimsvm.data.dataset import Dataset
-from slimsvm.data.splits import copies_of
+from slimsvm.data.splits import independent_units
 
 FEW_GROUPS = 5
-
-
-def independent_units(data: Dataset) -> Ints:
-    """Each row's group, block, or set of copies, numbered from 0."""
-    return np.unique(
-        copies_of(data.X) if data.groups is None else data.groups, return_inverse=True
-    )[1]
 
 
 def standard_error(values: Floats, weights: Floats, units: Ints) -> float:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
+from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.labelled import read_dataset
 from slimsvm.data.splits import balanced_split, split_weights
 from slimsvm.parallel import Workers
@@ -28,7 +28,10 @@ class UncertaintyReproduction:
 
 def reproduce_uncertainty(workers: Workers | None = None) -> UncertaintyReproduction:
     workers, random = workers or Workers(), np.random.default_rng(0)
-    ionosphere, glass = (read_dataset(Path(f"example:{name}")) for name in ("ionosphere", "glass"))
+    ionosphere, glass = (
+        read_dataset(f"example:{name}", ColumnOptions(independent=True))
+        for name in ("ionosphere", "glass")
+    )
     other = ~np.isin(glass.schema.labels_of(glass.y), FLOAT_GLASS)
     glass = replace(
         glass, schema=replace(glass.schema, labels=("float", "other")), y=other.astype(np.intp)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
+from slimsvm.data.dependence import examined
 from slimsvm.data.splits import hold_out, sample
 from slimsvm.errors import InputError
 from slimsvm.model.kernel_model import KernelModel
@@ -49,6 +50,7 @@ def study_landscape(
 ) -> LandscapeStudy:
     """The cap is by default half the vectors of the most accurate cell, or the fewest of any."""
     workers, random = workers or Workers(), np.random.default_rng(seed)
+    data = examined(data)
     available, test = map(data.take, hold_out(data, random))
     training = sample(available, MOST_ROWS, random)
     everything = np.arange(len(training)), np.arange(0)

@@ -4,11 +4,11 @@ Floating-Point SVM Classification Accuracy", Procedia Computer Science 4 (2011) 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
+from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.labelled import read_dataset
 from slimsvm.data.splits import folds
 from slimsvm.model.input_map import InputMap
@@ -40,7 +40,7 @@ class Reproduction:
 def paper_setup(name: str) -> tuple[Dataset, Svm]:
     """Sigma^2 = 1 and C = 10. Iris keeps its last two classes. Iris and musk are divided by the
     largest value in the table."""
-    data = read_dataset(Path(f"example:{name}"))
+    data = read_dataset(f"example:{name}", ColumnOptions(independent=True))
     if name == "iris":
         data = data.take(np.flatnonzero(data.y > 0))
         data = replace(

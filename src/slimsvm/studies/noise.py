@@ -10,13 +10,13 @@ import numpy as np
 
 from slimsvm.arrays import Floats, Ints, Split
 from slimsvm.data.dataset import Dataset
+from slimsvm.data.dependence import examined
 from slimsvm.data.noise import Signal
-from slimsvm.data.splits import balanced_split, folds, sample, split_weights
+from slimsvm.data.splits import balanced_split, folds, independent_units, sample, split_weights
 from slimsvm.errors import InputError
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.parallel import Workers, with_one_blas_thread
 from slimsvm.studies import statistics
-from slimsvm.studies.accuracy import independent_units
 from slimsvm.studies.selection import Grid, explore
 from slimsvm.studies.sources import DEFAULT_MARGIN, Source, check_margin, with_coarse_weights
 from slimsvm.studies.statistics import ALPHA, Loss, Tolerance
@@ -261,7 +261,7 @@ def study_noise(
     check_margin(margin)
     workers, random = workers or Workers(), np.random.default_rng(seed)
     sources = list(dict.fromkeys([Source.GAUSSIAN, *sources]))  # the tests compare its levels
-    data = sample(data, MOST_ROWS, random)
+    data = sample(examined(data), MOST_ROWS, random)
     splits = [balanced_split(data, random) for _ in range(SPLITS)] + _halves(data, random)
     stride = min(-(-len(data) // FULL_GRID_ROWS), MOST_STRIDE)
     grid = Grid(by_nu, stride, int(np.clip(2 * MOST_ROWS // len(data), 2, 5)))

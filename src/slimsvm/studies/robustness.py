@@ -11,12 +11,12 @@ from slimsvm.arrays import Floats
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.noise import Noise, Signal, check_levels
 from slimsvm.data.read.table import is_number
+from slimsvm.data.splits import independent_units
 from slimsvm.errors import InputError
 from slimsvm.model.classifier import Classifier
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.parallel import Workers, with_one_blas_thread
-from slimsvm.studies.accuracy import independent_units
 from slimsvm.studies.sources import DEFAULT_MARGIN, Source, check_margin, with_coarse_weights
 from slimsvm.studies.statistics import Loss, Tolerance, paired_loss
 

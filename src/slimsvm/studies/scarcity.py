@@ -10,11 +10,12 @@ import numpy as np
 from slimsvm.arrays import Bools, Floats, Ints
 from slimsvm.data.artificial import Problem
 from slimsvm.data.dataset import Dataset
-from slimsvm.data.splits import collection_order, folds
+from slimsvm.data.dependence import examined
+from slimsvm.data.splits import collection_order, folds, independent_units
 from slimsvm.errors import InputError
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.parallel import Workers, with_one_blas_thread
-from slimsvm.studies.accuracy import independent_units, standard_error
+from slimsvm.studies.accuracy import standard_error
 from slimsvm.studies.power_law import Estimate, PowerLaw, fit_power_law
 from slimsvm.studies.tuning import tuned_svm
 
@@ -157,7 +158,7 @@ def study_scarcity(
     rows = len(source) if isinstance(source, Dataset) else min(source[1], MOST_TRAINING_ROWS)
     rounds, bayes_error = int(np.clip(8000 // rows, 1, 6)), None
     if isinstance(source, Dataset):
-        curve = measure_curve(source, learner, seed, workers, rounds)
+        curve = measure_curve(examined(source), learner, seed, workers, rounds)
     else:
         curve = _artificial_curve(source[0], rows, learner, seed, workers, 5 * max(rounds, 2))
         bayes_error = source[0].bayes_error

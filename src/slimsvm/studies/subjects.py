@@ -99,7 +99,7 @@ class Svm:
         return Subject(name, tuple(workers.spread(case, splits, "Training the folds")), self.C)
 
     def leaving_one_out(self, data: Dataset, workers: Workers) -> Subject:
-        if len(data) > MOST_LEFT_OUT or data.groups is not None or 1 in data.class_counts:
+        if len(data) > MOST_LEFT_OUT or data.group_names or 1 in data.class_counts:
             raise InputError(
                 f"leave-one-out needs at most {MOST_LEFT_OUT:,} rows, no groups, and two rows of "
                 "every class: use --validation k-fold"

@@ -1,44 +1,42 @@
-"""Which column is the label, which the group, and which are features."""
+"""What the options, the header and the first rows say of the columns, before all rows are read."""
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from slimsvm.data.options import ColumnOptions
+from slimsvm.data.read.clocks import ID_NAME, TIME_NAME
+from slimsvm.data.read.column import DATE_OR_TIME, FEWEST_TO_JUDGE
+from slimsvm.data.read.sources import GROUP_NAME, SOURCE_ID_NAME
 from slimsvm.data.read.table import LABEL_NAMES, Table
 from slimsvm.errors import InputError
 
-FEWEST_TO_JUDGE = 20
-GROUP_NAME = re.compile(
-    r"(subject|session|batch|group|participant|patient|person|user|recording|trial)"
-    r"[ _.-]?(id|no|nr|num|number|name)?",
-    re.I,
-)
-_COUNTER_NAME = re.compile(
-    r"(row|sample|record)?[ _.-]?(id|idx|index|no|nr|number|#)|row|time[ _]?stamp|datetime|date"
-    r"|unnamed: \d+|.*[ _.-]id|uuid|file[ _]?(name)?",
-    re.I,
-)
-_CLOCK_NAME = re.compile(r"(t|ts|time|epoch|millis|micros|seconds|sample|frame)([ _(\[].*)?", re.I)
-
-_TIME = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}:\d\d"
 _THIN = "\N{NARROW NO-BREAK SPACE}"
 _MEASURE = rf"[(<>~$€£ -]*\d*[.,]\d+[^-/.:\d]*$|[-+]?[\d,.' \xa0{_THIN}]+[^\d\s]{{0,4}}$"
-"""A number with a unit or an odd mark is a reading to correct, and must not pass for an id."""
+"""A number with a unit or an odd mark is a reading to correct, and must not pass for a name."""
+_MOST_HINTED_CLASSES = 30
 
 
 @dataclass(frozen=True)
-class Roles:
+class Declared:
+    """The columns of a training file, by name."""
+
     label: str
+    label_is_guessed: bool
+    """It was taken for being the last, with neither an option nor its name to say so."""
     group: str | None
-    features: list[str]
-    notes: list[str]
+    forced: frozenset[str]
+    """Features, whatever they look like."""
+    numbers: list[str]
+    """Columns of numbers that may be features, in the file's order."""
+    texts: list[str]
+    """Columns of text, which may be sources or clocks."""
 
 
 def find_column(table: Table, given: str, option: str) -> str:
+    """The name of the column that an option gives by name, in any letter case, or by position."""
     names = table.names
     if given in names:
         return given
@@ -50,35 +48,85 @@ def find_column(table: Table, given: str, option: str) -> str:
     raise InputError(f"{option} {given}: {table.path} has no such column. It has {shown}")
 
 
-def _counts_rows(table: Table, name: str) -> bool:
-    """Row numbers, ids and clocks give away the label in any file that is sorted by class."""
-    if table.named and _COUNTER_NAME.fullmatch(name):
-        return True
-    column = table.sample[name].dropna()
-    if table.sparse or len(column) < FEWEST_TO_JUDGE:
+def option_for(table: Table, option: str, name: str) -> str:
+    """The option as a user would give it for this column."""
+    return f"{option} {table.names.index(name) + 1}"
+
+
+def label_hint(table: Table, unlike: str) -> str:
+    """The end of a message, which points to the first column that could be the label instead."""
+    for name in table.names:
+        cells = table.sample[name].dropna()
+        few = 1 < cells.nunique() <= min(_MOST_HINTED_CLASSES, len(cells) / 5)
+        whole = cells.dtype.kind != "f" or np.all(cells % 1 == 0)
+        if few and whole and name != unlike and not looks_like_a_reading(table, name):
+            return f" (perhaps {option_for(table, '--label', name)})"
+    return ""
+
+
+def looks_like_a_reading(table: Table, name: str) -> bool:
+    """Whether a column's numbers are distributed as those of several other columns are.
+
+    The test is Kolmogorov and Smirnov's, at the level of 1%. Yes-or-no columns all look alike, so
+    they are not judged.
+    """
+    numbers = table.sample.select_dtypes("number")
+    if name not in numbers or len(numbers) < FEWEST_TO_JUDGE or numbers[name].nunique() < 3:
         return False
-    if column.dtype.kind not in "iufb":  # a time, or a name that no two rows share
-        texts = table.parsed(column)[1]
-        told = texts.is_unique or texts.str.match(_TIME).all()
-        return len(texts) > 0.9 * len(column) and bool(told) and not texts.str.match(_MEASURE).all()
-    values = column.to_numpy(np.float64)
-    with np.errstate(invalid="ignore"):
-        steps, whole = np.diff(values), bool(np.all(values % 1 == 0))
-    if table.named and _CLOCK_NAME.fullmatch(name):
-        return bool(max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.95)
-    several, distinct = len(table.names) > 3, len(np.unique(values)) / len(values)
-    # Among several columns, one that only ever rises or falls was not measured.
-    if np.all(steps > 0) or np.all(steps < 0):
-        return several or bool(np.all(steps == 1))
-    if values.min() > 1e8 and np.all(steps >= 0):  # seconds since 1970, or the like
-        return bool(np.any(steps))
-    if not whole or not several or distinct < 0.8:
-        return False
-    # Serial numbers: in order but for a few restarts, or shuffled with hardly a gap.
-    # Readings in so narrow a range would repeat, but for a chance of exp(-rows^2 / (2 range)).
-    room = min(1.1 * max(len(values), table.expected_rows), len(values) ** 2 / 18)
-    dense = distinct == 1 and np.ptp(values) < room
-    return bool(dense or (np.mean(steps >= 0) > 0.8 and name == table.names[0]))
+    own = numbers[name].to_numpy(float)
+    others = numbers.drop(columns=name).iloc[:, -100:].to_numpy(float)
+    marks = np.unique(np.nanquantile(own, np.linspace(0, 1, 21), method="nearest"))
+    distance = np.zeros(others.shape[1])
+    for mark in marks:
+        for below in (np.less, np.less_equal):
+            gap = np.abs(below(others, mark).mean(axis=0) - below(own, mark).mean())
+            distance = np.maximum(distance, gap)
+    alike = np.sum(distance < max(0.1, 1.63 * np.sqrt(2 / len(own))))
+    return bool(alike >= max(2, others.shape[1] / 4))
+
+
+def names_a_source_or_clock(table: Table, name: str) -> bool:
+    """Whether the header calls the column something like "subject", "id" or "time"."""
+    patterns = GROUP_NAME, SOURCE_ID_NAME, ID_NAME, TIME_NAME
+    return table.named and any(pattern.fullmatch(name.strip()) for pattern in patterns)
+
+
+def declare(table: Table, options: ColumnOptions) -> Declared:
+    """Apply the options, find the label, and tell columns of numbers from those of text."""
+    ignored = {find_column(table, name, "--ignore") for name in options.ignore}
+    forced = {find_column(table, name, "--feature") for name in options.feature}
+    label = find_column(table, options.label, "--label") if options.label else None
+    group = find_column(table, options.group, "--group") if options.group else None
+    taken = [*ignored, *forced, *filter(None, (label, group))]
+    if twice := [name for name in taken if taken.count(name) > 1]:
+        raise InputError(f"column {twice[0]!r} is given two roles")
+    if table.sparse and label not in (None, "class"):
+        raise InputError(f"{table.path} is a LIBSVM file, so each line starts with its label")
+
+    free = [name for name in table.names if name not in taken and not _is_margin(table, name)]
+    guessed = False
+    if label is None:
+        label = _default_label(free)
+        guessed = label.lower() not in LABEL_NAMES
+        free.remove(label)
+    texts = [name for name in free if _holds_text(table, name, may_be_the_label=guessed)]
+    for name in forced:
+        if _holds_text(table, name, may_be_the_label=False):
+            raise _not_numbers(table, name)
+    candidates = {*free, *forced} - {*texts}
+    numbers = [name for name in table.names if name in candidates]
+    return Declared(label, guessed, group, frozenset(forced), numbers, texts)
+
+
+def _default_label(free: list[str]) -> str:
+    likely = [name for name in free if name.lower() in LABEL_NAMES]
+    if len(likely) > 1:
+        raise InputError(
+            f"both {likely[0]!r} and {likely[1]!r} could be the label: name one with --label"
+        )
+    if not free:
+        raise InputError("no column is left for the label: name it with --label")
+    return (likely or free)[-1]
 
 
 def _is_margin(table: Table, name: str) -> bool:
@@ -86,76 +134,32 @@ def _is_margin(table: Table, name: str) -> bool:
     return table.named and name.startswith("column ") and not table.sample[name].count()
 
 
-def label_hint(table: Table, unlike: str) -> str:
-    """The first column that could be the label instead."""
-    for number, name in enumerate(table.names, 1):
-        column = table.sample[name]
-        counted = column.dtype.kind != "f" and 1 < column.nunique() <= min(30, len(column) / 5)
-        if counted and name != unlike:
-            return f" (perhaps --label {number})"
-    return ""
+def _holds_text(table: Table, name: str, may_be_the_label: bool) -> bool:
+    """Names, dates or words. A column of words is asked about while the label is only a guess."""
+    cells = table.sample[name]
+    texts = table.parsed(cells)[1]
+    if not len(texts):
+        return False
+    if table.named and (GROUP_NAME.fullmatch(name) or SOURCE_ID_NAME.fullmatch(name)):
+        return True
+    if 2 * len(texts) <= cells.count() or texts.str.match(_MEASURE).all():
+        return False  # readings, of which the faulty ones are named when they are read
+    all_text = len(texts) > 0.9 * cells.count()
+    unique = texts.is_unique and len(texts) >= FEWEST_TO_JUDGE
+    if all_text and (unique or texts.str.match(DATE_OR_TIME).all()):
+        return True
+    if names_a_source_or_clock(table, name):
+        return True
+    if may_be_the_label or not all_text or texts.str.match(_MEASURE).any():
+        raise _not_numbers(table, name)
+    return True
 
 
-def _is_words(table: Table, name: str) -> bool:
+def _not_numbers(table: Table, name: str) -> InputError:
     texts = table.parsed(table.sample[name])[1]
-    return len(texts) > 0.9 * table.sample[name].count() and not texts.str.match(_MEASURE).any()
-
-
-def _check_numeric(table: Table, name: str) -> None:
-    column = table.sample[name]
-    texts = table.parsed(column)[1]
-    if 2 * len(texts) > column.count() and not texts.str.match(_MEASURE).all():
-        number = table.names.index(name) + 1
-        raise InputError(
-            f"column {name!r} of {table.path} holds text, such as {texts.iloc[0][:60]!r} in "
-            f"{table.unit} {texts.index[0]}, and features must be numbers. Name it with --label "
-            f"{number} or --group {number} if it is that, or drop it with --ignore {number}"
-        )
-
-
-def assign_roles(table: Table, options: ColumnOptions) -> Roles:
-    ignored = {find_column(table, name, "--ignore") for name in options.ignore}
-    forced = {find_column(table, name, "--feature") for name in options.feature}
-    label = options.label and find_column(table, options.label, "--label")
-    group = options.group and find_column(table, options.group, "--group")
-    taken = [*ignored, *forced, *filter(None, (label, group))]
-    if twice := [name for name in taken if taken.count(name) > 1]:
-        raise InputError(f"column {twice[0]!r} is given two roles")
-
-    free = [name for name in table.names if name not in taken and not _is_margin(table, name)]
-    if table.sparse and label not in (None, "class"):
-        raise InputError(f"{table.path} is a LIBSVM file, so each line starts with its label")
-    if not label:
-        likely = [name for name in free if name.lower() in LABEL_NAMES]
-        if len(likely) > 1:
-            raise InputError(
-                f"both {likely[0]!r} and {likely[1]!r} could be the label: name one with --label, "
-                "and the other with --ignore if it gives the label away"
-            )
-        if not free:
-            raise InputError("no column is left for the label: name it with --label")
-        label = (likely or free)[-1]
-        free.remove(label)
-    notes, sure_of_label = [], options.label or label.lower() in LABEL_NAMES
-    for name in free:
-        if table.named and GROUP_NAME.fullmatch(name):
-            if group:
-                notes.append(f"Column {name!r} looks like a group: left out (--feature keeps it).")
-            group = group or name
-        elif _counts_rows(table, name):
-            notes.append(
-                f"Column {name!r} looks like an id or a clock: left out (--feature keeps it)."
-            )
-        elif sure_of_label and _is_words(table, name):
-            notes.append(
-                f"Column {name!r} holds text: left out. If it names a subject or the like, give "
-                "it as --group."
-            )
-        else:
-            forced.add(name)
-    features = [name for name in table.names if name in forced]
-    for name in features:
-        _check_numeric(table, name)
-    if not features:
-        raise InputError(f"{table.path} has no feature columns beside the label {label!r}")
-    return Roles(label, group or None, features, notes)
+    label, group, ignore = (option_for(table, o, name) for o in ("--label", "--group", "--ignore"))
+    return InputError(
+        f"column {name!r} of {table.path} holds text, such as {texts.iloc[0][:60]!r} in "
+        f"{table.unit} {texts.index[0]}, and features must be numbers. Name it with {label} or "
+        f"{group} if it is that, or drop it with {ignore}"
+    )

@@ -1,213 +1,192 @@
-"""Reading training rows, test rows, and rows to predict."""
+"""Reading labelled rows: to train on, or to test a model."""
 
 from __future__ import annotations
 
 import os
-import re
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.data.artificial import named_problem
 from slimsvm.data.dataset import Dataset
+from slimsvm.data.dependence import examined, groups_run_into_each_other
 from slimsvm.data.options import ColumnOptions
-from slimsvm.data.read.columns import GROUP_NAME, Roles, assign_roles, find_column, label_hint
+from slimsvm.data.read.columns import Declared, declare, find_column
+from slimsvm.data.read.contents import Contents
 from slimsvm.data.read.formats import open_table
+from slimsvm.data.read.labels import (
+    Labels,
+    class_indices,
+    one_hot_classes,
+    one_hot_columns,
+    training_labels,
+)
 from slimsvm.data.read.matching import match_columns
-from slimsvm.data.read.rows import check_size, missing_note
-from slimsvm.data.read.table import LABEL_NAMES, Table, is_number
-from slimsvm.data.splits import in_blocks
+from slimsvm.data.read.roles import Roles, find_roles, find_structure
+from slimsvm.data.read.rows import missing_note
+from slimsvm.data.read.sources import GROUP_NAME
+from slimsvm.data.read.table import LABEL_NAMES, Table
 from slimsvm.errors import InputError
-from slimsvm.limits import LARGEST_READING, MOST_CLASSES
-from slimsvm.schema import Label, Schema
-
-_WHOLE = re.compile(r"\+?(-?\d+)(?:[.,]0*)?")
-
-
-class _Categories:
-    """The distinct texts of a column, gathered batch by batch. "+1", "1" and "1.0" are one."""
-
-    def __init__(self, table: Table, name: str) -> None:
-        self.table, self.name = table, name
-        self.numbers: dict[str, int] = {}
-        self.texts: list[str] = []
-        self.batches: list[Ints] = []
-
-    def add(self, batch: pd.DataFrame) -> None:
-        indices, distinct = pd.factorize(batch[self.name])
-        numbers = []
-        for cell in distinct:
-            text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
-            key = whole[1] if (whole := _WHOLE.fullmatch(text)) else text
-            if self.numbers.setdefault(key, len(self.texts)) == len(self.texts):
-                self.texts.append(text)
-            numbers.append(-1 if text in ("", "?") else self.numbers[key])
-        self.batches.append(np.array([*numbers, -1], np.int32)[indices])
-        if (blank := self.batches[-1] < 0).any():
-            place = self.table.place(batch.index[int(blank.argmax())])
-            raise InputError(f"{place}: column {self.name!r} has no value")
-
-    def sorted(self) -> tuple[Ints, list[str]]:
-        """Each row's index into the texts, which are in order; numbers by value."""
-        texts = sorted(self.texts)
-        if all(map(is_number, texts)):
-            texts.sort(key=float)
-        return pd.Index(texts).get_indexer(pd.Index(self.texts))[
-            np.concatenate(self.batches)
-        ], texts
-
-
-def _gather(
-    table: Table, features: list[str], categories: list[_Categories], most: float = np.inf
-) -> Floats:
-    """All rows' readings. The categories are filled on the way."""
-    check_size(table, 0.9 * table.expected_rows, len(features))
-    parts, rows = [], 0
-    for batch in table.batches([each.name for each in categories]):
-        check_size(table, (rows := rows + len(batch)) - 1, len(features))
-        parts.append(X := table.numbers(batch, features))
-        if len(huge := np.argwhere(np.abs(X) > most)):
-            row, column = huge[0]
-            raise InputError(
-                f"{table.place(batch.index[row])}: {X[row, column]:g} in column "
-                f"{features[column]!r} is too large to train on; the limit is {most:g}"
-            )
-        for each in categories:
-            each.add(batch)
-    return np.concatenate(parts, out=np.empty((rows, len(features))))  # in C order
-
-
-def _check_classes(table: Table, column: str, y: Ints, labels: list[str]) -> None:
-    if len(labels) == 1:
-        raise InputError(
-            f"every row of {table.path} has the label {labels[0]!r} in column {column!r}: "
-            "a classifier needs two classes, or another column as --label"
-        )
-    values = [label.replace(",", ".") for label in labels]
-    numeric = all(map(is_number, values))
-    fractional = numeric and any(float(value) % 1 for value in values)
-    rare = np.mean(np.bincount(y) < 3) > 1 / 4
-    measured = (fractional or (numeric and rare)) if len(labels) > 20 else fractional and rare
-    if len(labels) > min(MOST_CLASSES, len(y) / 2) or measured:
-        raise InputError(
-            f"column {column!r} of {table.path} has {len(labels):,} values in {len(y):,} rows, too "
-            f"many for classes (at most {MOST_CLASSES}, with several rows each). If it is not the "
-            f"label, name that column with --label{label_hint(table, column)}"
-        )
-
-
-def _labelled(
-    table: Table, features: list[str], label: str, group: str | None, most: float
-) -> tuple[Floats, Ints, list[str], Ints | None]:
-    columns = [_Categories(table, name) for name in (label, group) if name]
-    X = _gather(table, features, columns, most)
-    groups = columns[1].sorted()[0] if group else None
-    return X, *columns[0].sorted(), groups
-
-
-def _finished(data: Dataset, options: ColumnOptions, notes: list[str]) -> Dataset:
-    data = replace(data, notes=(*notes, *missing_note(int(np.isnan(data.X).sum()))))
-    return in_blocks(data) if options.ordered and data.groups is None else data
-
-
-def _without_lone_group(data: Dataset, options: ColumnOptions) -> Dataset:
-    """One subject throughout is no reason to split by subject."""
-    lone = data.groups is not None and not data.groups.any() and not options.group
-    return replace(data, groups=None, group_column=None) if lone else data
+from slimsvm.limits import MOST_FEATURES
+from slimsvm.schema import Schema
 
 
 def read_dataset(file: str | os.PathLike[str], options: ColumnOptions | None = None) -> Dataset:
-    """Labelled rows, as the command line reads DATA."""
+    """Labelled rows, as the command line reads DATA.
+
+    Parameters
+    ----------
+    file : A data file, `example:NAME` or `artificial:NAME`.
+    options : What is known of its columns and rows. The rest is found from the data.
+    """
     if artificial := named_problem(Path(file)):
         problem, rows = artificial
         note = f"No classifier can err on fewer than {problem.bayes_error:.2%} of such rows."
-        return replace(problem.draw(rows, np.random.default_rng(0)), notes=(note,))
+        drawn = examined(problem.draw(rows, np.random.default_rng(0)), independent=True)
+        return replace(drawn, notes=(note,))
     options = options or ColumnOptions()
     table = open_table(Path(file), options)
-    roles = assign_roles(table, options)
-    X, y, labels, groups = _labelled(
-        table, roles.features, roles.label, roles.group, LARGEST_READING
-    )
-    _check_classes(table, roles.label, y, labels)
+    declared = declare(table, options)
+    contents = _contents(table, declared)
+    labels = training_labels(contents, declared, options)
+    roles = find_roles(contents, declared, labels, grouped=_split_is_given(declared, options))
+    if len(roles.features) > MOST_FEATURES:
+        raise InputError(f"{table.path} has over {MOST_FEATURES:,} features, which is the limit")
+    contents.check_trainable(roles.features)
     schema = Schema(
-        tuple(roles.features), tuple(labels), roles.label, tuple(table.names), table.named
+        tuple(roles.features), labels.names, declared.label, tuple(table.names), table.named
     )
-    data = Dataset(schema, X, y, np.ones(len(y)), groups, roles.group)
-    return _finished(_without_lone_group(data, options), options, [*table.notes, *roles.notes])
+    X = contents.readings(roles.features)
+    data = Dataset(schema, X, labels.y, np.ones(len(X)), notes=labels.notes)
+    return _with_structure(data, contents, declared, roles, options)
 
 
-def _class_indices(path: Path, texts: list[str], labels: tuple[Label, ...]) -> Ints:
-    """A test file's "1.0" finds the training file's "1", and "TRUE" a model's True."""
+def read_for_model(path: Path, schema: Schema, options: ColumnOptions | None = None) -> Dataset:
+    """Labelled rows with a model's features and classes, to train on or to study.
 
-    def value(text: str) -> object:
-        return float(text) if is_number(text) else {"true": 1, "false": 0}.get(text.lower(), text)
-
-    known = {value(str(label).strip()): at for at, label in enumerate(labels)}
-    known |= {str(label): at for at, label in enumerate(labels)}
-    classes = [known.get(text, known.get(value(text))) for text in texts]
-    if None in classes:
-        raise InputError(
-            f"{path} has the label {texts[classes.index(None)]!r}, which no training row has"
-        )
-    return np.array(classes)
+    The result's schema takes the file's names.
+    """
+    return _read_matched(path, schema, options or ColumnOptions(), training=None)
 
 
-def read_test_set(
-    path: Path, schema: Schema, options: ColumnOptions | None = None, to_train: bool = False
+def read_test_set(path: Path, training: Dataset, options: ColumnOptions | None = None) -> Dataset:
+    """Labelled rows with the features, the classes and the group column of the training rows."""
+    return _read_matched(path, training.schema, options or ColumnOptions(), training)
+
+
+def _contents(table: Table, declared: Declared) -> Contents:
+    texts = [declared.label, *filter(None, [declared.group]), *declared.texts]
+    return Contents.of(table, declared.numbers, texts)
+
+
+def _split_is_given(declared: Declared, options: ColumnOptions) -> bool:
+    return declared.group is not None or options.independent
+
+
+def _with_structure(
+    data: Dataset, contents: Contents, declared: Declared, roles: Roles, options: ColumnOptions
 ) -> Dataset:
-    """Labelled rows with a model's features and classes. The schema takes the file's names."""
-    options = options or ColumnOptions()
+    """With the groups or the blocks that splits must respect, and all notes."""
+    if declared.group:
+        data = _grouped(data, contents, declared.group)
+    elif source := roles.group:
+        name = source.column.name
+        by_name = source.column.is_called(GROUP_NAME)
+        grouped = _grouped(data, contents, name)
+        # Numbered pieces of one recording are no independent sources.
+        interleaved = source.runs > len(data) / 2 and not source.matters
+        if (by_name and not interleaved) or not groups_run_into_each_other(grouped):
+            data = grouped
+            roles.left_out.pop(name, None)
+    missing = missing_note(int(np.isnan(data.X).sum()))
+    data = replace(data, notes=(*contents.table.notes, *data.notes, *roles.notes(), *missing))
+    return examined(
+        data, independent=options.independent, ordered=options.ordered, clocks=roles.clocks
+    )
+
+
+def _grouped(data: Dataset, contents: Contents, column: str) -> Dataset:
+    groups, names = contents.categories(column)
+    return replace(data, groups=groups, group_names=names, group_column=column)
+
+
+def _read_matched(
+    path: Path, schema: Schema, options: ColumnOptions, training: Dataset | None
+) -> Dataset:
     if named_problem(path):
         data = read_dataset(path)
-        y = _class_indices(path, ["0", "1"], schema.labels)[data.y]
+        y = class_indices(path, ("0", "1"), schema.labels)[data.y]
         return replace(data, schema=replace(data.schema, labels=schema.labels), y=y)
     table = open_table(path, options)
-    roles = match_roles(table, schema, options)
-    most = LARGEST_READING if to_train else np.inf
-    X, indices, texts, groups = _labelled(table, roles.features, roles.label, roles.group, most)
-    y = _class_indices(path, texts, schema.labels)[indices]
-    own = Schema(tuple(roles.features), schema.labels, roles.label, tuple(table.names), table.named)
-    if schema.named and not table.named:
-        renamed = dict(zip(roles.features, schema.features, strict=True))
-        own = replace(
-            schema, label_column=roles.label, columns=tuple(renamed.get(n, n) for n in table.names)
-        )
-    data = Dataset(own, X, y, np.ones(len(y)), groups, roles.group)
-    data = _without_lone_group(data, options) if to_train else data
-    return _finished(data, options, [*table.notes, *roles.notes])
-
-
-def match_roles(table: Table, schema: Schema, options: ColumnOptions) -> Roles:
     features, places = match_columns(table, schema, options)
-    taken = {*features, *options.ignore}
+    declared = _declare_matched(table, schema, options, features, places, training)
+    contents = _contents(table, declared)
+    labels = _matched_labels(contents, declared, schema)
+    roles = Roles()
+    if not _split_is_given(declared, options):
+        roles = find_structure(contents, declared, labels, to_split=training is None)
+    if training is None:
+        contents.check_trainable(features)
+
+    own = Schema(tuple(features), schema.labels, declared.label, tuple(table.names), table.named)
+    if schema.named and not table.named:
+        renamed = dict(zip(features, schema.features, strict=True))
+        columns = tuple(renamed.get(name, name) for name in table.names)
+        own = replace(schema, label_column=declared.label, columns=columns)
+    X = contents.readings(features)
+    data = Dataset(own, X, labels.y, np.ones(len(X)))
+    return _with_structure(data, contents, declared, roles, options)
+
+
+def _declare_matched(
+    table: Table,
+    schema: Schema,
+    options: ColumnOptions,
+    features: list[str],
+    places: dict[str, str],
+    training: Dataset | None,
+) -> Declared:
+    """Options describe the training file, whose columns this one need not share."""
+    taken = set(features)
     rest = [name for name in table.names if name not in taken]
 
-    def given(column: str | None, option: str) -> list[str]:
-        """Options describe the training file, whose columns this one need not share."""
-        if column and column in schema.columns and column not in table.names:
-            return [places[column]] if column in places else []
-        found = [find_column(table, column, option)] if column else []
-        return [name for name in found if name in rest]
+    def here(column: str | None, option: str) -> list[str]:
+        """This file's column for one that is named, if it has it."""
+        if column in places:
+            found = places[column]
+        elif column in schema.columns and column not in table.names:
+            alike = (name for name in rest if name.casefold() == str(column).casefold())
+            found = next(alike, "")
+        else:
+            found = find_column(table, column, option) if column else ""
+        return [found] if found in rest else []
 
-    named = [name for name in rest if table.named]
-    groups = given(options.group, "--group") + [
-        name for name in named if GROUP_NAME.fullmatch(name)
-    ]
-    groups += [
-        places[name]
-        for name in schema.columns
-        if GROUP_NAME.fullmatch(name) and places.get(name) in rest
-    ]
-    known = [places[schema.label_column]] if places.get(schema.label_column) in rest else []
     # A model trained here knows its label's name. An imported one does not.
-    guessed = [name for name in rest[-1:] if not (schema.columns and schema.named and table.named)]
-    labels = known * bool(schema.columns) + given(options.label, "--label")
-    labels += [name for name in named if name.lower() in LABEL_NAMES] + guessed
+    labels = here(schema.label_column, "--label") if schema.label_column in schema.columns else []
+    labels = labels or here(options.label, "--label")
+    labels += [name for name in rest if table.named and name.lower() in LABEL_NAMES]
+    if not (schema.columns and schema.named and table.named):
+        labels += rest[-1:]
     if not labels:
         raise InputError(f"{table.path} has no label column: name it with --label")
-    return Roles(
-        labels[0], next((name for name in groups if name != labels[0]), None), features, []
-    )
+
+    groups = here(training.group_column if training else options.group, "--group")
+    group = next((name for name in groups if name != labels[0]), None)
+    ignored = {found for name in options.ignore for found in here(name, "--ignore")}
+    others = [name for name in rest if name not in (labels[0], group, *ignored)]
+    texts = [name for name in others if table.sample[name].dtype.kind not in "iufb"]
+    numbers = [*features, *(name for name in others if name not in texts)]
+    return Declared(labels[0], False, group, frozenset(features), numbers, texts)
+
+
+def _matched_labels(contents: Contents, declared: Declared, schema: Schema) -> Labels:
+    others = [name for name in declared.numbers if name not in declared.forced]
+    one_hot = one_hot_columns(contents, declared.label, others, fewest_rows=1)
+    codes, texts = contents.categories(declared.label)
+    if one_hot:
+        hot, names = one_hot_classes(contents, one_hot)
+        if len(schema.labels) > 2 or not contents.table.named or {*names} <= {*schema.labels}:
+            codes, texts = hot, names
+    y = class_indices(contents.table.path, texts, schema.labels)[codes]
+    return Labels(y, tuple(map(str, schema.labels)), spent=tuple(one_hot))

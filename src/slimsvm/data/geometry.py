@@ -1,0 +1,48 @@
+"""Distances between rows, for the tests that find which rows depend on each other."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from slimsvm.arrays import Floats, Ints
+
+_SCALE_ROWS = 5000
+_TAIL = 0.01
+
+
+def standardised(X: Floats, like: Floats | None = None) -> Floats:
+    """X as float32, with the centre and unit spread of the rows `like`, or else of its own.
+
+    Each feature's outer hundredths do not count toward its spread, so that a spike cannot make all
+    other rows look alike. A missing reading is the centre, and a constant feature is 0.
+    """
+    rows = X if like is None else like
+    rows = rows[:: 1 + len(rows) // _SCALE_ROWS]
+    known = np.isfinite(rows)
+    centre = np.where(known, rows, 0).sum(axis=0) / known.sum(axis=0).clip(1)
+    rows = np.where(known, rows, centre)
+    clipped = np.clip(rows, *np.quantile(rows, [_TAIL, 1 - _TAIL], axis=0))
+    rarely_varies = np.ptp(clipped, axis=0) == 0
+    spread = np.where(rarely_varies, rows.std(axis=0), clipped.std(axis=0))
+    spread[np.ptp(rows, axis=0) == 0] = np.inf
+    points = np.empty(X.shape, np.float32)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for start in range(0, len(X), _SCALE_ROWS):
+            batch = slice(start, start + _SCALE_ROWS)
+            points[batch] = (X[batch] - clipped.mean(axis=0)) / spread
+    far = 1000.0  # spreads; it keeps the digits of expanded distances
+    return np.nan_to_num(points, copy=False).clip(-far, far, out=points)
+
+
+def squared_distances(first: Floats, second: Floats) -> Floats:
+    """[row of first, row of second], from standardised points."""
+    a, b = first.astype(np.float64), second.astype(np.float64)
+    squares = a @ (-2 * b.T)
+    squares += np.einsum("ij,ij->i", a, a)[:, None]
+    squares += np.einsum("ij,ij->i", b, b)
+    return np.asarray(squares.clip(min=0, out=squares))
+
+
+def paired_distances(points: Floats, first: Ints, second: Ints) -> Floats:
+    """The squared distance between each row in `first` and its partner in `second`."""
+    return np.asarray(np.square(points[first] - points[second], dtype=np.float64).sum(axis=1))

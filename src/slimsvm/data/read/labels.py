@@ -1,0 +1,192 @@
+"""The classes of a training file, and the checks that its label column is one."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from slimsvm.arrays import Ints
+from slimsvm.data.options import ColumnOptions
+from slimsvm.data.read.column import FEWEST_TO_JUDGE
+from slimsvm.data.read.columns import (
+    Declared,
+    label_hint,
+    looks_like_a_reading,
+    names_a_source_or_clock,
+    option_for,
+)
+from slimsvm.data.read.contents import Contents
+from slimsvm.data.read.table import Table, is_number
+from slimsvm.errors import InputError
+from slimsvm.limits import MOST_CLASSES
+from slimsvm.schema import Label
+
+NO_LABEL = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL")
+"""What programs write for a missing value. "None" is as often a class."""
+_TRUTH = {"false": 0, "true": 1}
+_MANY_CLASSES = 20
+_SLIP_ROWS, _SLIP_SHARE, _SLIP_LIKENESS = 2, 0.1, 0.75
+"""A label with so few rows, and so small a share of one that is spelled so alike, is a slip."""
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Each row's class."""
+
+    y: Ints
+    names: tuple[str, ...]
+    spent: tuple[str, ...] = ()
+    """Further columns that belong to the label, and so are not features."""
+    notes: tuple[str, ...] = ()
+
+
+def training_labels(contents: Contents, declared: Declared, options: ColumnOptions) -> Labels:
+    """The classes in the label column, or in the one-hot columns of which it is one."""
+    table, column = contents.table, declared.label
+    y, names = contents.categories(column)
+    one_hot = one_hot_columns(contents, column, declared.numbers)
+    others = tuple(name for name in one_hot if name != column and name not in declared.forced)
+    if one_hot and declared.label_is_guessed and len(others) == len(one_hot) - 1:
+        note = f"Columns {one_hot[0]!r} to {one_hot[-1]!r} are one label, with a 1 for the class."
+        return Labels(*one_hot_classes(contents, one_hot), spent=others, notes=(note,))
+
+    _check_count(table, column, y, names)
+    if declared.label_is_guessed:
+        _check_guess(table, column, names)
+    if not options.exact_labels:
+        _check_spelling(contents, column, y, names)
+    notes = [f"Column {name!r} gives away the label: left out." for name in others]
+    return Labels(y, names, spent=others, notes=tuple(notes))
+
+
+def one_hot_columns(
+    contents: Contents, label: str, numbers: list[str], fewest_rows: int = FEWEST_TO_JUDGE
+) -> list[str]:
+    """The label and its adjacent `numbers`, if they hold exactly one 1 in each row; else none."""
+    column = contents.columns[label]
+    texts = [text.lower() for text in column.texts or ()]
+    bits = [float(text) if is_number(text) else _TRUTH.get(text) for text in texts]
+    if not {*bits} <= {0, 1} or len(column.values) < fewest_rows:
+        return []
+    names, usable = contents.table.names, set(numbers)
+    first = last = names.index(label)
+    total = np.array(bits, float)[contents.categories(label)[0]]
+
+    def joins(at: int) -> bool:
+        if not 0 <= at < len(names) or names[at] not in usable or total.min() == 1:
+            return False
+        values = contents.columns[names[at]].values
+        return bool(np.all((values == 0) | ((values == 1) & (total == 0))))
+
+    while joins(first - 1):
+        first -= 1
+        total += contents.columns[names[first]].values
+    while joins(last + 1):
+        last += 1
+        total += contents.columns[names[last]].values
+    return names[first : last + 1] if total.min() == 1 and first < last else []
+
+
+def one_hot_classes(contents: Contents, columns: list[str]) -> tuple[Ints, tuple[str, ...]]:
+    """Each row's class, and the classes: the columns' names less a shared prefix, or 0, 1, ..."""
+    names = [str(number) for number in range(len(columns))]
+    if contents.table.named:
+        prefixes = (columns[0][: mark.end()] for mark in re.finditer("[ _.=-]", columns[0]))
+        shared = [each for each in prefixes if all(name.startswith(each) for name in columns)]
+        names = [name.removeprefix(max(shared, default="")) or name for name in columns]
+    # The label column was read as text, so it is the one that is hot where no other is.
+    numbers = [at for at, name in enumerate(columns) if contents.columns[name].texts is None]
+    hot = np.full(len(contents.lines), ({*range(len(columns))} - {*numbers}).pop())
+    for at in numbers:
+        hot[contents.columns[columns[at]].values == 1] = at
+    present, y = np.unique(hot, return_inverse=True)
+    return y, tuple(names[at] for at in present)
+
+
+def class_indices(path: Path, texts: tuple[str, ...], labels: tuple[Label, ...]) -> Ints:
+    """For each text of a test file, its class. "1.0" finds "1", and "TRUE" a model's True."""
+
+    def value(text: str) -> object:
+        return float(text) if is_number(text) else _TRUTH.get(text.lower(), text)
+
+    known = {value(str(label).strip()): at for at, label in enumerate(labels)}
+    known |= {str(label): at for at, label in enumerate(labels)}
+    classes = [known.get(text, known.get(value(text))) for text in texts]
+    if None in classes:
+        raise InputError(
+            f"{path} has the label {texts[classes.index(None)]!r}, which no training row has"
+        )
+    return np.array(classes)
+
+
+def _check_guess(table: Table, column: str, names: tuple[str, ...]) -> None:
+    """The last column is the label only if nothing says that it is something else."""
+    if names_a_source_or_clock(table, column):
+        doubt = "is named like a source or a clock"
+    elif looks_like_a_reading(table, column):
+        doubt = "holds values like those of the other columns"
+    elif len(names) > _MANY_CLASSES and all(map(is_number, names)) and float(names[0]) > 1:
+        doubt = f"holds {len(names):,} different numbers from {names[0]} up"
+    else:
+        return
+    raise InputError(
+        f"{table.path} may have no label: its last column, {column!r}, {doubt}. If that is the "
+        f"label, say so with {option_for(table, '--label', column)}. Else name another column"
+        f"{label_hint(table, column)}, or add one for the label"
+    )
+
+
+def _check_count(table: Table, column: str, y: Ints, names: tuple[str, ...]) -> None:
+    if len(names) == 1:
+        raise InputError(
+            f"every row of {table.path} has the label {names[0]!r} in column {column!r}: "
+            "a classifier needs two classes, or another column as --label"
+        )
+    values = [name.replace(",", ".") for name in names]
+    numeric = all(map(is_number, values))
+    fractional = numeric and any(float(value) % 1 for value in values)
+    rare = np.mean(np.bincount(y) < 3) > 1 / 4
+    many = len(names) > _MANY_CLASSES
+    measured = (fractional or (numeric and rare)) if many else (fractional and rare)
+    if len(names) > min(MOST_CLASSES, len(y) / 2) or measured:
+        raise InputError(
+            f"column {column!r} of {table.path} has {len(names):,} values in {len(y):,} rows, too "
+            f"many for classes (at most {MOST_CLASSES}, with several rows each). If it is not the "
+            f"label, name that column with --label{label_hint(table, column)}"
+        )
+
+
+def _check_spelling(contents: Contents, column: str, y: Ints, names: tuple[str, ...]) -> None:
+    """A missing label, or a slip of the pen, must not become a class."""
+    counts = dict(zip(names, np.bincount(y).tolist(), strict=True))
+    for number, name in enumerate(names):
+        if name in NO_LABEL:
+            doubt = "may stand for a missing one"
+        elif meant := next((other for other in names if _is_slip(name, other, counts)), None):
+            doubt = f"may be a slip for {meant!r}"
+        else:
+            continue
+        raise InputError(
+            f"{contents.place(np.argmax(y == number))}: the label {name!r} in column {column!r} "
+            f"{doubt}. Correct or remove the rows that have it ({counts[name]:,}), or give "
+            "--exact-labels if it is a class"
+        )
+
+
+def _is_slip(name: str, meant: str, counts: dict[str, int]) -> bool:
+    if name == meant or counts[name] > counts[meant] or len(meant) == 1:
+        return False
+    if _plain(name) == _plain(meant):
+        return True
+    if counts[name] > min(_SLIP_ROWS, _SLIP_SHARE * counts[meant]) or re.search(r"\d", name):
+        return False
+    return difflib.SequenceMatcher(None, name, meant).ratio() >= _SLIP_LIKENESS
+
+
+def _plain(label: str) -> str:
+    """Without letter case, quotes, and the marks between words."""
+    return re.sub(r"(?<=[^\W\d])[\s_-]+|[\"']", "", label).casefold()

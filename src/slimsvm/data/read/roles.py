@@ -1,0 +1,210 @@
+"""Which of a training file's columns are readings, by what they hold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from slimsvm.arrays import Floats, Ints
+from slimsvm.data.read.clocks import Verdict, is_evenly_spread, judge_clock, times_of
+from slimsvm.data.read.column import Column
+from slimsvm.data.read.columns import Declared, names_a_source_or_clock, option_for
+from slimsvm.data.read.contents import Contents
+from slimsvm.data.read.labels import Labels
+from slimsvm.data.read.sources import (
+    GROUP_NAME,
+    Readings,
+    Suspect,
+    coarsest,
+    is_fixed_by_class,
+    tell_the_label,
+)
+from slimsvm.errors import InputError
+
+EDGE_COLUMNS = 16
+"""A source without a telling name is looked for among so many first and last columns."""
+MOST_READINGS = 32
+MOST_SHUFFLED_CLOCKS = 3
+"""More columns than this that are evenly spread are readings that were turned into ranks."""
+
+
+@dataclass
+class Roles:
+    """What the columns were found to be."""
+
+    features: list[str] = field(default_factory=list)
+    group: Suspect | None = None
+    """The source to split by, where none was given."""
+    clocks: dict[str, Floats] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """For each column that is no feature, what it is."""
+
+    def notes(self) -> list[str]:
+        """A sentence for each column that was left out."""
+        return [f"Column {name!r} {what}." for name, what in self.left_out.items()]
+
+
+def find_roles(contents: Contents, declared: Declared, labels: Labels, grouped: bool) -> Roles:
+    """Sort the columns into features, copies of the label, clocks and sources.
+
+    `grouped` says that the split is settled already, so that no source need be found for it.
+    """
+    return _Judge(contents, declared, labels).roles(grouped)
+
+
+def find_structure(contents: Contents, declared: Declared, labels: Labels, to_split: bool) -> Roles:
+    """The source and the clocks among the columns that a given model does not read.
+
+    Rows that are only tested on, and not `to_split`, raise no questions.
+    """
+    return _Judge(contents, declared, labels).structure(to_split)
+
+
+class _Judge:
+    """Each step takes the columns that it recognises out of `open`."""
+
+    def __init__(self, contents: Contents, declared: Declared, labels: Labels) -> None:
+        self.table, self.declared, self.y = contents.table, declared, labels.y
+        self.found = Roles()
+        self.possible_clocks: list[Column] = []
+        settled = {*declared.forced, *labels.spent}
+        unsettled = {*declared.numbers, *declared.texts} - settled
+        self.spent = set(labels.spent)
+        self.open = [contents.columns[name] for name in self.table.names if name in unsettled]
+        self.forced = [contents.columns[name] for name in sorted(declared.forced)]
+
+    def roles(self, grouped: bool) -> Roles:
+        self._take_label_copies()
+        if not self.table.sparse:  # such a file has features alone
+            sources, doubtful = self._take_sources(self._take_clocks())
+            if not grouped:
+                self._choose_group(sources)
+            self._ask_about(doubtful, grouped=grouped or self.found.group is not None)
+        for column in self.open:
+            if column.texts is not None:
+                self.found.left_out[column.name] = "holds text: left out"
+        gone = {*self.found.left_out, *self.spent}
+        self.found.features = [name for name in self.declared.numbers if name not in gone]
+        if not self.found.features:
+            raise InputError(
+                f"{self.table.path} has no feature columns beside the label "
+                f"{self.declared.label!r}. {' '.join(self.found.notes()[:3])}".strip()
+            )
+        return self.found
+
+    def structure(self, to_split: bool) -> Roles:
+        self.open = [column for column in self.open if not is_fixed_by_class(column, self.y)]
+        sources, doubtful = self._take_sources(self._take_clocks())
+        if to_split:
+            self._choose_group(sources + doubtful)
+        elif chosen := coarsest(sources):
+            self.found.group = chosen[0]
+        return Roles(group=self.found.group, clocks=self.found.clocks)
+
+    def _leave_out(self, columns: list[Column], what: str) -> None:
+        for column in columns:
+            keep = " (--feature keeps it)" if column.texts is None else ""
+            self.found.left_out[column.name] = f"{what}: left out{keep}"
+        self.open = [column for column in self.open if column.name not in self.found.left_out]
+
+    def _ask(self, column: Column, doubt: str, may_group: bool = False) -> InputError:
+        choices = {"--group": "names the rows' source"} if may_group else {}
+        if column.texts is None:
+            choices["--feature"] = "is a reading that the chip will have"
+        cases = [
+            f"{option_for(self.table, option, column.name)} if it {case}, "
+            for option, case in choices.items()
+        ]
+        return InputError(
+            f"column {column.name!r} of {self.table.path} {doubt}. Give {''.join(cases)}"
+            f"or {option_for(self.table, '--ignore', column.name)} to leave it out"
+        )
+
+    def _take_label_copies(self) -> None:
+        fixed = [column for column in self.open if is_fixed_by_class(column, self.y)]
+        copies = [column for column in fixed if tell_the_label([column], self.y)]
+        partial = [column for column in fixed if column not in copies and column.texts is None]
+        partial = [c for c in partial if not names_a_source_or_clock(self.table, c.name)]
+        if partial and not _are_indicators(partial, self.y):
+            raise self._ask(partial[0], "has one value for each class, so it may repeat the label")
+        self._leave_out(fixed, "repeats the label")
+
+    def _take_clocks(self) -> list[Column]:
+        numbers = [column for column in self.open if column.texts is None]
+        spread = [column for column in numbers if is_evenly_spread(column, len(numbers))]
+        if len(spread) > MOST_SHUFFLED_CLOCKS or len(spread) == len(numbers):
+            spread = [c for c in spread if names_a_source_or_clock(self.table, c.name)]
+        clocks = []
+        for column in self.open:
+            if column.is_called(GROUP_NAME):
+                continue
+            verdict = judge_clock(column, self.y, first=column.name == self.table.names[0])
+            if verdict is Verdict.CLOCK or column in spread:
+                clocks.append(column)
+            elif verdict is Verdict.DOUBTFUL:
+                self.possible_clocks.append(column)
+        self._leave_out(clocks, "looks like an id or a clock")
+        times = {clock.name: times_of(clock) for clock in clocks}
+        self.found.clocks = {name: order for name, order in times.items() if order is not None}
+        return clocks
+
+    def _take_sources(self, clocks: list[Column]) -> tuple[list[Suspect], list[Suspect]]:
+        """Those that could group the rows, and the columns that may be sources."""
+        readings = self._readings()
+        edges = {*self.table.names[:EDGE_COLUMNS], *self.table.names[-EDGE_COLUMNS:]}
+        suspects = [Suspect(column, self.y, readings) for column in self.open]
+        verdicts = {
+            each: each.is_source()
+            for each in suspects
+            if each.column.name in edges or each.column.texts or each.has_a_sources_name
+        }
+        unnamed = [
+            each for each in verdicts if not each.has_a_sources_name and not each.column.texts
+        ]
+        if sum(verdicts[each] is not False for each in unnamed) > max(2, len(unnamed) / 2):
+            verdicts |= dict.fromkeys(unnamed, False)  # repeated measurements look like that
+        sources = [each for each, verdict in verdicts.items() if verdict]
+        self._leave_out([each.column for each in sources], "looks like the rows' source")
+        counters = (Suspect(clock, self.y, readings) for clock in clocks)
+        sources += [each for each in counters if each.is_numbered_source()]
+        doubtful = [each for each, verdict in verdicts.items() if verdict is None]
+        return [each for each in sources if 1 < each.count < len(self.y)], doubtful
+
+    def _ask_about(self, doubtful: list[Suspect], grouped: bool) -> None:
+        for column in self.possible_clocks:
+            if column in self.open:
+                raise self._ask(column, "may be a clock, and would then give away the label")
+        for each in doubtful:
+            if each.is_pure:
+                doubt = "has values that each belong to one class, so it may give away the label"
+                raise self._ask(each.column, doubt, may_group=not grouped)
+            if not grouped:
+                doubt = "has values whose rows are much alike, as those of one subject are"
+                raise self._ask(each.column, doubt, may_group=True)
+
+    def _readings(self) -> Readings:
+        numbers = [column for column in (*self.open, *self.forced) if column.texts is None]
+        return Readings(numbers[:: 1 + len(numbers) // MOST_READINGS], self.y)
+
+    def _choose_group(self, sources: list[Suspect]) -> None:
+        chosen = coarsest(sources)
+        if len(chosen) > 1:
+            first, second = (each.column.name for each in chosen[:2])
+            raise InputError(
+                f"both {first!r} and {second!r} of {self.table.path} name the rows' source, and "
+                "neither lies within the other. Name the one that will be new in use, with "
+                f"{option_for(self.table, '--group', first)} or "
+                f"{option_for(self.table, '--group', second)}"
+            )
+        if chosen:
+            self.found.group = chosen[0]
+        elif sources:
+            raise self._ask(
+                sources[0].column,
+                f"looks like the rows' source, but its {sources[0].count} values are too few to "
+                "test on new ones and still train on every class",
+            )
+
+
+def _are_indicators(columns: list[Column], y: Ints) -> bool:
+    """Whether they are the label, one-hot: no more columns than classes, which they tell."""
+    return len(columns) <= y.max() + 1 and tell_the_label(columns, y)
