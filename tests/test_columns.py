@@ -63,7 +63,7 @@ def test_nor_is_it_when_the_rows_are_shuffled(saved, kind):
 
 
 def test_a_clock_with_few_ticks_is_asked_about(saved):
-    with pytest.raises(InputError, match="'minute' .* may be a clock"):
+    with pytest.raises(InputError, match=r"'minute' .* may be a clock"):
         read(saved(*noise(60), minute=N // 9))
 
 

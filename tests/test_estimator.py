@@ -1,5 +1,7 @@
 """SlimSVC in scikit-learn's world."""
 
+import pickle
+
 import numpy as np
 import pytest
 from helpers import blobs
@@ -44,3 +46,16 @@ def test_a_frame_to_c_and_a_report(tmp_path):
     assert summary["test_accuracy"] == fitted.score(X[1::2], y[1::2]) > 0.9
     assert summary["flash_bytes"] <= 1024
     assert (slimsvm.load(tmp_path / "out/model.json").predict(X) == fitted.predict(X)).all()
+
+
+def test_a_pickle_holds_no_training_row(tmp_path):
+    X, y = blobs(100, apart=3)
+    fitted = slimsvm.SlimSVC(max_vectors=2).fit(X, y)
+    packed = pickle.dumps(fitted)
+    ends = {*X.min(axis=0), *X.max(axis=0)}  # the model knows each feature's range
+    assert not any(value.tobytes() in packed for value in X.flat if value not in ends)
+    unpacked = pickle.loads(packed)
+    assert (unpacked.predict(X) == fitted.predict(X)).all()
+    assert len(unpacked.write_c(tmp_path / "c")) > 2
+    with pytest.raises(slimsvm.InputError, match="fit again"):
+        unpacked.write_report(tmp_path / "out", X, y)

@@ -111,10 +111,13 @@ def predict(
     from slimsvm.cli import display
     from slimsvm.data.read.rows import missing_note, stream_rows
     from slimsvm.importers.files import open_model
+    from slimsvm.lower.units import check_units_to_predict
 
     loaded, classes, missing = open_model(model, scale_file), [], 0
     # A byte a row is kept, so that a fault late in the file leaves nothing half printed.
     for X in stream_rows(data, loaded.schema, columns):
+        if not classes:
+            check_units_to_predict(loaded, X)
         classes.append(loaded.class_indices(X, run.jobs).astype(np.uint8))
         missing += int(np.isnan(X).sum())
     display.show([("Note", note) for note in missing_note(missing)], sys.stderr)
@@ -184,11 +187,13 @@ def certify(
     from slimsvm.cli import display
     from slimsvm.data.read.rows import read_rows
     from slimsvm.importers.files import open_model
+    from slimsvm.lower.units import check_units
     from slimsvm.precision import bounds
     from slimsvm.report.certificate import certificate_summary
 
     loaded = open_model(model, scale_file)
     X = read_rows(data, loaded.schema, columns)
+    check_units(loaded, X)
     loaded = loaded.fixed_width(X)
     with run.workers() as workers:
         summary = certificate_summary(bounds.certify(loaded, loaded.rows(X), workers))

@@ -72,9 +72,12 @@ def _inputs(
     from slimsvm.cli import display
     from slimsvm.data.read.labelled import read_dataset, read_for_model
     from slimsvm.importers.files import open_model
+    from slimsvm.lower.units import check_units
 
     model = open_model(path, scale_file) if path else None
     rows = read_for_model(data, model.schema, columns) if model else read_dataset(data, columns)
+    if model:
+        check_units(model, rows.X)
     run.tell([*display.columns_lines(rows), *(("Note", note) for note in rows.notes)])
     return rows, model and model.fixed_width(rows.X)
 

@@ -20,6 +20,7 @@ from slimsvm.design.partition import Partition, partition
 from slimsvm.design.request import Request
 from slimsvm.design.selection import Selection, missing_tools, select
 from slimsvm.errors import InputError
+from slimsvm.lower.units import check_units
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.parallel import Workers, one_blas_thread
@@ -68,6 +69,8 @@ def design(
 ) -> Design:
     """Test rows, given or held out here, play no part until the model is chosen."""
     check_float32(data)
+    if given:
+        check_units(given, data.X)
     random = np.random.default_rng(request.seed)
     parts = partition(data, test, random, may_drop=given is None)
     held_out = given is None or test is not None
@@ -111,7 +114,7 @@ def examine(
                 noisy_accuracy(m, test, noise, seed) for m in (model, reference) if noise
             ),
             curve=learning_curve(training, selection.search, seed, workers),
-            notes=(*notes, *_caveats(selection, test, accuracy)),
+            notes=(*notes, *selection.remarks, *_caveats(selection, test, accuracy)),
         )
 
 

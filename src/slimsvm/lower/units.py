@@ -17,6 +17,7 @@ from slimsvm.lower.reach import typical_rows
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel import KernelKind
 from slimsvm.model.kernel_model import KernelModel
+from slimsvm.schema import Further
 
 NEARLY_ALL = 0.9
 """The share of the rows that must lie farther from the box than its diagonal is long."""
@@ -89,3 +90,11 @@ def check_units(model: KernelModel | IntegerModel, X: ArrayLike) -> None:
         f"{np.fmin.reduce(given):.4g} to {np.fmax.reduce(given):.4g}, where the model knows "
         f"{expected.min():.4g} to {expected.max():.4g}. {remedy}"
     )
+
+
+def check_units_to_predict(model: KernelModel | IntegerModel, X: Floats) -> None:
+    """As `check_units`, where wild rows may be meant: an integer model answers as the chip does,
+    and a few rows are questioned only if the model came from LIBSVM without a range file."""
+    unscaled = model.schema.further is Further.USED
+    if isinstance(model, KernelModel) and (len(X) > FEW_ROWS or unscaled):
+        check_units(model, X)

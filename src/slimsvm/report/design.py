@@ -33,7 +33,7 @@ def candidates_plot(design: Design) -> str:
     curve = sorted((c.size, level - c.loss) for c in design.candidates if c.kind == "shrunk")
     axes.plot(*np.array(curve).T, color=BLUE, lw=1, label="steadied estimate")
     if lost := [(c.size, level - c.counted_loss) for c in design.candidates if c.lost_classes]:
-        axes.plot(*np.array(lost).T, "x", color="k", label="gives up a small class")
+        axes.plot(*np.array(lost).T, "x", color="k", label="gives up a class")
     axes.axhline(level, color=ORANGE, lw=1, ls="--")
     mark(axes, chosen.size, level - chosen.loss, "*", RED, "the choice")
     count_ticks(axes)
