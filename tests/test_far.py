@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import dataset
 from oracles import bound_violations
 from sklearn.datasets import load_iris
 from sklearn.model_selection import StratifiedKFold
@@ -12,9 +13,16 @@ from test_solver import fit
 
 import slimsvm
 from slimsvm import FloatFormat
+from slimsvm.design.request import Request
+from slimsvm.design.teacher import Given
+from slimsvm.lower.rounding import lower
 from slimsvm.model.kernel import KernelKind
+from slimsvm.model.widths import Widths
 from slimsvm.parallel import Workers
 from slimsvm.precision.bounds import certify
+from slimsvm.shrink.chain import Recipe, Shrinker
+from slimsvm.shrink.lessons import prepare
+from slimsvm.shrink.network import Shape
 from slimsvm.targets.c.answers import check_on_host
 from slimsvm.train.problem import Settings
 
@@ -31,6 +39,7 @@ SPIKES = {
     "one": spoiled(0, 0, 4294967295),
     "near": spoiled(0, 0, 999_999),
     "repeated": spoiled(slice(0, None, 20), 0, 4294967295),
+    "largest float32": spoiled([0, 75], [0, 1], [3.4e38, -3.4e38]),
     "several": spoiled([0, 60, 70, 120], [0, 1, 0, 3], [4294967295, -1e9, 1e7, 65535]),
 }
 CLUSTERS = {
@@ -68,10 +77,12 @@ def test_what_is_proven_for_float64_is_true_of_the_scores(name):
     model, rows = imported(FAR[name], None)[1], with_far_rows(FAR[name])[::4]
     bound = slimsvm.error_bound(model, rows, FloatFormat(53))
     assert bound_violations(model, rows, model.scores(rows), bound) == 0
-    assert certify(model, rows, Workers(1)).proven_rows["float64"] == len(rows)
+    # A row on a vector at 10^38 has no proof: its own last place is wider than the kernel.
+    provable = rows[np.abs(rows).max(axis=1) < 1e35]
+    assert certify(model, provable, Workers(1)).proven_rows["float64"] == len(provable)
 
 
-@pytest.mark.parametrize("name", SPIKES)
+@pytest.mark.parametrize("name", ["one", "near", "repeated", "several"])
 def test_far_vectors_leave_ordinary_rows_to_float32(name):
     model = imported(SPIKES[name])[1]
     assert np.mean(model.single_precision.certain_classes(model.input_map(IRIS)) < 0) < 0.02
@@ -112,17 +123,26 @@ def test_a_far_row_does_not_set_the_range_of_the_codes(kernel):
     np.testing.assert_allclose(scores, fitted.decision_function(IRIS), atol=1e-2)
 
 
+@pytest.mark.parametrize("name", ["one", "several"])
+def test_a_small_model_learns_from_one_with_far_vectors(name):
+    fitted, model = imported(SPIKES[name])
+    data = dataset(SPIKES[name], SPECIES)
+    input_map = Given.on(model, data, Request(), Workers(1)).student_map(model, data)
+    lessons = prepare(model, data, np.random.default_rng(0), input_map)
+    recipe = Recipe((Shape(vectors=8, features=4),), Widths())
+    shrunk = Shrinker(lessons, 0, Workers(1)).replay([recipe])[recipe]
+    small = lower(shrunk.model, shrunk.widths, data.X)
+    assert np.mean(small.class_indices(IRIS) == fitted.predict(IRIS)) > 0.95
+
+
 def gaussian_by_differences(rows, vectors, gamma):
     """LIBSVM expands the square while it trains, so it is handed the matrix."""
     return np.exp(-gamma * ((rows[:, None] - vectors) ** 2).sum(axis=2))
 
 
-TRAINING = FAR | {"largest float32": spoiled([0, 75], [0, 1], [3.4e38, -3.4e38])}
-
-
-@pytest.mark.parametrize("name", TRAINING)
+@pytest.mark.parametrize("name", FAR)
 def test_training_matches_libsvm(name):
-    X = TRAINING[name]
+    X = FAR[name]
     ours = fit(X, SPECIES, 3.0, 0.5, Settings(tolerance=1e-7))
     matrix = gaussian_by_differences(X, X, 0.5)
     theirs = SVC(C=3, kernel="precomputed", tol=1e-7, decision_function_shape="ovo")
@@ -138,9 +158,9 @@ def test_linear_training_is_not_moved_by_a_far_row_outside_the_margin():
     np.testing.assert_allclose(ours.scores(X[:-1]), expected, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", TRAINING)
+@pytest.mark.parametrize("name", FAR)
 def test_the_grid_matches_libsvm(name):
-    X, gammas = TRAINING[name], [0.01, 0.5]
+    X, gammas = FAR[name], [0.01, 0.5]
     splits = list(StratifiedKFold(3).split(X, SPECIES))
     landscape = slimsvm.search_grid(X, SPECIES, splits, C=[3.0], gamma=gammas)
     for column, gamma in enumerate(gammas):

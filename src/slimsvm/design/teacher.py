@@ -13,6 +13,7 @@ from slimsvm.design.reference import Search
 from slimsvm.design.request import DEFAULT_MAX_LOSS, Request
 from slimsvm.design.stand_in import StandIn, may_have_seen
 from slimsvm.errors import InputError
+from slimsvm.lower.far import without_far_readings
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import KernelKind
 from slimsvm.model.kernel_model import KernelModel
@@ -21,6 +22,9 @@ from slimsvm.shrink.lessons import Fidelity
 from slimsvm.studies.tuning import fit_cell, settle_cell
 from slimsvm.train.landscape import Cell
 from slimsvm.train.scaling import Scaling, fit_scaling
+
+CLIPPED_RANGES = 2
+"""Far readings are clipped at this many times the others' range."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,13 +127,23 @@ class Given:
         own = reference.input_map
         if own.knee is not None or own.limit is not None:
             return InputMap(own.features, own.centre, own.scale, own.knee, own.limit)
-        X = data.X[:, own.features]
-        standard = fit_scaling(Scaling.STANDARD, X)
-        standard = replace(standard, features=own.features[kept := standard.features])
-        if reference.kernel.kind is not KernelKind.GAUSSIAN or own.matrix is not None:
-            return standard
-        scale = own.scale[kept] / np.sqrt(np.mean((own.scale[kept] / standard.scale) ** 2))
-        return replace(standard, scale=scale)
+        ordinary = without_far_readings(reference, data.X)
+        if ordinary is None:
+            return _standardised(reference, data.X)
+        # Far readings would set the scale, and squeeze all others into one code. They are clipped.
+        scaled = _standardised(reference, ordinary)
+        return replace(scaled, limit=CLIPPED_RANGES * np.abs(scaled(ordinary)).max(axis=0))
+
+
+def _standardised(reference: KernelModel, X: Floats) -> InputMap:
+    """The reference's features at unit variance in X: each, or for a Gaussian on average."""
+    own = reference.input_map
+    standard = fit_scaling(Scaling.STANDARD, X[:, own.features])
+    standard = replace(standard, features=own.features[kept := standard.features])
+    if reference.kernel.kind is not KernelKind.GAUSSIAN or own.matrix is not None:
+        return standard
+    scale = own.scale[kept] / np.sqrt(np.mean((own.scale[kept] / standard.scale) ** 2))
+    return replace(standard, scale=scale)
 
 
 def _unpredicted(model: KernelModel, scores: Floats) -> list[str]:

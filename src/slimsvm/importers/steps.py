@@ -8,8 +8,12 @@ import numpy as np
 
 from slimsvm.arrays import Floats, Ints
 from slimsvm.errors import InputError
+from slimsvm.model.far import last_before_jump
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import Kernel, KernelKind
+
+ORDINARY_SIZE = 16.0
+"""In scaled units. Smaller coordinates count as this when far ones are looked for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +89,11 @@ class Steps:
             return self.centre
         # Among the vectors, and a round distance from the old centre, so that the move is exact.
         moved = vectors - self.offset
-        grain = 2.0 ** np.floor(np.log2(np.maximum(moved.std(axis=0), 1e-300)) - 3)
-        mean = moved.mean(axis=0)
+        # A centre near far vectors would round away the digits of the others.
+        ordinary = np.abs(moved) <= last_before_jump(np.abs(moved), ORDINARY_SIZE)
+        spread = moved.std(axis=0, where=ordinary)
+        grain = 2.0 ** np.floor(np.log2(np.maximum(spread, 1e-300)) - 3)
+        mean = moved.mean(axis=0, where=ordinary)
         with np.errstate(over="ignore"):
             near = np.where(np.abs(mean) < grain * 2**50, np.rint(mean / grain) * grain, mean)
         # A standardiser's own centre is the training mean, which is the better of the two.

@@ -9,25 +9,14 @@ import numpy as np
 from slimsvm.arrays import Floats
 from slimsvm.lower.reach import fading_radius
 from slimsvm.lower.wide import gaussian_shift
+from slimsvm.model.far import last_before_jump
 from slimsvm.model.input_map import compress
 from slimsvm.model.kernel_model import KernelModel
 
-JUMP = 64
-"""A value is far if it is this many times the next smaller one, or lies beyond one that is."""
 USABLE_SHIFT = 10
 """From this `gaussian_shift` on, a Gaussian is 32 evenly spaced codes wide."""
 SAME_SCORE = 1e-3
 """A share of the margin."""
-
-
-def _last_before_jump(sizes: Floats, least: Floats) -> Floats:
-    """[feature] the largest of sizes [row, feature] that is not far, or infinity if none is far.
-
-    Sizes below `least` [feature] count as that.
-    """
-    ranked = np.maximum(np.sort(sizes, axis=0), least)
-    before_jump = np.where(ranked[1:] / JUMP > ranked[:-1], ranked[:-1], np.inf)
-    return np.asarray(before_jump.min(axis=0, initial=np.inf))
 
 
 def with_far_vectors_drawn_in(model: KernelModel) -> KernelModel | None:
@@ -42,7 +31,7 @@ def with_far_vectors_drawn_in(model: KernelModel) -> KernelModel | None:
         return None
     readings = model.vectors / input_map.scale + input_map.centre
     fading = fading_radius(model) / np.abs(input_map.scale)
-    ordinary = _last_before_jump(np.abs(readings), fading)
+    ordinary = last_before_jump(np.abs(readings), fading)
     bent = np.isfinite(ordinary)
     if not bent.any():
         return None
@@ -64,7 +53,7 @@ def without_far_readings(model: KernelModel, X: Floats) -> Floats | None:
     """Raw rows X with their far readings missing, or None if they have none."""
     sizes = np.abs(model.input_map.unclipped(X))
     typical = np.array([np.median(own[own > 0]) if own.any() else 1.0 for own in sizes.T])
-    row, used = np.nonzero(sizes > _last_before_jump(sizes, typical))
+    row, used = np.nonzero(sizes > last_before_jump(sizes, typical))
     if not len(row):
         return None
     ordinary = X.copy()

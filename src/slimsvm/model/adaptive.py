@@ -14,7 +14,7 @@ import numpy as np
 
 from slimsvm.arrays import Floats, Ints
 from slimsvm.model.decision import DecisionRule
-from slimsvm.model.gaussian import central_point
+from slimsvm.model.far import central_point
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.simd import (
     LANES,

@@ -11,27 +11,15 @@ from __future__ import annotations
 import numpy as np
 
 from slimsvm.arrays import Floats, Ints
+from slimsvm.model.far import central_point
 
 DOUBLE_ROUNDING = 2.0**-53
 FAR = 2.0**14
 """A row is far from the origin if its a^2 is past this."""
 UNDERFLOW = 750.0
 """exp(-t) is 0 in double precision from before this t on."""
-CENTRE_SAMPLE = 128
-CENTRAL_SPREADS = 8
 DIFFERENCES = 2**16
 """Values held at once."""
-
-
-def central_point(points: Floats) -> Floats:
-    """[dimension] the mean of a sample of [point, dimension], without those far from its median."""
-    sample = points[:: 1 + len(points) // CENTRE_SAMPLE]
-    middle = len(sample) // 2
-    median = np.sort(sample, axis=0)[middle]
-    offsets = sample - median
-    distances = np.abs(offsets).max(axis=1)
-    central = distances <= CENTRAL_SPREADS * np.sort(distances)[middle]
-    return np.asarray(median + offsets[central].mean(axis=0))
 
 
 class Gaussian:

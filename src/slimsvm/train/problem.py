@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slimsvm.arrays import Floats, Ints
-from slimsvm.model.gaussian import central_point
+from slimsvm.model.far import central_point
 from slimsvm.model.kernel import KernelKind
 from slimsvm.parallel import Workers
 from slimsvm.simd import LANES, aligned, padded
