@@ -108,12 +108,14 @@ def predict(
     """Print the label of each row of DATA, one a line."""
     import numpy as np
 
+    from slimsvm.arrays import Ints
     from slimsvm.cli import display
     from slimsvm.data.read.rows import missing_note, stream_rows
     from slimsvm.importers.files import open_model
     from slimsvm.lower.units import check_units_to_predict
 
-    loaded, classes, missing = open_model(model, scale_file), [], 0
+    loaded, missing = open_model(model, scale_file), 0
+    classes: list[Ints] = []
     # A byte a row is kept, so that a fault late in the file leaves nothing half printed.
     for X in stream_rows(data, loaded.schema, columns):
         if not classes:
