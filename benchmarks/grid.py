@@ -22,7 +22,7 @@ from sklearn.svm import SVC, NuSVC
 from threadpoolctl import threadpool_limits
 
 from slimsvm import search_grid
-from slimsvm.parallel import available_cores
+from slimsvm.runtime.parallel import available_cores
 
 SETS = ["ionosphere", "sonar", "musk1", "banknote", "vehicle", "spambase"]
 STEPS = 1.2 ** np.arange(90)

@@ -9,10 +9,10 @@ import numpy as np
 from datasets import data_files, load, splits
 
 from slimsvm.data.noise import Signal
-from slimsvm.design.pipeline import design
-from slimsvm.design.request import Request
+from slimsvm.designer.request import Request
 from slimsvm.errors import BudgetError
-from slimsvm.parallel import Workers
+from slimsvm.evidence.pipeline import design
+from slimsvm.runtime.parallel import Workers
 
 SNR, NOISY_ROWS = 10, 20_000
 

@@ -17,10 +17,10 @@ from sklearn.svm import SVC
 
 import slimsvm
 from slimsvm.model.kernel import KernelKind
-from slimsvm.parallel import Workers
-from slimsvm.studies.lesser import paper_setup
+from slimsvm.runtime.parallel import Workers
+from slimsvm.studies.cases import Svm
+from slimsvm.studies.papers.lesser import paper_setup
 from slimsvm.studies.perturbation import LOG2_LEVELS, study_perturbation
-from slimsvm.studies.subjects import Svm
 from slimsvm.train.scaling import Scaling, fit_scaling
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

@@ -12,9 +12,9 @@ import numpy as np
 from datasets import load
 
 from slimsvm.data.artificial import PROBLEMS
-from slimsvm.parallel import Workers, one_blas_thread
+from slimsvm.runtime.parallel import Workers, one_blas_thread
 from slimsvm.studies.scarcity import study_scarcity
-from slimsvm.studies.tuning import tuned_svm
+from slimsvm.tuning.fitting import tuned_svm
 
 SETS = "pendigits", "satimage", "shuttle", "spambase"
 FITTED, SAMPLES, TRUTHS = (500, 1000), 5, 10

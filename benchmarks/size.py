@@ -16,9 +16,9 @@ from peer_code import cost, float_loop, forest_cost, m2cgen_code, network_cost
 from peers import forests, improving, networks, tuned_svc
 from scipy.stats import gmean
 
-from slimsvm.design.pipeline import design
-from slimsvm.design.request import Request
-from slimsvm.parallel import Workers
+from slimsvm.designer.request import Request
+from slimsvm.evidence.pipeline import design
+from slimsvm.runtime.parallel import Workers
 from slimsvm.targets.c.chips import CHIPS
 from slimsvm.targets.c.measure import measure
 

@@ -12,8 +12,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from slimsvm import Workers, read_dataset
-from slimsvm.design.pipeline import design
-from slimsvm.design.request import Request
+from slimsvm.designer.request import Request
+from slimsvm.evidence.pipeline import design
 from slimsvm.lower.rounding import lower
 from slimsvm.model.widths import Widths
 from slimsvm.report.drawing import BLUE, RED

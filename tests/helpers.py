@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 
 from slimsvm.data.dataset import Dataset
+from slimsvm.data.schema import Schema, numbered_features
 from slimsvm.lower.rounding import lower, with_far_distance
 from slimsvm.model.decision import DecisionRule, RuleKind
 from slimsvm.model.input_map import InputMap, compress
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.schema import Schema, numbered_features
 
 
 def require(*programs):

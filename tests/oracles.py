@@ -5,12 +5,12 @@ from fractions import Fraction
 import gmpy2
 import numpy as np
 
+from slimsvm.data.schema import Schema, numbered_features
 from slimsvm.model.decision import DecisionRule, RuleKind
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.precision.formats import FixedFormat
-from slimsvm.schema import Schema, numbered_features
 
 EXACT = gmpy2.context(precision=600)
 

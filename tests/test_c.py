@@ -14,12 +14,12 @@ from helpers import random_model, require, require_tools_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from slimsvm.data.schema import Schema
 from slimsvm.errors import BudgetError, InputError, VerificationError
 from slimsvm.lower.narrowest import GENEROUS
 from slimsvm.model.encoder import float_bits
 from slimsvm.model.widths import Widths
-from slimsvm.parallel import Workers
-from slimsvm.schema import Schema
+from slimsvm.runtime.parallel import Workers
 from slimsvm.targets.c import answers
 from slimsvm.targets.c.chips import CHIPS
 from slimsvm.targets.c.emulator import Emulator

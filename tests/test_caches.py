@@ -11,8 +11,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from slimsvm import InputError, caches
+from slimsvm import InputError
 from slimsvm.cli.run import LongRun, Run
+from slimsvm.runtime import caches
 
 NOWHERE = f"{os.devnull}/nowhere"
 
@@ -86,7 +87,7 @@ def test_a_noexec_temporary_folder_is_refused(private, monkeypatch):
 
 TOOLS = """
 import numba  # a caller may have imported it first
-from slimsvm.simd import compiled
+from slimsvm.runtime.simd import compiled
 from slimsvm.targets.c.toolchain import zig
 import matplotlib
 

@@ -13,7 +13,7 @@ import pytest
 from helpers import blobs, require, require_tools_for, run_cli, write_csv
 
 import slimsvm
-from slimsvm import folders
+from slimsvm.runtime import folders
 
 
 def contents(folder):
@@ -166,7 +166,7 @@ def test_a_full_disk_leaves_earlier_output(ionosphere, tmp_path, monkeypatch):
 
 KILLED_WRITER = """
 import itertools, os, pathlib, sys
-from slimsvm import folders
+from slimsvm.runtime import folders
 steps = itertools.count()
 def die(frame, event, argument):
     if event in ("c_call", "c_return") and next(steps) == int(sys.argv[2]):

@@ -11,7 +11,7 @@ import pytest
 from helpers import blobs, dataset, run_cli
 
 import slimsvm
-from slimsvm.studies.sources import Source
+from slimsvm.studies.noise_sources import NoiseSource
 
 
 def free_address():
@@ -49,7 +49,7 @@ def test_a_study_survives_a_killed_worker(cluster):
     address, processes = cluster
     data, options = (
         dataset(*blobs(90, apart=0.7)),
-        {"in_training": False, "sources": [Source.GAUSSIAN]},
+        {"in_training": False, "sources": [NoiseSource.GAUSSIAN]},
     )
 
     def kill_one(stage, done, total):

@@ -11,16 +11,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
-from slimsvm.design import pipeline
-from slimsvm.design.choice import Candidate, choose
-from slimsvm.design.loss import steadied
-from slimsvm.design.reference import search
-from slimsvm.design.request import Request, parse_bytes
+from slimsvm.designer.choice import Candidate, choose
+from slimsvm.designer.loss import steadied
+from slimsvm.designer.request import Request, parse_bytes
 from slimsvm.errors import BudgetError, InputError, MissingToolError
-from slimsvm.parallel import Workers
-from slimsvm.studies.accuracy import assess
-from slimsvm.studies.tuning import fit_cell
+from slimsvm.evidence import pipeline
+from slimsvm.runtime.parallel import Workers
+from slimsvm.stats.accuracy import assess
 from slimsvm.targets.c import chips, toolchain
+from slimsvm.tuning.fitting import fit_cell
+from slimsvm.tuning.search import search
 
 
 def design(data, test=None, jobs=None, **request):

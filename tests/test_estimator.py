@@ -12,7 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import slimsvm
-from slimsvm.shrink import chain, lessons
+from slimsvm.shrink import chain
+from slimsvm.shrink import distillation as lessons
 
 CHECKS = [
     (estimator, check)

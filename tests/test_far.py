@@ -13,15 +13,15 @@ from test_solver import fit
 
 import slimsvm
 from slimsvm import FloatFormat
-from slimsvm.design.request import Request
-from slimsvm.design.teacher import Given
+from slimsvm.designer.request import Request
+from slimsvm.designer.teacher import Given
 from slimsvm.lower.rounding import lower
 from slimsvm.model.kernel import KernelKind
 from slimsvm.model.widths import Widths
-from slimsvm.parallel import Workers
 from slimsvm.precision.bounds import certify
+from slimsvm.runtime.parallel import Workers
 from slimsvm.shrink.chain import Recipe, Shrinker
-from slimsvm.shrink.lessons import prepare
+from slimsvm.shrink.distillation import prepare
 from slimsvm.shrink.network import Shape
 from slimsvm.targets.c.answers import check_on_host
 from slimsvm.train.problem import Settings

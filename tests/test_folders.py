@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from slimsvm import InputError, folders
+from slimsvm import InputError
+from slimsvm.runtime import folders
 
 
 def write(folder, **files):

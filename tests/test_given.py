@@ -15,19 +15,19 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC, NuSVC
 
 import slimsvm
-from slimsvm.design import selection
-from slimsvm.design.candidates import Built, GridRecipe, Validation, validate
-from slimsvm.design.loss import estimate_losses
-from slimsvm.design.operating_point import implied_weights
-from slimsvm.design.reference import search
-from slimsvm.design.request import Request
-from slimsvm.design.stand_in import may_have_seen
-from slimsvm.design.teacher import Given, Searched
+from slimsvm.designer import selection
+from slimsvm.designer.candidates import Built, GridRecipe, Validation, validate
+from slimsvm.designer.loss import estimate_losses
+from slimsvm.designer.operating_point import implied_weights
+from slimsvm.designer.request import Request
+from slimsvm.designer.stand_in import may_have_seen
+from slimsvm.designer.teacher import Given, Searched
 from slimsvm.errors import InputError
-from slimsvm.parallel import Workers
+from slimsvm.runtime.parallel import Workers
 from slimsvm.shrink.chain import Shrinker
-from slimsvm.shrink.lessons import prepare
-from slimsvm.studies import tuning
+from slimsvm.shrink.distillation import prepare
+from slimsvm.tuning import fitting as tuning
+from slimsvm.tuning.search import search
 
 
 def imported(X, y, *steps):

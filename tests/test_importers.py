@@ -21,8 +21,8 @@ from sklearn.utils import all_estimators
 from test_c import COMPILERS, assert_same_as_python
 
 import slimsvm
-from slimsvm.parallel import Workers
 from slimsvm.precision.integer_bound import enclose_integer
+from slimsvm.runtime.parallel import Workers
 from slimsvm.targets.c.answers import check_on_host
 from slimsvm.targets.c.chips import CHIPS
 from slimsvm.targets.c.measure import measure

@@ -14,11 +14,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import slimsvm
+from slimsvm.data.schema import Schema
 from slimsvm.lower.narrowest import GENEROUS
 from slimsvm.model.decision import DecisionRule, RuleKind
 from slimsvm.model.input_map import compress
 from slimsvm.model.widths import Widths
-from slimsvm.schema import Schema
 
 
 @given(st.floats(width=32), st.integers(0, 20), st.sampled_from([Widths(), GENEROUS]))

@@ -6,13 +6,13 @@ from helpers import blobs
 from sklearn.svm import SVC, LinearSVC
 
 import slimsvm
-from slimsvm.parallel import Workers
+from slimsvm.runtime.parallel import Workers
+from slimsvm.studies.cases import Case, StudiedSvm
 from slimsvm.studies.perturbation import study_perturbation
-from slimsvm.studies.subjects import Case, Subject
 
 
 def subject_of(model, X, truth):
-    return Subject("given", (Case(model, model.input_map(X), truth),), 1.0)
+    return StudiedSvm("given", (Case(model, model.input_map(X), truth),), 1.0)
 
 
 @pytest.mark.parametrize(

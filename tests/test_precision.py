@@ -26,12 +26,12 @@ from slimsvm.model import adaptive
 from slimsvm.model.decision import DecisionRule, RuleKind
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.widths import Widths
-from slimsvm.parallel import Workers
 from slimsvm.precision.arithmetic import round_array
 from slimsvm.precision.bounds import certify
 from slimsvm.precision.functions import activation
-from slimsvm.simd import LANES, LEAST_EXPONENT, load, singles, store
-from slimsvm.studies.lesser import paper_setup
+from slimsvm.runtime.parallel import Workers
+from slimsvm.runtime.simd import LANES, LEAST_EXPONENT, load, singles, store
+from slimsvm.studies.papers.lesser import paper_setup
 from slimsvm.targets.probes import extreme_rows
 
 roundings = st.sampled_from(["nearest", "truncate"])

@@ -8,15 +8,15 @@ from helpers import blobs, dataset
 from scipy.special import logsumexp
 
 from slimsvm.lower.rounding import lower
-from slimsvm.parallel import Workers
+from slimsvm.runtime.parallel import Workers
 from slimsvm.shrink import fitting
 from slimsvm.shrink.chain import Shrinker
-from slimsvm.shrink.lessons import prepare
+from slimsvm.shrink.distillation import prepare
 from slimsvm.shrink.network import Shape
-from slimsvm.shrink.surgery import first_network, reshaped
-from slimsvm.studies.tuning import fit_cell
+from slimsvm.shrink.pruning import first_network, reshaped
 from slimsvm.train.landscape import Cell
 from slimsvm.train.scaling import Scaling
+from slimsvm.tuning.fitting import fit_cell
 
 
 def lessons_for(X, y, gamma=0.1):

@@ -12,9 +12,9 @@ from sklearn.svm import SVC, NuSVC
 import slimsvm
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import KernelKind
-from slimsvm.parallel import Workers
+from slimsvm.runtime.parallel import Workers
 from slimsvm.train.fit import fit_svm
-from slimsvm.train.grid import Table, search_tables
+from slimsvm.train.grid import FoldedPoints, search_tables
 from slimsvm.train.problem import Fold, Settings
 
 
@@ -157,7 +157,7 @@ def test_selection_rules():
 def test_interruption_reaches_the_compiled_loop():
     """Uninterrupted, this cell would run for ever: its tolerance cannot be met."""
     X, y = blobs(300, apart=0.1)
-    table = Table(X, y, [Fold(np.arange(300), np.ones(300), np.arange(3), np.ones(3))])
+    table = FoldedPoints(X, y, [Fold(np.arange(300), np.ones(300), np.arange(3), np.ones(3))])
     axes, workers = (np.array([1e4]), np.array([0.1])), Workers(1)
     search_tables([table], *axes, Settings(), workers)
     before = set(threading.enumerate())

@@ -14,8 +14,8 @@ from slimsvm.data.dataset import Dataset
 from slimsvm.data.dependence import examined
 from slimsvm.data.read.labelled import read_dataset
 from slimsvm.data.splits import folds, hold_out, sample
-from slimsvm.design.partition import partition
-from slimsvm.studies.accuracy import assess
+from slimsvm.evidence.partition import partition
+from slimsvm.stats.accuracy import assess
 
 
 def all_splits(data):

@@ -12,7 +12,7 @@ from statsmodels.stats.anova import anova_lm
 from statsmodels.stats.contingency_tables import mcnemar as their_mcnemar
 from statsmodels.stats.multitest import multipletests
 
-from slimsvm.studies.statistics import (
+from slimsvm.stats.comparison import (
     Loss,
     Tolerance,
     Verdict,

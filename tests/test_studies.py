@@ -9,9 +9,9 @@ from helpers import blobs, dataset, run_cli
 from scipy.stats import ks_2samp
 from sklearn.svm import SVC
 
-from slimsvm.parallel import Workers
+from slimsvm.runtime.parallel import Workers
+from slimsvm.studies.cases import Svm
 from slimsvm.studies.perturbation import study_perturbation
-from slimsvm.studies.subjects import Svm
 from slimsvm.train.problem import Settings
 from slimsvm.train.scaling import Scaling, fit_scaling
 

@@ -15,12 +15,12 @@ import slimsvm
 from slimsvm.data.artificial import PROBLEMS
 from slimsvm.data.noise import Signal
 from slimsvm.data.splits import balanced_split
-from slimsvm.design.pipeline import design
-from slimsvm.design.request import Request
+from slimsvm.designer.request import Request
+from slimsvm.evidence.pipeline import design
+from slimsvm.stats.power_law import fit_power_law
 from slimsvm.studies.noise import CAPS
-from slimsvm.studies.power_law import fit_power_law
-from slimsvm.studies.selection import Grid, explore
-from slimsvm.studies.sources import Source
+from slimsvm.studies.noise_sources import NoiseSource
+from slimsvm.studies.paper_grid import PaperGrid, explore
 
 
 def seeded(seed=0):
@@ -74,7 +74,7 @@ def test_selection_never_sees_test_rows_and_its_svm_is_libsvms(by_nu):
     spoilt = data.X.copy()
     spoilt[test] *= -9
     found, other = (
-        explore(dataset(X, data.y), X, split, Grid(by_nu, 3), seeded(), workers)
+        explore(dataset(X, data.y), X, split, PaperGrid(by_nu, 3), seeded(), workers)
         for X in (data.X, spoilt)
     )
     cell, model = found.choose(70, workers)
@@ -88,7 +88,9 @@ def test_selection_never_sees_test_rows_and_its_svm_is_libsvms(by_nu):
 
 def test_noise_costs_what_theory_says():
     """At 0 dB, a feature of variance 1.5 gains as much: the centres are 2 / sqrt(2.5) apart."""
-    study = slimsvm.study_noise(PROBLEMS["overlap"].draw(1100, seeded()), sources=[Source.GAUSSIAN])
+    study = slimsvm.study_noise(
+        PROBLEMS["overlap"].draw(1100, seeded()), sources=[NoiseSource.GAUSSIAN]
+    )
     for sweep in study.sweeps:
         clean, noisiest = sweep.errors[[0, -1], 0].mean(axis=1)
         assert clean == pytest.approx(0.159, abs=0.03)
@@ -154,7 +156,7 @@ def test_a_saved_model_under_a_sensors_noise(ionosphere, tmp_path):
     def losses(*words):
         run = run_cli(*study, *words, "--json", "--out", tmp_path / "out")
         rows = json.loads(run.stdout)["tables"]["losses"]
-        return [row["loss_points"] for row in rows if row["source"] == Source.SENSOR]
+        return [row["loss_points"] for row in rows if row["source"] == NoiseSource.SENSOR]
 
     assert losses("--noise-std", f"{summary['dropped_features'][0]}=50") == [0] * 6
     assert losses("--noise-std", "0.1", "--adc-bits", "6")[-1] > 10

@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 from sklearn.svm import SVC, LinearSVC
 
 import slimsvm
+from slimsvm.data.schema import Schema
 from slimsvm.lower.narrowest import GENEROUS
 from slimsvm.model.widths import Widths
-from slimsvm.schema import Schema
 from slimsvm.targets.verilog.measure import measure
 
 NIBBLES = Widths(vector_bits=4, weight_bits=4)

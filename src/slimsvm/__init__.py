@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from importlib import import_module
 
-from slimsvm import caches
+from slimsvm.runtime import caches
 
 # Not typing's own: importing that would be most of the time before a command can handle Ctrl-C.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from slimsvm.cluster import connect as connect
+    from slimsvm.api.export import export as export
     from slimsvm.data.dataset import Dataset as Dataset
     from slimsvm.data.options import ColumnOptions as ColumnOptions
     from slimsvm.data.read.labelled import read_dataset as read_dataset
@@ -19,18 +19,18 @@ if TYPE_CHECKING:
     from slimsvm.errors import InputError as InputError
     from slimsvm.errors import SlimSVMError as SlimSVMError
     from slimsvm.estimator import SlimSVC as SlimSVC
-    from slimsvm.exports import export as export
     from slimsvm.importers.libsvm import from_libsvm as from_libsvm
     from slimsvm.importers.scikit import from_sklearn as from_sklearn
-    from slimsvm.lower.faithful import to_integer as to_integer
+    from slimsvm.lower.whole import to_integer as to_integer
     from slimsvm.model.file import load as load
     from slimsvm.model.integer_model import IntegerModel as IntegerModel
     from slimsvm.model.kernel_model import KernelModel as KernelModel
-    from slimsvm.parallel import Workers as Workers
     from slimsvm.precision.bounds import error_bound as error_bound
     from slimsvm.precision.formats import FixedFormat as FixedFormat
     from slimsvm.precision.formats import FloatFormat as FloatFormat
     from slimsvm.precision.simulation import simulate as simulate
+    from slimsvm.runtime.cluster import connect as connect
+    from slimsvm.runtime.parallel import Workers as Workers
     from slimsvm.studies.landscape import study_landscape as study_landscape
     from slimsvm.studies.noise import study_noise as study_noise
     from slimsvm.studies.robustness import Sensor as Sensor
@@ -56,10 +56,10 @@ _HOMES = {
     "Sensor": "studies.robustness",
     "SlimSVC": "estimator",
     "SlimSVMError": "errors",
-    "Workers": "parallel",
-    "connect": "cluster",
+    "Workers": "runtime.parallel",
+    "connect": "runtime.cluster",
     "error_bound": "precision.bounds",
-    "export": "exports",
+    "export": "api.export",
     "from_libsvm": "importers.libsvm",
     "from_sklearn": "importers.scikit",
     "load": "model.file",
@@ -70,7 +70,7 @@ _HOMES = {
     "study_noise": "studies.noise",
     "study_robustness": "studies.robustness",
     "study_scarcity": "studies.scarcity",
-    "to_integer": "lower.faithful",
+    "to_integer": "lower.whole",
 }
 if not TYPE_CHECKING:
     __all__ = list(_HOMES)

@@ -13,16 +13,16 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from slimsvm.arrays import Floats
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.dependence import examined
 from slimsvm.data.resolution import check_float32
-from slimsvm.design.partition import partition
-from slimsvm.design.pipeline import examine
-from slimsvm.design.request import Request, parse_bytes
-from slimsvm.design.selection import select
+from slimsvm.designer.request import Request, parse_bytes
+from slimsvm.designer.selection import select
 from slimsvm.errors import InputError
-from slimsvm.parallel import Workers, available_cores
+from slimsvm.evidence.partition import partition
+from slimsvm.evidence.pipeline import examine
+from slimsvm.runtime.arrays import Floats
+from slimsvm.runtime.parallel import Workers, available_cores
 
 _ARRAYS = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
@@ -119,7 +119,7 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def write_c(self, folder: str | os.PathLike[str], name: str = "model") -> list[Path]:
         """The header, the source and the self-test, into any folder."""
-        from slimsvm.exports import export
+        from slimsvm.api.export import export
 
         check_is_fitted(self, "model_")
         return export(self.model_, folder, name=name).files
@@ -133,7 +133,7 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         name: str = "model",
     ) -> dict[str, Any]:
         """All that `slimsvm design` writes, with these as the test rows. Returns the summary."""
-        from slimsvm.outputs import write_design
+        from slimsvm.api.outputs import write_design
 
         rows = self._rows(X_test)
         test = Dataset.for_schema(self.model_.schema, rows, y_test, groups)

@@ -6,7 +6,7 @@ import sys
 import warnings
 
 from slimsvm.cli import endings
-from slimsvm.errors import InputError, SlimSVMError
+from slimsvm.errors import InputError, SlimSVMError, options_as_flags
 
 
 def _note(message: Warning | str, *_: object, **__: object) -> None:
@@ -26,7 +26,8 @@ def _run_command() -> None:
     from slimsvm.cli.options import app
 
     try:
-        app(prog_name="slimsvm")
+        with options_as_flags():
+            app(prog_name="slimsvm")
     except SlimSVMError as error:
         _fail(error, error.exit_status)
     except OSError as error:  # the system's own refusal, such as a full temporary folder

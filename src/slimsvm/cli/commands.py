@@ -69,12 +69,12 @@ def design(
     target: Target = "cortex-m0",
 ) -> None:
     """Design the smallest classifier for DATA, as C and a report."""
-    from slimsvm.caches import require_loadable_builds
     from slimsvm.cli import display
     from slimsvm.data.read.labelled import read_dataset, read_for_model, read_test_set
-    from slimsvm.design.request import Request, parse_bytes
-    from slimsvm.folders import check_replaceable
+    from slimsvm.designer.request import Request, parse_bytes
     from slimsvm.importers.files import open_model
+    from slimsvm.runtime.caches import require_loadable_builds
+    from slimsvm.runtime.folders import check_replaceable
     from slimsvm.targets.c.toolchain import has_mcu_extra
     from slimsvm.targets.names import check_name
 
@@ -92,8 +92,8 @@ def design(
     run.tell(display.columns_lines(rows))
 
     # Only now, so that a bad file is refused before the slow imports.
-    from slimsvm.design import pipeline
-    from slimsvm.outputs import write_design
+    from slimsvm.api.outputs import write_design
+    from slimsvm.evidence import pipeline
 
     with run.workers() as workers:
         result = pipeline.design(rows, request, workers, test_rows, model)
@@ -108,11 +108,11 @@ def predict(
     """Print the label of each row of DATA, one a line."""
     import numpy as np
 
-    from slimsvm.arrays import Ints
     from slimsvm.cli import display
     from slimsvm.data.read.rows import missing_note, stream_rows
     from slimsvm.importers.files import open_model
     from slimsvm.lower.units import check_units_to_predict
+    from slimsvm.runtime.arrays import Ints
 
     loaded, missing = open_model(model, scale_file), 0
     classes: list[Ints] = []
@@ -139,7 +139,7 @@ def export(
     scale_file: ScaleFile = None,
 ) -> None:
     """Write a model's code into a folder."""
-    from slimsvm import exports
+    from slimsvm.api import export as exports
     from slimsvm.cli import display
     from slimsvm.importers.files import open_model
 
@@ -165,7 +165,7 @@ def measure(
     """Build a model for a chip, and report its cost."""
     from slimsvm.cli import display
     from slimsvm.importers.files import open_model
-    from slimsvm.lower.faithful import to_integer
+    from slimsvm.lower.whole import to_integer
     from slimsvm.targets.c import measure as mcu
     from slimsvm.targets.c.chips import chip_named
     from slimsvm.targets.verilog import measure as fpga

@@ -13,9 +13,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
 if TYPE_CHECKING:
-    from slimsvm import parallel
-    from slimsvm.arrays import Ints
     from slimsvm.data.dataset import Dataset
+    from slimsvm.runtime import parallel
+    from slimsvm.runtime.arrays import Ints
 
 Line = tuple[str, str]
 """A heading and its text."""

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from slimsvm import caches
+from slimsvm.runtime import caches
 
 if TYPE_CHECKING:
     from slimsvm.cli.display import Line
-    from slimsvm.parallel import Workers
+    from slimsvm.runtime.parallel import Workers
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Run:
     @contextmanager
     def workers(self) -> Iterator[Workers]:
         from slimsvm.cli.display import progress_bars
-        from slimsvm.cluster import connect
+        from slimsvm.runtime.cluster import connect
 
         with progress_bars() as progress, connect(self.scheduler, self.jobs, progress) as workers:
             yield workers

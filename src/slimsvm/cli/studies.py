@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from slimsvm.data.dataset import Dataset
     from slimsvm.model.integer_model import IntegerModel
     from slimsvm.model.kernel_model import KernelModel
-    from slimsvm.parallel import Workers
     from slimsvm.report.study import StudyReport
+    from slimsvm.runtime.parallel import Workers
 
 study = command_group("Study an SVM's grid, or the bits, noise and rows that it needs.")
 app.add_typer(study, name="study")
@@ -30,7 +30,7 @@ class Paper(StrEnum):
     UNCERTAINTY = "uncertainty"
 
 
-class Validation(StrEnum):
+class ValidationScheme(StrEnum):
     LEAVE_ONE_OUT = "leave-one-out"
     K_FOLD = "k-fold"
     HOLD_OUT = "hold-out"
@@ -51,8 +51,8 @@ ByNu = Annotated[bool, Option("--nu", help="Search over (nu, gamma) in place of 
 
 
 def _deliver(out: Path, run: LongRun, make: "Callable[[Workers], StudyReport]") -> None:
-    from slimsvm.folders import check_replaceable
-    from slimsvm.outputs import write_study
+    from slimsvm.api.outputs import write_study
+    from slimsvm.runtime.folders import check_replaceable
 
     check_replaceable(out, for_design=False)
     with run.workers() as workers:
@@ -121,7 +121,7 @@ def _add_rounding_study(name: str, purpose: str) -> None:
         scale_file: ScaleFile = None,
         out: Out = FOLDER,
         validation: Annotated[
-            Validation | None, Option(help="Default: by the size of the data.")
+            ValidationScheme | None, Option(help="Default: by the size of the data.")
         ] = None,
         folds: Annotated[int, Option(min=2, max=100, metavar="K", help="For k-fold.")] = 5,
         C: Annotated[
@@ -131,11 +131,11 @@ def _add_rounding_study(name: str, purpose: str) -> None:
         trials: Trials = None,
         seed: Seed = 0,
     ) -> None:
-        from slimsvm.design import examination
         from slimsvm.report.precision import perturbation_report, precision_report
+        from slimsvm.studies import rounding as examination
 
         rows, given = _inputs(data, columns, run, model, scale_file)
-        plan = examination.Plan(given, validation, folds, C, gamma, trials, seed)
+        plan = examination.RoundingPlan(given, validation, folds, C, gamma, trials, seed)
         if name == "precision":
             _deliver(out, run, lambda w: precision_report(*examination.precision(rows, plan, w)))
         else:
@@ -228,8 +228,8 @@ def reproduce(
     """Redraw a paper's figures, and print our results beside its own."""
     from slimsvm.report.precision import reproduction_report
     from slimsvm.report.uncertainty import uncertainty_report
-    from slimsvm.studies.gubian import reproduce_uncertainty
-    from slimsvm.studies.lesser import reproduce_precision
+    from slimsvm.studies.papers.gubian import reproduce_uncertainty
+    from slimsvm.studies.papers.lesser import reproduce_precision
     from slimsvm.studies.perturbation import FULL_TRIALS
 
     if paper is Paper.PRECISION:

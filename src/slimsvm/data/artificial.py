@@ -9,16 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from slimsvm.arrays import Floats
 from slimsvm.data.dataset import Dataset
+from slimsvm.data.schema import Schema, numbered_features
 from slimsvm.errors import InputError
-from slimsvm.schema import Schema, numbered_features
+from slimsvm.runtime.arrays import Floats
 
 DEFAULT_ROWS, FEWEST_ROWS, MOST_ROWS = 900, 60, 1_000_000
 
 
 @dataclass(frozen=True)
-class Problem:
+class ArtificialProblem:
     features: int
     bayes_error: float
     shape: Callable[[Floats, Floats], Floats]
@@ -54,16 +54,20 @@ def _rings_error(features: int, ratio: float) -> float:
 
 PROBLEMS = {
     # Two unit Gaussians whose centres are 2 apart, and 4 apart.
-    "overlap": Problem(2, _tail(1), lambda normal, sign: normal + sign / math.sqrt(2)),
-    "twonorm": Problem(20, _tail(2), lambda normal, sign: normal + sign * 2 / math.sqrt(20)),
+    "overlap": ArtificialProblem(2, _tail(1), lambda normal, sign: normal + sign / math.sqrt(2)),
+    "twonorm": ArtificialProblem(
+        20, _tail(2), lambda normal, sign: normal + sign * 2 / math.sqrt(20)
+    ),
     # One Gaussian inside another of twice the spread.
-    "rings": Problem(10, _rings_error(10, 2), lambda normal, sign: normal * (1.5 + sign / 2)),
+    "rings": ArtificialProblem(
+        10, _rings_error(10, 2), lambda normal, sign: normal * (1.5 + sign / 2)
+    ),
     # Four Gaussians at (+-1.5, +-1.5): a row is lost if just one of its signs flips.
-    "xor": Problem(2, 2 * _tail(1.5) * (1 - _tail(1.5)), _xor),
+    "xor": ArtificialProblem(2, 2 * _tail(1.5) * (1 - _tail(1.5)), _xor),
 }
 
 
-def named_problem(path: Path) -> tuple[Problem, int] | None:
+def named_problem(path: Path) -> tuple[ArtificialProblem, int] | None:
     """The problem and the rows that `artificial:NAME` or `artificial:NAME:ROWS` asks for."""
     kind, _, rest = str(path).partition(":")
     if kind != "artificial" or not rest or path.exists():

@@ -12,8 +12,8 @@ from itertools import islice
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.data.geometry import squared_distances, standardised
+from slimsvm.runtime.arrays import Floats, Ints
 
 MOST_NEAR_COPIES = 64
 """Of one row. A larger cluster is a feature of the data, and not a repeated measurement."""

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.data.noise import Noise
+from slimsvm.data.schema import Schema
 from slimsvm.errors import InputError
 from slimsvm.limits import LARGEST_READING, MOST_CLASSES
-from slimsvm.schema import Schema
+from slimsvm.runtime.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

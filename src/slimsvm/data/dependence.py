@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.data.copies import near_copies
 from slimsvm.data.dataset import Dataset, Timeline
 from slimsvm.data.neighbours import Neighbours
 from slimsvm.data.splits import copies_in, independent_units, periods
+from slimsvm.runtime.arrays import Floats, Ints
 
 FEWEST_BLOCKS, MOST_BLOCKS = 4, 20
 """Of a class. Their number is a multiple of the fewest, so that a quarter is whole blocks."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
+from slimsvm.runtime.arrays import Floats, Ints
 
 _SCALE_ROWS = 5000
 _TAIL = 0.01

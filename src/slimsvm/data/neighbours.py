@@ -13,8 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from slimsvm.arrays import Bools, Floats, Ints
 from slimsvm.data.geometry import paired_distances, squared_distances, standardised
+from slimsvm.runtime.arrays import Bools, Floats, Ints
 
 NEAR = 0.2
 """A partner is near if it is among this nearest share of the class."""

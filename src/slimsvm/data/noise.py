@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slimsvm.arrays import Floats
 from slimsvm.errors import InputError
+from slimsvm.runtime.arrays import Floats
 
 MOST_BITS = 32
 LOWEST_SNR = -40

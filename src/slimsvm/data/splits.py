@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from slimsvm.arrays import Bools, Floats, Ints, Split
 from slimsvm.data.copies import exact_copies
 from slimsvm.data.dataset import Dataset, Timeline
 from slimsvm.errors import InputError
+from slimsvm.runtime.arrays import Bools, Floats, Ints, Split
 
 LONGEST_WHOLE_BOUT = 0.75
 """A bout that holds more than this share of its class is cut."""

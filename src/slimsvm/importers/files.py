@@ -5,11 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from slimsvm.errors import InputError
-from slimsvm.files import read_limited
 from slimsvm.importers.libsvm import from_libsvm
 from slimsvm.model.file import parse
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
+from slimsvm.runtime.files import read_limited
 
 _PICKLES = ".pkl", ".pickle", ".joblib", ".sav"
 

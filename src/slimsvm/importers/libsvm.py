@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
+from slimsvm.data.schema import Further, Schema
 from slimsvm.errors import InputError
-from slimsvm.files import read_limited
 from slimsvm.importers.steps import Steps
 from slimsvm.limits import MOST_CLASSES, MOST_FEATURES, MOST_MODEL_VALUES
 from slimsvm.model.decision import DecisionRule, RuleKind
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.schema import Further, Schema
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.files import read_limited
 
 _KERNELS = {
     "linear": (KernelKind.LINEAR, ()),

@@ -17,13 +17,13 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 from sklearn.svm import SVC, LinearSVC, NuSVC
 from sklearn.utils.validation import check_is_fitted
 
-from slimsvm.arrays import Floats
+from slimsvm.data.schema import Schema
 from slimsvm.errors import InputError
 from slimsvm.importers.steps import Steps
 from slimsvm.model.decision import DecisionRule, RuleKind, Ties
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.schema import Schema
+from slimsvm.runtime.arrays import Floats
 
 _METHODS = "transform", "_transform", "predict", "decision_function"
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.errors import InputError
 from slimsvm.model.far import last_before_jump
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import Kernel, KernelKind
+from slimsvm.runtime.arrays import Floats, Ints
 
 ORDINARY_SIZE = 16.0
 """In scaled units. Smaller coordinates count as this when far ones are looked for."""

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from slimsvm.arrays import Floats
-from slimsvm.lower.reach import fading_radius
+from slimsvm.lower.input_range import fading_radius
 from slimsvm.lower.wide import gaussian_shift
 from slimsvm.model.far import last_before_jump
 from slimsvm.model.input_map import compress
 from slimsvm.model.kernel_model import KernelModel
+from slimsvm.runtime.arrays import Floats
 
 USABLE_SHIFT = 10
 """From this `gaussian_shift` on, a Gaussian is 32 evenly spaced codes wide."""

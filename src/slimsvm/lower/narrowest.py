@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from slimsvm.arrays import Floats
 from slimsvm.lower.rounding import lower
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.widths import Widths
+from slimsvm.runtime.arrays import Floats
 
 GENEROUS = Widths(16, 16, 24, 16, 16, index_bits=8, blend_bits=12, entry_bits=24)
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.model.encoder import MOST_OFFSET, NO_KNEE, Encoder, shift_range
 from slimsvm.model.exp_table import ExpTable
 from slimsvm.model.fields import signed_range
@@ -16,6 +15,7 @@ from slimsvm.model.integer_model import IntegerModel, Projection
 from slimsvm.model.kernel import KernelKind
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.widths import Widths, code_unit
+from slimsvm.runtime.arrays import Floats, Ints
 
 
 def has_table_form(model: KernelModel) -> bool:

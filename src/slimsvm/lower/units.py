@@ -11,13 +11,13 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slimsvm.arrays import Floats
+from slimsvm.data.schema import Further
 from slimsvm.errors import InputError
-from slimsvm.lower.reach import typical_rows
+from slimsvm.lower.input_range import typical_rows
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel import KernelKind
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.schema import Further
+from slimsvm.runtime.arrays import Floats
 
 NEARLY_ALL = 0.9
 """The share of the rows that must lie farther from the box than its diagonal is long."""

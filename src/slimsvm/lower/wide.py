@@ -7,9 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.errors import InputError
-from slimsvm.lower.reach import fading_radius
+from slimsvm.lower.input_range import fading_radius
 from slimsvm.lower.rounding import encoder_for, rounded, training_range
 from slimsvm.model.encoder import MOST_GAIN_BITS, MOST_OFFSET, Encoder
 from slimsvm.model.fraction import FRACTION_BITS, MOST_DEGREE, Series
@@ -18,6 +17,7 @@ from slimsvm.model.kernel import KernelKind
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.wide_model import WideModel
 from slimsvm.model.widths import Widths, code_unit
+from slimsvm.runtime.arrays import Floats, Ints
 
 ARGUMENT_BITS, SCORE_BITS, ENTRY_BITS = 58, 60, 32
 ROOM = 1 - 2**-10

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.model.decision import DecisionRule
 from slimsvm.model.far import central_point
 from slimsvm.model.kernel import Kernel, KernelKind
-from slimsvm.simd import (
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.simd import (
     LANES,
     LEAST_EXPONENT,
     Vector,

@@ -14,12 +14,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from slimsvm.arrays import Floats, Ints
+from slimsvm.data.schema import ADDED, Further, Schema
 from slimsvm.errors import InputError
-from slimsvm.files import write_files
 from slimsvm.model.decision import DecisionRule, RuleKind
-from slimsvm.parallel import Workers, one_blas_thread
-from slimsvm.schema import ADDED, Further, Schema
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.files import write_files
+from slimsvm.runtime.parallel import Workers, one_blas_thread
 
 FORMAT = 1
 BATCH_VALUES = 2**18

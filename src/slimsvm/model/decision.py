@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slimsvm.arrays import Bools, Floats, Ints
+from slimsvm.data.schema import ADDED
 from slimsvm.errors import InputError
 from slimsvm.limits import MOST_CLASSES
 from slimsvm.model.fields import check_integer, freeze_integers
-from slimsvm.schema import ADDED
+from slimsvm.runtime.arrays import Bools, Floats, Ints
 
 
 class RuleKind(Enum):

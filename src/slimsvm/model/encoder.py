@@ -15,9 +15,9 @@ from functools import cached_property
 
 import numpy as np
 
-from slimsvm.arrays import Bools, Floats, Ints
 from slimsvm.model.fields import check_integer, freeze_integers, signed_range
 from slimsvm.model.input_map import expand
+from slimsvm.runtime.arrays import Bools, Floats, Ints
 
 NO_KNEE = 255
 MOST_OFFSET = 2**27

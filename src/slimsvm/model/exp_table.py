@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.errors import InputError
 from slimsvm.model.fields import check_integer, freeze_integers
+from slimsvm.runtime.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from slimsvm.arrays import Floats
+from slimsvm.runtime.arrays import Floats
 
 JUMP = 64
 """A value is far if it is this many times the next smaller one, or lies beyond one that is."""

@@ -7,8 +7,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from slimsvm.data.schema import Schema
 from slimsvm.errors import InputError
-from slimsvm.files import read_limited
 from slimsvm.model.classifier import FORMAT
 from slimsvm.model.decision import DecisionRule, RuleKind
 from slimsvm.model.encoder import Encoder
@@ -19,7 +19,7 @@ from slimsvm.model.integer_model import IntegerModel, Projection
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.wide_model import WideModel
-from slimsvm.schema import Schema
+from slimsvm.runtime.files import read_limited
 
 
 def _kernel_model(stored: dict[str, Any]) -> KernelModel:

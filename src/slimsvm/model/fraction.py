@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slimsvm.arrays import Ints
 from slimsvm.errors import InputError
 from slimsvm.model.fields import check_integer
 from slimsvm.model.kernel import KernelKind
+from slimsvm.runtime.arrays import Ints
 
 FRACTION_BITS, HALF_BITS = 60, 30
 ONE = 1 << FRACTION_BITS

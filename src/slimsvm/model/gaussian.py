@@ -10,8 +10,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.model.far import central_point
+from slimsvm.runtime.arrays import Floats, Ints
 
 DOUBLE_ROUNDING = 2.0**-53
 FAR = 2.0**14

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
+from slimsvm.data.schema import ADDED
 from slimsvm.errors import InputError
 from slimsvm.model.fields import freeze_integers, freeze_reals
-from slimsvm.schema import ADDED
+from slimsvm.runtime.arrays import Floats, Ints
 
 MOST_COORDINATE = 1e100
 """Without a limit, infinities still become finite, so that no score is NaN."""

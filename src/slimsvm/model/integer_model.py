@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from slimsvm.arrays import Bools, Floats, Ints
+from slimsvm.data.schema import Schema
 from slimsvm.errors import InputError
 from slimsvm.model.classifier import Classifier
 from slimsvm.model.decision import DecisionRule
@@ -19,7 +19,7 @@ from slimsvm.model.encoder import Encoder, ordered_bits
 from slimsvm.model.exp_table import ExpTable
 from slimsvm.model.fields import check_integer, freeze_integers, freeze_reals, signed_range
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.schema import Schema
+from slimsvm.runtime.arrays import Bools, Floats, Ints
 
 NEVER_FAR = 2**62
 

@@ -9,9 +9,9 @@ from enum import Enum
 
 import numpy as np
 
-from slimsvm.arrays import Floats
 from slimsvm.errors import InputError
 from slimsvm.model.gaussian import Gaussian
+from slimsvm.runtime.arrays import Floats
 
 
 class KernelKind(Enum):

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from slimsvm.arrays import Floats, Ints
+from slimsvm.data.schema import Further, Schema
 from slimsvm.errors import InputError
 from slimsvm.model.classifier import Classifier
 from slimsvm.model.decision import DecisionRule
 from slimsvm.model.fields import freeze_reals
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import Kernel, KernelKind
-from slimsvm.schema import Further, Schema
+from slimsvm.runtime.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     from slimsvm.model.adaptive import SinglePrecision

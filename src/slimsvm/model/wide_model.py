@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from slimsvm.arrays import Bools, Floats, Ints
 from slimsvm.errors import InputError
 from slimsvm.model.fields import check_integer, freeze_integers
 from slimsvm.model.fraction import Series, times
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel import KernelKind
+from slimsvm.runtime.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False, repr=False)

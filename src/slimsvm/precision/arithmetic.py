@@ -10,9 +10,9 @@ import math
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
-from slimsvm.precision.formats import Grid
-from slimsvm.simd import aligned, bits_of, double_of, exact_compiled, exact_inline, fused
+from slimsvm.precision.formats import NumberGrid
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.simd import aligned, bits_of, double_of, exact_compiled, exact_inline, fused
 
 MAGNITUDE = 2**63 - 1
 INFINITY_BITS = 0x7FF << 52
@@ -24,7 +24,7 @@ its nearest value in a format that holds both operands."""
 
 
 @exact_inline
-def rounded(value: float, residual: float, grid: Grid) -> float:
+def rounded(value: float, residual: float, grid: NumberGrid) -> float:
     """The number value + residual in the format, where value is the double nearest to it."""
     size = bits_of(value) & MAGNITUDE
     outward = -residual if value < 0 else residual
@@ -53,7 +53,7 @@ def rounded(value: float, residual: float, grid: Grid) -> float:
 
 
 @exact_inline
-def rounded_normal(value: float, residual: float, grid: Grid) -> float:
+def rounded_normal(value: float, residual: float, grid: NumberGrid) -> float:
     """As `rounded`, for a result that is 0 or in the format's normal range."""
     bits, drop = bits_of(value), (53 - grid.precision) & 63
     low_bits = (1 << drop) - 1
@@ -65,7 +65,7 @@ def rounded_normal(value: float, residual: float, grid: Grid) -> float:
 
 
 @exact_inline
-def _split_factor(grid: Grid) -> float:
+def _split_factor(grid: NumberGrid) -> float:
     return double_of((1023 + 53 - grid.precision) << 52)
 
 
@@ -77,7 +77,7 @@ def two_sum(a: float, b: float) -> tuple[float, float]:
 
 
 @exact_inline
-def add(a: float, b: float, grid: Grid, route: int) -> float:
+def add(a: float, b: float, grid: NumberGrid, route: int) -> float:
     if route == QUICK:  # Veltkamp's split rounds to nearest, and ties to even
         lifted = (a + b) * (_split_factor(grid) + 1)
         return lifted - (lifted - (a + b))
@@ -88,7 +88,7 @@ def add(a: float, b: float, grid: Grid, route: int) -> float:
 
 
 @exact_inline
-def multiply(a: float, b: float, grid: Grid, route: int) -> float:
+def multiply(a: float, b: float, grid: NumberGrid, route: int) -> float:
     product = a * b
     if route == QUICK:  # the product's last bit is 0, so the split needs one step less
         factor = _split_factor(grid)
@@ -115,7 +115,7 @@ def size_range(values: Floats) -> tuple[float, float]:
     return _size_range(values.ravel().view(np.int64))
 
 
-def fastest_route(least: float, most: float, *grids: Grid) -> int:
+def fastest_route(least: float, most: float, *grids: NumberGrid) -> int:
     """For operations whose results are all 0, or of a size from least to most.
 
     `grids` are the format and, if there is one, the accumulator that its numbers are added to.
@@ -130,12 +130,14 @@ def fastest_route(least: float, most: float, *grids: Grid) -> int:
 
 
 @exact_compiled
-def _round_all(values: Floats, residuals: Floats, grid: Grid, out: Floats) -> None:
+def _round_all(values: Floats, residuals: Floats, grid: NumberGrid, out: Floats) -> None:
     for i in range(len(values)):
         out[i] = rounded(values[i], residuals[i], grid)
 
 
-def round_array(values: Floats | float, grid: Grid, residuals: Floats | float = 0.0) -> Floats:
+def round_array(
+    values: Floats | float, grid: NumberGrid, residuals: Floats | float = 0.0
+) -> Floats:
     shape = np.shape(values)
     flat, tails = (
         np.array(np.broadcast_to(a, shape), np.float64).ravel() for a in (values, residuals)

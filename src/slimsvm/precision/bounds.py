@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slimsvm.arrays import Bools, Floats, Ints
 from slimsvm.errors import InputError
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.parallel import Workers
 from slimsvm.precision.enclosure import enclose, mapped_box, rounding_errors
 from slimsvm.precision.formats import NAMED_FORMATS, FloatFormat, Format
 from slimsvm.precision.integer_bound import enclose_integer
+from slimsvm.runtime.arrays import Bools, Floats, Ints
+from slimsvm.runtime.parallel import Workers
 
 UNPROVEN = 54
 """Stands for a row's precision when even 53 bits cannot be proven: its score is all but a tie."""

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.model.decision import DecisionRule
 from slimsvm.model.gaussian import DOUBLE_ROUNDING, Gaussian
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import KernelKind
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.parallel import Workers
 from slimsvm.precision import intervals
 from slimsvm.precision.formats import Format
 from slimsvm.precision.intervals import SLACK
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.parallel import Workers
 
 BLOCK = 128
 SPARE_ROUNDINGS = 16

@@ -13,7 +13,7 @@ Rounding = Literal["nearest", "truncate"]
 """To nearest with ties to even, or towards zero."""
 
 
-class Grid(NamedTuple):
+class NumberGrid(NamedTuple):
     """A format as compiled code sees it. Its numbers have at most `precision` significant bits,
     are multiples of 2^least_exponent, and lie from `least` to `most`."""
 
@@ -62,12 +62,12 @@ class FloatFormat:
         return NAMED_FORMATS[name]
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> NumberGrid:
         bias, ulp = 2 ** (self.exponent_bits - 1) - 1, 2.0 ** (1 - self.precision)
         most = math.ldexp(2 - ulp, bias) if self.infinities else math.ldexp(2 - 2 * ulp, bias + 1)
         truncate, infinity = self.rounding == "truncate", math.inf if self.infinities else math.nan
         overflow = 0.0 if truncate else infinity
-        return Grid(
+        return NumberGrid(
             self.precision, 2 - bias - self.precision, truncate, -most, most, overflow, infinity
         )
 
@@ -86,10 +86,10 @@ class FixedFormat:
         _check_rounding(self.rounding)
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> NumberGrid:
         step = 2.0**-self.fraction_bits
         top = 2 ** (self.bits - 1) * step
-        return Grid(
+        return NumberGrid(
             53, -self.fraction_bits, self.rounding == "truncate", -top, top - step, 0.0, 0.0
         )
 

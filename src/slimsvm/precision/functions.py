@@ -14,7 +14,6 @@ from functools import cache
 
 import numpy as np
 
-from slimsvm.arrays import Bools, Floats
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.precision.arithmetic import (
     GENERAL,
@@ -25,8 +24,9 @@ from slimsvm.precision.arithmetic import (
     size_range,
     two_sum,
 )
-from slimsvm.precision.formats import Grid
-from slimsvm.simd import double_of, exact_compiled, exact_inline, fused
+from slimsvm.precision.formats import NumberGrid
+from slimsvm.runtime.arrays import Bools, Floats
+from slimsvm.runtime.simd import double_of, exact_compiled, exact_inline, fused
 
 LIBRARY_ERROR = 2.0**-49
 """Allowed to NumPy's exp and tanh, relative. It tests them to four units in the last place."""
@@ -70,14 +70,18 @@ def _exp(x: float, table: Floats) -> tuple[float, float, float]:
 
 
 @exact_inline
-def _settle(high: float, low: float, error: float, scale: float, grid: Grid) -> tuple[float, bool]:
+def _settle(
+    high: float, low: float, error: float, scale: float, grid: NumberGrid
+) -> tuple[float, bool]:
     (below, below_low), (above, above_low) = two_sum(high, low - error), two_sum(high, low + error)
     result = rounded(below * scale, below_low, grid)
     return result, result == rounded(above * scale, above_low, grid)
 
 
 @exact_compiled
-def _settle_library(values: Floats, grid: Grid, normal: bool, out: Floats, known: Bools) -> None:
+def _settle_library(
+    values: Floats, grid: NumberGrid, normal: bool, out: Floats, known: Bools
+) -> None:
     if normal:
         for i in range(len(values)):
             out[i] = rounded_normal(values[i] * (1 - LIBRARY_ERROR), 0.0, grid)
@@ -90,7 +94,7 @@ def _settle_library(values: Floats, grid: Grid, normal: bool, out: Floats, known
 
 
 @exact_compiled
-def _precise_exp(x: Floats, table: Floats, grid: Grid, out: Floats, known: Bools) -> None:
+def _precise_exp(x: Floats, table: Floats, grid: NumberGrid, out: Floats, known: Bools) -> None:
     for i in range(len(x)):
         high, low, scale = _exp(max(x[i], -707.0) if x[i] <= 0 else 0.0, table)
         value, settled = _settle(high, low, 2.0**-76, scale, grid)
@@ -98,7 +102,7 @@ def _precise_exp(x: Floats, table: Floats, grid: Grid, out: Floats, known: Bools
 
 
 @exact_compiled
-def _precise_tanh(x: Floats, table: Floats, grid: Grid, out: Floats, known: Bools) -> None:
+def _precise_tanh(x: Floats, table: Floats, grid: NumberGrid, out: Floats, known: Bools) -> None:
     """tanh |x| = (1 - e) / (1 + e), with e = exp(-2 |x|)."""
     for i in range(len(x)):
         high, low, scale = _exp(-2 * abs(x[i]) if abs(x[i]) < 20 else 0.0, table)
@@ -116,7 +120,7 @@ def _precise_tanh(x: Floats, table: Floats, grid: Grid, out: Floats, known: Bool
 
 
 @exact_compiled
-def _precise_power(x: Floats, degree: int, grid: Grid, out: Floats, known: Bools) -> None:
+def _precise_power(x: Floats, degree: int, grid: NumberGrid, out: Floats, known: Bools) -> None:
     for i in range(len(x)):
         high, low, exact = 1.0, 0.0, True
         for _ in range(degree):
@@ -148,7 +152,7 @@ def _exact(x: float, kernel: Kernel) -> tuple[float, float]:
     return nearest, float((value > nearest) - (value < nearest))
 
 
-def activation(arguments: Floats, kernel: Kernel, grid: Grid) -> Floats:
+def activation(arguments: Floats, kernel: Kernel, grid: NumberGrid) -> Floats:
     """The kernel's exp, tanh or power of each argument. Those of exp are at most 0."""
     x = arguments.ravel()
     out, known = np.empty(len(x)), np.zeros(len(x), bool)

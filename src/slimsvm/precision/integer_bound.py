@@ -8,15 +8,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from slimsvm.arrays import Floats
 from slimsvm.model.gaussian import DOUBLE_ROUNDING
 from slimsvm.model.input_map import MOST_COORDINATE, InputMap
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.wide_model import WideModel
-from slimsvm.parallel import Workers
 from slimsvm.precision.enclosure import Enclosure, enclose, rounding_errors
 from slimsvm.precision.formats import FloatFormat
 from slimsvm.precision.intervals import SLACK
+from slimsvm.runtime.arrays import Floats
+from slimsvm.runtime.parallel import Workers
 
 MAP_ROUNDINGS = 1024
 """Allowed to another program's scalers, and to folding them into one input map."""

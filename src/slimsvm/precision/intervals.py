@@ -11,8 +11,8 @@ import math
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
-from slimsvm.simd import bits_of, double_of, exact_compiled, exact_inline
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.simd import bits_of, double_of, exact_compiled, exact_inline
 
 Quantity = tuple[float, float, float]
 Error = tuple[float, float, float]

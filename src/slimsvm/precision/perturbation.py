@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.model.decision import DecisionRule
-from slimsvm.simd import compiled, inline
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.simd import compiled, inline
 
 KINDS = ("all", "weights", "kernel values", "bias")
 TRIALS = 512

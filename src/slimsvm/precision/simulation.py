@@ -18,11 +18,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.errors import InputError
 from slimsvm.model.kernel import KernelKind
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.parallel import Workers
 from slimsvm.precision.arithmetic import (
     GENERAL,
     NORMAL,
@@ -33,9 +31,11 @@ from slimsvm.precision.arithmetic import (
     round_array,
     size_range,
 )
-from slimsvm.precision.formats import Format, Grid
+from slimsvm.precision.formats import Format, NumberGrid
 from slimsvm.precision.functions import activation
-from slimsvm.simd import aligned, exact_compiled, exact_inline, variable
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.parallel import Workers
+from slimsvm.runtime.simd import aligned, exact_compiled, exact_inline, variable
 
 BLOCK = 512
 """Rows at a time. Loops run across them, so that they vectorise."""
@@ -60,7 +60,14 @@ def _terms(
 
 @exact_inline
 def _add_term(
-    q: Floats, x: Floats, v: float, distance: bool, term: Floats, grid: Grid, sums: Grid, route: int
+    q: Floats,
+    x: Floats,
+    v: float,
+    distance: bool,
+    term: Floats,
+    grid: NumberGrid,
+    sums: NumberGrid,
+    route: int,
 ) -> None:
     """Long operations get a loop each, so that the processor can overlap their iterations."""
     if distance and route == QUICK:
@@ -82,7 +89,13 @@ def _add_term(
 
 @exact_compiled
 def _add_terms(
-    out: Floats, rows: Floats, terms: Terms, term: Floats, grid: Grid, sums: Grid, route: int
+    out: Floats,
+    rows: Floats,
+    terms: Terms,
+    term: Floats,
+    grid: NumberGrid,
+    sums: NumberGrid,
+    route: int,
 ) -> None:
     for t in range(len(terms.factors)):
         q, x, v = out[terms.targets[t]], rows[terms.sources[t]], terms.factors[t]
@@ -95,7 +108,7 @@ def _add_terms(
             _add_term(q, x, v, terms.distance, term, grid, sums, variable(GENERAL))
 
 
-def _route(start: Floats, rows: Floats, terms: Terms, grids: tuple[Grid, Grid]) -> int:
+def _route(start: Floats, rows: Floats, terms: Terms, grids: tuple[NumberGrid, NumberGrid]) -> int:
     """An input is a multiple of its least size over 2^precision, so every term and sum is 0 or at
     least the product of two such. A rounded sum grows by at most three times each term."""
     (a, most_a), (b, most_b), (c, most_c) = map(size_range, (rows, terms.factors, start))
@@ -119,7 +132,11 @@ def rounded_parameters(model: KernelModel, fmt: Format) -> KernelModel:
 
 
 def simulate_points(
-    model: KernelModel, points: Floats, grid: Grid, sums: Grid, workers: Workers | None = None
+    model: KernelModel,
+    points: Floats,
+    grid: NumberGrid,
+    sums: NumberGrid,
+    workers: Workers | None = None,
 ) -> Floats:
     """[row, score] for rows that have been through the input map."""
     kernel, gaussian = model.kernel, model.kernel.kind is KernelKind.GAUSSIAN
@@ -133,7 +150,7 @@ def simulate_points(
     weighing = _terms(model.rule.feeds(len(vectors)), each, weights)
     biasing = _terms(np.arange(len(bias)), 0, bias)
 
-    def summed(start: Floats, count: int, rows: Floats, terms: Terms, total: Grid) -> Floats:
+    def summed(start: Floats, count: int, rows: Floats, terms: Terms, total: NumberGrid) -> Floats:
         out, term = aligned((count, rows.shape[1]), np.float64), aligned(rows.shape[1:], np.float64)
         if start.any():
             out += start

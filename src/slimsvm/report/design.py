@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from slimsvm.design.pipeline import Design
-from slimsvm.design.reference import Search
+from slimsvm.evidence.pipeline import Design
 from slimsvm.report.drawing import BLUE, GREY, ORANGE, RED, address, count_ticks, log_axes, mark
 from slimsvm.report.landscape import landscape_plot, pareto_plot
 from slimsvm.report.page import render_page
 from slimsvm.report.robustness import decline_plot
 from slimsvm.targets.names import identifiers
+from slimsvm.tuning.search import Search
 
 
 def candidates_plot(design: Design) -> str:

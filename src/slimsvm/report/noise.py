@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 
-from slimsvm.arrays import Floats
 from slimsvm.report.drawing import address, new_axes
 from slimsvm.report.study import StudyReport
 from slimsvm.report.tolerance import (
@@ -17,18 +16,19 @@ from slimsvm.report.tolerance import (
     loss_records,
     tolerance_sentence,
 )
-from slimsvm.studies.noise import CAPS, CONDITIONS, SPLITS, NoiseStudy, Sweep
-from slimsvm.studies.selection import CELLS
-from slimsvm.studies.sources import Source
-from slimsvm.studies.statistics import ALPHA, Verdict
+from slimsvm.runtime.arrays import Floats
+from slimsvm.stats.comparison import ALPHA, Verdict
+from slimsvm.studies.noise import CAPS, CONDITIONS, SPLITS, NoiseStudy, NoiseSweep
+from slimsvm.studies.noise_sources import NoiseSource
+from slimsvm.studies.paper_grid import CELLS
 
-MILD = {Source.GAUSSIAN: 15, Source.ADC: 4, Source.COEFFICIENTS: 8}
+MILD = {NoiseSource.GAUSSIAN: 15, NoiseSource.ADC: 4, NoiseSource.COEFFICIENTS: 8}
 """The harshest level that counts as mild."""
 FACTORS = "noise", "cap", "split", "interactions"
 _SHAPES = "os^vD"
 
 
-def sweep_plot(sweep: Sweep, errors: Floats, top: float | None = None) -> str:
+def sweep_plot(sweep: NoiseSweep, errors: Floats, top: float | None = None) -> str:
     """As the paper's figure 2. A mean is drawn where every split meets the cap."""
     figure, axes = new_axes(AXES[sweep.source], "test error (%)")
     places = np.arange(len(sweep.levels))
@@ -47,18 +47,18 @@ def sweep_plot(sweep: Sweep, errors: Floats, top: float | None = None) -> str:
     return address(figure)
 
 
-def where(sweep: Sweep) -> str:
-    if sweep.source is Source.COEFFICIENTS:
+def where(sweep: NoiseSweep) -> str:
+    if sweep.source is NoiseSource.COEFFICIENTS:
         return ""
     return " in training and test" if sweep.in_training else " at test time only"
 
 
-def _noise_in(sweep: Sweep) -> str:
+def _noise_in(sweep: NoiseSweep) -> str:
     return "both" if sweep.in_training else "test"
 
 
-def variance_sentence(sweep: Sweep, peeking: bool = False) -> str:
-    mild, unit = MILD[sweep.source], "dB" if sweep.source is Source.GAUSSIAN else "bits"
+def variance_sentence(sweep: NoiseSweep, peeking: bool = False) -> str:
+    mild, unit = MILD[sweep.source], "dB" if sweep.source is NoiseSource.GAUSSIAN else "bits"
     noise, cap, split, rest = sweep.variance_shares(mild, peeking)
     return (
         f"From clean to {mild} {unit}, the variance in test error is {noise:.0%} noise, {cap:.0%} "
@@ -121,7 +121,7 @@ def noise_tables(study: NoiseStudy, peeking: bool = False) -> dict[str, pd.DataF
 
 
 def noise_findings(study: NoiseStudy) -> list[str]:
-    gaussian = study.sweep(Source.GAUSSIAN, True) or study.sweeps[0]
+    gaussian = study.sweep(NoiseSource.GAUSSIAN, True) or study.sweeps[0]
     side = -(-CELLS // study.grid.stride)
     return [
         *(

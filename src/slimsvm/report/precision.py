@@ -13,7 +13,7 @@ from slimsvm.precision.formats import NAMED_FORMATS
 from slimsvm.precision.perturbation import KINDS
 from slimsvm.report.precision_plots import changes_plot, kinds_plot, sources_plot, spread_plot
 from slimsvm.report.study import StudyReport
-from slimsvm.studies import lesser
+from slimsvm.studies.papers import lesser
 from slimsvm.studies.perturbation import Perturbation
 from slimsvm.studies.precision import (
     EXPONENT_BITS,

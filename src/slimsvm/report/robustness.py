@@ -10,8 +10,8 @@ import pandas as pd
 from slimsvm.report.drawing import BLUE, ORANGE, address, new_axes
 from slimsvm.report.study import StudyReport
 from slimsvm.report.tolerance import AXES, NAMES, answers, loss_records, tolerance_sentence
+from slimsvm.studies.noise_sources import NoiseSource
 from slimsvm.studies.robustness import Decline, Robustness
-from slimsvm.studies.sources import Source
 
 
 def decline_plot(study: Robustness, decline: Decline, measured: str = "accuracy") -> str:
@@ -47,7 +47,7 @@ def robustness_report(study: Robustness) -> StudyReport:
     summary = robustness_summary(study)
     findings, levels = summary.pop("findings"), pd.DataFrame(summary.pop("levels"))
     for decline in study.declines:
-        if decline.source is Source.SENSOR:
+        if decline.source is NoiseSource.SENSOR:
             loss = decline.losses[decline.source.levels.index(1)]
             findings.append(
                 f"As given, it costs {loss.points:.1f} points (95% interval {loss.low:.1f} to "

@@ -11,7 +11,7 @@ import pandas as pd
 
 from slimsvm.report.drawing import BLUE, GREY, ORANGE, RED, address, count_ticks, log_axes
 from slimsvm.report.study import StudyReport
-from slimsvm.studies.power_law import CONFIDENCE, FAR, Estimate, PowerLaw
+from slimsvm.stats.power_law import CONFIDENCE, FAR, Estimate, PowerLaw
 from slimsvm.studies.scarcity import Curve, ScarcityStudy
 
 WORTHWHILE = 0.005

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from slimsvm.design.pipeline import Design
+from slimsvm.evidence.pipeline import Design
 from slimsvm.report.robustness import robustness_summary
 from slimsvm.report.scarcity import more_data_summary
 

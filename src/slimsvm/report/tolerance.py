@@ -5,33 +5,35 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from slimsvm.studies.sources import Source
-from slimsvm.studies.statistics import Loss, Tolerance
+from slimsvm.stats.comparison import Loss, Tolerance
+from slimsvm.studies.noise_sources import NoiseSource
 
 AXES = {
-    Source.GAUSSIAN: "SNR (dB)",
-    Source.ADC: "bits of the readings",
-    Source.COEFFICIENTS: "bits of the coefficients",
-    Source.SENSOR: "multiples of the given sensor noise",
+    NoiseSource.GAUSSIAN: "SNR (dB)",
+    NoiseSource.ADC: "bits of the readings",
+    NoiseSource.COEFFICIENTS: "bits of the coefficients",
+    NoiseSource.SENSOR: "multiples of the given sensor noise",
 }
 NAMES = {
-    Source.GAUSSIAN: "Gaussian noise",
-    Source.ADC: "Quantised readings",
-    Source.COEFFICIENTS: "Quantised coefficients",
-    Source.SENSOR: "The given sensor noise",
+    NoiseSource.GAUSSIAN: "Gaussian noise",
+    NoiseSource.ADC: "Quantised readings",
+    NoiseSource.COEFFICIENTS: "Quantised coefficients",
+    NoiseSource.SENSOR: "The given sensor noise",
 }
-_UNITS = {Source.GAUSSIAN: "dB", Source.SENSOR: "times that noise"}
+_UNITS = {NoiseSource.GAUSSIAN: "dB", NoiseSource.SENSOR: "times that noise"}
 
 
-def _level(source: Source, level: float) -> str:
+def _level(source: NoiseSource, level: float) -> str:
     return f"{level:g} {_UNITS.get(source, 'bit' if level == 1 else 'bits')}"
 
 
-def tolerance_sentence(source: Source, tolerance: Tolerance, margin: float, where: str = "") -> str:
+def tolerance_sentence(
+    source: NoiseSource, tolerance: Tolerance, margin: float, where: str = ""
+) -> str:
     holds, fails, undecided = tolerance.holds_to, tolerance.fails_at, tolerance.undecided
     limit, parts = f"{margin:g} point{'s' * (margin != 1)}", []
     if holds is not None:
-        way = "up" if source is Source.SENSOR else "down"
+        way = "up" if source is NoiseSource.SENSOR else "down"
         parts.append(f"the loss stays within {limit} {way} to {_level(source, holds)}")
         limit = "that"
     if fails is not None:
@@ -53,18 +55,20 @@ def loss_columns(loss: Loss, margin: float) -> dict[str, Any]:
     }
 
 
-def loss_records(source: Source, losses: Sequence[Loss], margin: float) -> list[dict[str, Any]]:
+def loss_records(
+    source: NoiseSource, losses: Sequence[Loss], margin: float
+) -> list[dict[str, Any]]:
     return [
         {"source": source.value, "level": level} | loss_columns(loss, margin)
         for level, loss in zip(source.levels, losses, strict=True)
     ]
 
 
-def answers(tolerances: dict[Source, Tolerance]) -> dict[str, float | None]:
+def answers(tolerances: dict[NoiseSource, Tolerance]) -> dict[str, float | None]:
     keys = {
-        Source.GAUSSIAN: "lowest_snr",
-        Source.ADC: "fewest_bits",
-        Source.COEFFICIENTS: "fewest_coefficient_bits",
-        Source.SENSOR: "most_sensor_noise",
+        NoiseSource.GAUSSIAN: "lowest_snr",
+        NoiseSource.ADC: "fewest_bits",
+        NoiseSource.COEFFICIENTS: "fewest_coefficient_bits",
+        NoiseSource.SENSOR: "most_sensor_noise",
     }
     return {keys[source]: tolerance.holds_to for source, tolerance in tolerances.items()}

@@ -9,9 +9,9 @@ from slimsvm.report.landscape import cells_table, landscape_plot
 from slimsvm.report.noise import noise_findings, noise_tables, sweep_plot, variance_sentence
 from slimsvm.report.study import StudyReport
 from slimsvm.report.tolerance import NAMES
-from slimsvm.studies.gubian import UncertaintyReproduction
 from slimsvm.studies.noise import CAPS
-from slimsvm.studies.sources import Source
+from slimsvm.studies.noise_sources import NoiseSource
+from slimsvm.studies.papers.gubian import UncertaintyReproduction
 
 CHOICES = (
     "Our choices, where the paper is silent: C starts at 0.01 and gamma at 0.00001; the levels are "
@@ -37,7 +37,11 @@ def uncertainty_report(result: UncertaintyReproduction) -> StudyReport:
         ("Figure 1: ionosphere, on the test rows.", landscape_plot(whole, [], "test")),
         ("The same, by cross-validation on the training rows.", landscape_plot(validated, [])),
     ]
-    panels = ("ionosphere", Source.GAUSSIAN), ("ionosphere", Source.ADC), ("glass", Source.GAUSSIAN)
+    panels = (
+        ("ionosphere", NoiseSource.GAUSSIAN),
+        ("ionosphere", NoiseSource.ADC),
+        ("glass", NoiseSource.GAUSSIAN),
+    )
     for letter, (name, source) in zip("abc", panels, strict=True):
         sweep = studies[name].sweep(source, in_training=True)
         assert sweep

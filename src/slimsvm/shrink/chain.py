@@ -13,11 +13,11 @@ import numpy as np
 
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.widths import Widths
-from slimsvm.parallel import Workers
+from slimsvm.runtime.parallel import Workers
+from slimsvm.shrink.distillation import DistillationSet, Quota
 from slimsvm.shrink.fitting import Fit, fit
-from slimsvm.shrink.lessons import Lessons, Quota
 from slimsvm.shrink.network import Network, Shape
-from slimsvm.shrink.surgery import first_network, on_grid, reshaped
+from slimsvm.shrink.pruning import first_network, on_grid, reshaped
 
 KEPT_SHARE = 0.72
 MOST_VECTORS = 1024
@@ -48,7 +48,7 @@ class Shrunk:
 
 
 class Shrinker:
-    def __init__(self, lessons: Lessons, seed: int, workers: Workers) -> None:
+    def __init__(self, lessons: DistillationSet, seed: int, workers: Workers) -> None:
         self.lessons, self.workers, self.random = lessons, workers, np.random.default_rng(seed)
         self.scores = lessons.targets.shape[1]
         # Every row is seen several times in a fit, until there are so many that once is plenty.

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.model.fields import signed_range
 from slimsvm.model.widths import Widths, code_unit
-from slimsvm.parallel import Workers
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.parallel import Workers
+from slimsvm.runtime.simd import aligned, padded
 from slimsvm.shrink.descent import BATCH, Activations, Parameters, Schedule, Task, run
-from slimsvm.shrink.lessons import Lessons
+from slimsvm.shrink.distillation import DistillationSet
 from slimsvm.shrink.network import Network
-from slimsvm.simd import aligned, padded
 
 MEASURED_BATCHES = 256
 WEIGHT_DECAY = 0.004
@@ -66,7 +66,7 @@ def _flat(network: Network, **values: Floats | float) -> Floats:
 class _Session:
     """A network laid out for the compiled loop."""
 
-    def __init__(self, network: Network, lessons: Lessons) -> None:
+    def __init__(self, network: Network, lessons: DistillationSet) -> None:
         self.network, shape = network, network.shape
         dimensions = shape.rank or shape.features
         self.task = Task(
@@ -102,13 +102,15 @@ class _Session:
         return self.run(order, np.zeros(0), saliency) / len(order) / BATCH
 
 
-def feature_saliency(network: Network, lessons: Lessons) -> Floats:
+def feature_saliency(network: Network, lessons: DistillationSet) -> Floats:
     saliency = np.zeros(len(network.features))
     _Session(network, lessons).measure(saliency)
     return saliency
 
 
-def _plan(network: Network, lessons: Lessons, widths: Widths | None, schedule: Schedule) -> None:
+def _plan(
+    network: Network, lessons: DistillationSet, widths: Widths | None, schedule: Schedule
+) -> None:
     """Set each parameter's rate, in proportion to its kind's size, and its range and grid."""
     spread = float(network.vectors.std()) + 1e-3
     rate: dict[str, Floats | float] = {
@@ -140,7 +142,7 @@ def _plan(network: Network, lessons: Lessons, widths: Widths | None, schedule: S
 
 def fit(
     network: Network,
-    lessons: Lessons,
+    lessons: DistillationSet,
     steps: int,
     random: np.random.Generator,
     workers: Workers,

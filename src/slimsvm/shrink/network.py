@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
+from slimsvm.data.schema import Schema
 from slimsvm.model.decision import DecisionRule
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.schema import Schema
+from slimsvm.runtime.arrays import Floats, Ints
 
 UNIT_GAUSSIAN = Kernel(KernelKind.GAUSSIAN, 1.0)
 UNBOUNDED = 1e6

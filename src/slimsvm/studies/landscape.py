@@ -11,9 +11,9 @@ from slimsvm.data.dependence import examined
 from slimsvm.data.splits import hold_out, sample
 from slimsvm.errors import InputError
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.parallel import Workers, with_one_blas_thread
-from slimsvm.studies.accuracy import Accuracy, assess
-from slimsvm.studies.selection import Grid, explore
+from slimsvm.runtime.parallel import Workers, with_one_blas_thread
+from slimsvm.stats.accuracy import Accuracy, assess
+from slimsvm.studies.paper_grid import PaperGrid, explore
 from slimsvm.train.landscape import Cell, Landscape
 
 MOST_ROWS = 2000
@@ -55,7 +55,7 @@ def study_landscape(
     training = sample(available, MOST_ROWS, random)
     everything = np.arange(len(training)), np.arange(0)
     found = explore(
-        training, training.X, everything, Grid(by_nu), random, workers, "Searching the grid"
+        training, training.X, everything, PaperGrid(by_nu), random, workers, "Searching the grid"
     )
     landscape = found.validated.with_vectors_of(found.whole)
     if np.isnan(landscape.error_rate).all():

@@ -8,18 +8,23 @@ from itertools import combinations
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints, Split
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.dependence import examined
 from slimsvm.data.noise import Signal
 from slimsvm.data.splits import balanced_split, folds, independent_units, sample, split_weights
 from slimsvm.errors import InputError
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.parallel import Workers, with_one_blas_thread
-from slimsvm.studies import statistics
-from slimsvm.studies.selection import Grid, explore
-from slimsvm.studies.sources import DEFAULT_MARGIN, Source, check_margin, with_coarse_weights
-from slimsvm.studies.statistics import ALPHA, Loss, Tolerance
+from slimsvm.runtime.arrays import Floats, Ints, Split
+from slimsvm.runtime.parallel import Workers, with_one_blas_thread
+from slimsvm.stats import comparison as statistics
+from slimsvm.stats.comparison import ALPHA, Loss, Tolerance
+from slimsvm.studies.noise_sources import (
+    DEFAULT_MARGIN,
+    NoiseSource,
+    check_margin,
+    with_coarse_weights,
+)
+from slimsvm.studies.paper_grid import PaperGrid, explore
 
 SPLITS = 5
 CAPS = (1.0, 0.7, 0.5, 0.3, 0.2, 0.1)
@@ -46,10 +51,10 @@ class _Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep:
+class NoiseSweep:
     """Arrays are [level, cap, split], and the first level is clean. Errors are fractions."""
 
-    source: Source
+    source: NoiseSource
     in_training: bool
     errors: Floats
     vectors: Floats
@@ -89,25 +94,25 @@ class Comparison:
 
 @dataclass(frozen=True, eq=False)
 class NoiseStudy:
-    sweeps: tuple[Sweep, ...]
+    sweeps: tuple[NoiseSweep, ...]
     comparisons: tuple[Comparison, ...]
     few_vectors: float
     """The cap that the comparisons call few: the tightest that all of their SVMs meet."""
     margin: float
-    grid: Grid
+    grid: PaperGrid
     rows: int
     training_rows: int
     test_rows: int
 
-    def sweep(self, source: Source, in_training: bool) -> Sweep | None:
+    def sweep(self, source: NoiseSource, in_training: bool) -> NoiseSweep | None:
         key = source, in_training
         return next((each for each in self.sweeps if (each.source, each.in_training) == key), None)
 
 
-_Level = tuple[Source, float]
+_Level = tuple[NoiseSource, float]
 _Results = dict[tuple[int, bool, _Level], _Trial]
 """By split, whether training saw the noise, and level."""
-_NO_NOISE = Source.GAUSSIAN, CLEAN
+_NO_NOISE = NoiseSource.GAUSSIAN, CLEAN
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,19 +120,19 @@ class _Experiment:
     data: Dataset
     splits: Sequence[Split]
     """The paper's, then the ten halves of 5x2cv."""
-    sources: Sequence[Source]
-    grid: Grid
+    sources: Sequence[NoiseSource]
+    grid: PaperGrid
     seed: int
     workers: Workers
 
     def levels(self, split: int) -> list[_Level]:
         if split >= SPLITS:
-            return [(Source.GAUSSIAN, snr) for snr in CONDITIONS.values() if snr != CLEAN]
+            return [(NoiseSource.GAUSSIAN, snr) for snr in CONDITIONS.values() if snr != CLEAN]
         return [(source, level) for source in self.sources for level in source.levels]
 
-    def _observed(self, split: int, source: Source, level: float) -> Floats:
+    def _observed(self, split: int, source: NoiseSource, level: float) -> Floats:
         """Drawn anew for each split and level, and the same whether or not training sees it."""
-        if level == CLEAN or source is Source.COEFFICIENTS:
+        if level == CLEAN or source is NoiseSource.COEFFICIENTS:
             return self.data.X
         noise = source.noise(Signal.of(self.data.X[self.splits[split][0]]), level)
         return noise(self.data.X, np.random.default_rng([self.seed, split, int(level)]))
@@ -145,11 +150,11 @@ class _Experiment:
         models = [(found.choose(cap * len(train), workers) or (None, None))[1] for cap in CAPS]
         vectors = np.array([len(model.vectors) if model else np.nan for model in models])
 
-        def wrong(source: Source, level: float) -> Floats:
+        def wrong(source: NoiseSource, level: float) -> Floats:
             X = self._observed(split, source, level)[test]
 
             def of(model: KernelModel) -> Floats:
-                if source is Source.COEFFICIENTS:
+                if source is NoiseSource.COEFFICIENTS:
                     model = with_coarse_weights(model, level)
                 return np.asarray(model.class_indices(X) != self.data.y[test], float)
 
@@ -168,8 +173,8 @@ class _Experiment:
 
 
 def _sweep(
-    results: _Results, splits: Sequence[Split], units: Ints, source: Source, in_training: bool
-) -> Sweep:
+    results: _Results, splits: Sequence[Split], units: Ints, source: NoiseSource, in_training: bool
+) -> NoiseSweep:
     levels = [_NO_NOISE, *((source, level) for level in source.levels)]
     trials = [[results[split, in_training, level] for split in range(SPLITS)] for level in levels]
     rows = np.concatenate([test for _, test in splits[:SPLITS]])
@@ -189,7 +194,7 @@ def _sweep(
     ).transpose(2, 0, 3, 1)
     if np.isnan(errors[:, 0]).any():
         raise InputError("no SVM converged on some split of this data")
-    return Sweep(source, in_training, errors, vectors, peeking, tuple(map(loss, trials[1:])))
+    return NoiseSweep(source, in_training, errors, vectors, peeking, tuple(map(loss, trials[1:])))
 
 
 def _compare(
@@ -198,7 +203,7 @@ def _compare(
     """McNemar's test on the first split, and 5x2cv where the data can be halved."""
     used, tested = [0, *range(SPLITS, len(splits))], splits[0][1]
     wrong = {
-        name: [results[split, in_training, (Source.GAUSSIAN, snr)].wrong for split in used]
+        name: [results[split, in_training, (NoiseSource.GAUSSIAN, snr)].wrong for split in used]
         for name, snr in CONDITIONS.items()
     }
     met = np.all([np.isfinite(each[:, 0]) for row in wrong.values() for each in row], axis=0)
@@ -255,22 +260,26 @@ def study_noise(
     margin: float = DEFAULT_MARGIN,
     seed: int = 0,
     workers: Workers | None = None,
-    sources: Sequence[Source] = (Source.GAUSSIAN, Source.ADC, Source.COEFFICIENTS),
+    sources: Sequence[NoiseSource] = (
+        NoiseSource.GAUSSIAN,
+        NoiseSource.ADC,
+        NoiseSource.COEFFICIENTS,
+    ),
 ) -> NoiseStudy:
     """Noise on the test rows alone, and with `in_training` also on the training rows."""
     check_margin(margin)
     workers, random = workers or Workers(), np.random.default_rng(seed)
-    sources = list(dict.fromkeys([Source.GAUSSIAN, *sources]))  # the tests compare its levels
+    sources = list(dict.fromkeys([NoiseSource.GAUSSIAN, *sources]))  # the tests compare its levels
     data = sample(examined(data), MOST_ROWS, random)
     splits = [balanced_split(data, random) for _ in range(SPLITS)] + _halves(data, random)
     stride = min(-(-len(data) // FULL_GRID_ROWS), MOST_STRIDE)
-    grid = Grid(by_nu, stride, int(np.clip(2 * MOST_ROWS // len(data), 2, 5)))
+    grid = PaperGrid(by_nu, stride, int(np.clip(2 * MOST_ROWS // len(data), 2, 5)))
     experiment = _Experiment(data, splits, sources, grid, seed, workers)
     tasks = [
         (split, level)
         for split in range(len(splits))
         for level in (_NO_NOISE, *(experiment.levels(split) if in_training else ()))
-        if level[0] is not Source.COEFFICIENTS
+        if level[0] is not NoiseSource.COEFFICIENTS
     ]
     results: _Results = {}
     for part in workers.spread(experiment.run, tasks, "Searching the grids"):
@@ -280,7 +289,7 @@ def study_noise(
         _sweep(results, splits, units, source, trained)
         for source in sources
         for trained in (False, True)
-        if not trained or (in_training and source is not Source.COEFFICIENTS)
+        if not trained or (in_training and source is not NoiseSource.COEFFICIENTS)
     )
     comparisons, few = _compare(results, splits, units, in_training)
     sizes = len(data), *map(len, splits[0])

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
-from slimsvm.parallel import Workers
 from slimsvm.precision.perturbation import KINDS, TRIALS, Scored, count_errors, in_groups
-from slimsvm.studies.subjects import Case, Subject
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.parallel import Workers
+from slimsvm.studies.cases import Case, StudiedSvm
 
 FULL_TRIALS = 10**6
 LOG2_LEVELS = np.arange(-12, 0)
@@ -17,7 +17,7 @@ LOG2_LEVELS = np.arange(-12, 0)
 
 @dataclass(frozen=True, eq=False)
 class Perturbation:
-    subject: Subject
+    subject: StudiedSvm
     log2_levels: Ints
     histogram: Ints
     """[kind, level, errors]: the trials that made that many errors. Kinds are as in KINDS."""
@@ -62,7 +62,7 @@ def _scored(case: Case, key: int) -> Scored:
 
 
 def study_perturbation(
-    subject: Subject, trials: int, seed: int, workers: Workers, log2_levels: Ints = LOG2_LEVELS
+    subject: StudiedSvm, trials: int, seed: int, workers: Workers, log2_levels: Ints = LOG2_LEVELS
 ) -> Perturbation:
     keys = np.random.default_rng(seed).integers(2**31, size=len(subject.cases)).tolist()
     groups = in_groups([_scored(case, key) for case, key in zip(subject.cases, keys, strict=True)])

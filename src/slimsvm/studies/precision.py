@@ -8,19 +8,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
-from slimsvm.parallel import Workers
 from slimsvm.precision.bounds import UNPROVEN, proven_precisions
 from slimsvm.precision.formats import NAMED_FORMATS, FloatFormat
 from slimsvm.precision.simulation import rounded_parameters, simulate_points
-from slimsvm.studies.subjects import Case, Subject
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.parallel import Workers
+from slimsvm.studies.cases import Case, StudiedSvm
 
 PRECISIONS = np.arange(4, 54)
 EXPONENT_BITS = np.arange(2, 12)
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep:
+class FormatSweep:
     """One entry for each format tried, from the narrowest."""
 
     deviation: Floats
@@ -35,14 +35,14 @@ class Sweep:
 
 @dataclass(frozen=True, eq=False)
 class PrecisionStudy:
-    subject: Subject
-    full: Sweep
+    subject: StudiedSvm
+    full: FormatSweep
     """Over PRECISIONS, with every operation rounded."""
-    parameters: Sweep
+    parameters: FormatSweep
     """The same with only the parameters rounded."""
-    exponents: Sweep
+    exponents: FormatSweep
     """Over EXPONENT_BITS, at the observed precision."""
-    named: Sweep
+    named: FormatSweep
     row_bits: Ints
     """Each row's proven precision."""
 
@@ -69,12 +69,12 @@ class PrecisionStudy:
         return next(clean, "float64")
 
 
-def weight_exponent(subject: Subject) -> int:
+def weight_exponent(subject: StudiedSvm) -> int:
     """e in D = 2^(e - p), the rounding error of the largest weight at precision p."""
     return math.frexp(subject.largest_weight)[1] - 1
 
 
-def estimated_bits(subject: Subject, exponent: int) -> int:
+def estimated_bits(subject: StudiedSvm, exponent: int) -> int:
     """Anguita's bound as a precision. It is an estimate: it leaves out the arithmetic's rounding,
     and protects only the rows outside the margin."""
     return math.ceil(exponent - math.log2(subject.anguita_bound))
@@ -90,12 +90,12 @@ def _parameters_rounded(case: Case, fmt: FloatFormat) -> Floats:
 
 
 def _sweep(
-    subject: Subject,
+    subject: StudiedSvm,
     formats: Sequence[FloatFormat],
     score: Callable[[Case, FloatFormat], Floats],
     workers: Workers,
     stage: str,
-) -> Sweep:
+) -> FormatSweep:
     def classes(fmt: FloatFormat) -> Ints:
         scores = np.concatenate([score(case, fmt) for case in subject.cases])
         # A score that overflowed is no answer, even where its sign happens to be right.
@@ -108,10 +108,10 @@ def _sweep(
         subject.classes,
     )
     deviation = 100 * (np.mean(answers != truth, axis=1) - np.mean(exact != truth))
-    return Sweep(deviation, np.sum(answers != exact, axis=1))
+    return FormatSweep(deviation, np.sum(answers != exact, axis=1))
 
 
-def study_precision(subject: Subject, workers: Workers) -> PrecisionStudy:
+def study_precision(subject: StudiedSvm, workers: Workers) -> PrecisionStudy:
     formats = [FloatFormat(bits) for bits in PRECISIONS.tolist()]
     full = _sweep(subject, formats, _fully_rounded, workers, "Rounding every operation")
     narrower = [

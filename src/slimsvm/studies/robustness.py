@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slimsvm.arrays import Floats
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.noise import Noise, Signal, check_levels
 from slimsvm.data.read.table import is_number
@@ -16,9 +15,15 @@ from slimsvm.errors import InputError
 from slimsvm.model.classifier import Classifier
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.parallel import Workers, with_one_blas_thread
-from slimsvm.studies.sources import DEFAULT_MARGIN, Source, check_margin, with_coarse_weights
-from slimsvm.studies.statistics import Loss, Tolerance, paired_loss
+from slimsvm.runtime.arrays import Floats
+from slimsvm.runtime.parallel import Workers, with_one_blas_thread
+from slimsvm.stats.comparison import Loss, Tolerance, paired_loss
+from slimsvm.studies.noise_sources import (
+    DEFAULT_MARGIN,
+    NoiseSource,
+    check_margin,
+    with_coarse_weights,
+)
 
 NOISY_ROWS = 4000
 """Few rows are each given several draws of noise, up to about this many in all."""
@@ -60,7 +65,7 @@ class Sensor:
 
 @dataclass(frozen=True, eq=False)
 class Decline:
-    source: Source
+    source: NoiseSource
     losses: tuple[Loss, ...]
     """Against the rows as they are, for each of the source's levels."""
 
@@ -116,15 +121,17 @@ def study_robustness(
         if isinstance(model, IntegerModel):
             signal = replace(signal, low=model.training_low, high=model.training_high)
     bench, scale = Bench(model, data, seed, most_rows), signal
-    losses: dict[Source, Callable[[float], Loss]] = {
-        Source.GAUSSIAN: lambda snr: bench.loss_under(scale.noise(snr=snr)),
-        Source.ADC: lambda bits: bench.loss_under(scale.noise(bits=bits)),
+    losses: dict[NoiseSource, Callable[[float], Loss]] = {
+        NoiseSource.GAUSSIAN: lambda snr: bench.loss_under(scale.noise(snr=snr)),
+        NoiseSource.ADC: lambda bits: bench.loss_under(scale.noise(bits=bits)),
     }
     if isinstance(model, KernelModel):  # an integer model's weights are rounded already
-        losses[Source.COEFFICIENTS] = lambda bits: bench.loss_of(with_coarse_weights(model, bits))
+        losses[NoiseSource.COEFFICIENTS] = lambda bits: bench.loss_of(
+            with_coarse_weights(model, bits)
+        )
     if sensor:
         # Twice the noise is also twice the ADC's step: one bit fewer.
-        losses[Source.SENSOR] = lambda times: bench.loss_under(
+        losses[NoiseSource.SENSOR] = lambda times: bench.loss_under(
             scale.noise(None, (sensor.bits - np.log2(times)).clip(0), sensor.deviation * times)
         )
     declines = tuple(

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slimsvm.arrays import Bools, Floats, Ints
-from slimsvm.data.artificial import Problem
+from slimsvm.data.artificial import ArtificialProblem
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.dependence import examined
 from slimsvm.data.splits import collection_order, folds, independent_units
 from slimsvm.errors import InputError
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.parallel import Workers, with_one_blas_thread
-from slimsvm.studies.accuracy import standard_error
-from slimsvm.studies.power_law import Estimate, PowerLaw, fit_power_law
-from slimsvm.studies.tuning import tuned_svm
+from slimsvm.runtime.arrays import Bools, Floats, Ints
+from slimsvm.runtime.parallel import Workers, with_one_blas_thread
+from slimsvm.stats.accuracy import standard_error
+from slimsvm.stats.power_law import Estimate, PowerLaw, fit_power_law
+from slimsvm.tuning.fitting import tuned_svm
 
 Learner = Callable[[Dataset, np.random.Generator], KernelModel]
 
@@ -114,7 +114,12 @@ def measure_curve(
 
 
 def _artificial_curve(
-    problem: Problem, largest: int, learner: Learner, seed: int, workers: Workers, repeats: int
+    problem: ArtificialProblem,
+    largest: int,
+    learner: Learner,
+    seed: int,
+    workers: Workers,
+    repeats: int,
 ) -> Curve:
     sizes, test_rows = _sizes(largest, 2, 2), 5 * MOST_TEST_ROWS
 
@@ -141,7 +146,7 @@ class ScarcityStudy:
 
 @with_one_blas_thread
 def study_scarcity(
-    source: Dataset | tuple[Problem, int],
+    source: Dataset | tuple[ArtificialProblem, int],
     target: float | None = None,
     seed: int = 0,
     workers: Workers | None = None,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from slimsvm.arrays import Floats
 from slimsvm.data.splits import rank_in_class
 from slimsvm.model.input_map import expand
 from slimsvm.model.integer_model import IntegerModel
+from slimsvm.runtime.arrays import Floats
 
 _FLOAT32 = np.finfo(np.float32)
 EXTREMES = np.array(

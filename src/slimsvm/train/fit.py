@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
+from slimsvm.data.schema import Schema
 from slimsvm.errors import InputError
 from slimsvm.model.decision import DecisionRule, RuleKind
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.parallel import Workers
-from slimsvm.schema import Schema
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.parallel import Workers
 from slimsvm.train.path import Outcome, Path
 from slimsvm.train.problem import Fold, Problem, Settings, Solver, Trial
 

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from slimsvm.arrays import Floats
-from slimsvm.simd import LEAST_EXPONENT
+from slimsvm.runtime.arrays import Floats
+from slimsvm.runtime.simd import LEAST_EXPONENT
 
 HARMLESS_SPAN = 8
 """In gaps. A feature that spans no more loses too few digits to be worth sorting."""

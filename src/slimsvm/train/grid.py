@@ -10,19 +10,19 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slimsvm.arrays import Floats, Ints
-from slimsvm.cluster import connect
 from slimsvm.errors import InputError
 from slimsvm.limits import MOST_AXIS, MOST_CELLS, MOST_CLASSES
 from slimsvm.model.kernel import KernelKind
-from slimsvm.parallel import Workers
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.cluster import connect
+from slimsvm.runtime.parallel import Workers
 from slimsvm.train.landscape import Landscape
 from slimsvm.train.path import count_errors
 from slimsvm.train.problem import Fold, Problem, Settings, Solver, Trial
 
 
 @dataclass(frozen=True)
-class Table:
+class FoldedPoints:
     """Rows ready for the kernel, their class indices, and the folds that use them."""
 
     X: Floats
@@ -122,7 +122,7 @@ def _class_weights(
     return _axis("class weights", [class_weight.get(label, 1.0) for label in classes.tolist()])
 
 
-def _tables(X: Floats, y: Ints, folds: Sequence[Fold]) -> list[Table]:
+def _tables(X: Floats, y: Ints, folds: Sequence[Fold]) -> list[FoldedPoints]:
     """One table for folds that overlap enough to gain from one kernel matrix, else one each."""
     distinct = [np.unique(fold.train) for fold in folds]
     union, classes = np.unique(np.concatenate(distinct)), len(np.unique(y))
@@ -130,12 +130,12 @@ def _tables(X: Floats, y: Ints, folds: Sequence[Fold]) -> list[Table]:
         len(rows) == len(fold.train) >= 0.74 * len(union) and len(np.unique(y[rows])) == classes
         for rows, fold in zip(distinct, folds, strict=True)
     ):
-        return [Table(X, y, folds)]
+        return [FoldedPoints(X, y, folds)]
     tables = []
     for fold in folds:
         rows = np.r_[fold.train, fold.test]
         train, test = np.split(np.arange(len(rows)), [len(fold.train)])
-        tables.append(Table(X[rows], y[rows], [replace(fold, train=train, test=test)]))
+        tables.append(FoldedPoints(X[rows], y[rows], [replace(fold, train=train, test=test)]))
     return tables
 
 
@@ -144,7 +144,7 @@ class _Columns:
 
     def __init__(
         self,
-        tables: Sequence[Table],
+        tables: Sequence[FoldedPoints],
         path: Floats,
         widths: Floats,
         settings: Settings,
@@ -190,7 +190,7 @@ class _Columns:
 
 
 def search_tables(
-    tables: Sequence[Table],
+    tables: Sequence[FoldedPoints],
     values: Floats,
     gammas: Floats,
     settings: Settings,

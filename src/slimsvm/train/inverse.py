@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from slimsvm.arrays import Floats, Ints
-from slimsvm.simd import LANES, doubles, inline, inner, load, store, total, variable
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.simd import LANES, doubles, inline, inner, load, store, total, variable
 
 DELAYED = 8
 

@@ -8,8 +8,8 @@ from typing import Literal
 
 import numpy as np
 
-from slimsvm.arrays import Bools, Floats, Ints
 from slimsvm.errors import BudgetError
+from slimsvm.runtime.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)

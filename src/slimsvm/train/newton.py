@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
-from slimsvm.simd import (
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.simd import (
     LANES,
     inline,
     inner,

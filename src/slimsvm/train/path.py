@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slimsvm.arrays import Bools, Floats, Ints
-from slimsvm.simd import LANES, compiled, inner, load, singles, store, where_greater
+from slimsvm.runtime.arrays import Bools, Floats, Ints
+from slimsvm.runtime.simd import LANES, compiled, inner, load, singles, store, where_greater
 from slimsvm.train.dual import Dual, apply_changes, is_free, survey
 from slimsvm.train.newton import (
     SPARE,

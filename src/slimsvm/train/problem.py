@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.model.far import central_point
 from slimsvm.model.kernel import KernelKind
-from slimsvm.parallel import Workers
-from slimsvm.simd import LANES, aligned, padded
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.parallel import Workers
+from slimsvm.runtime.simd import LANES, aligned, padded
 from slimsvm.train.dual import Dual
 from slimsvm.train.gaps import with_gaps_closed
 from slimsvm.train.inverse import DELAYED, Inverse

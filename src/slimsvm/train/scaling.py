@@ -6,8 +6,8 @@ from enum import Enum
 
 import numpy as np
 
-from slimsvm.arrays import Floats
 from slimsvm.model.input_map import InputMap, compress
+from slimsvm.runtime.arrays import Floats
 
 CLIP_SPREADS = 3.0
 MOST_ROWS = 5000

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slimsvm.arrays import Floats
-from slimsvm.simd import (
+from slimsvm.runtime.arrays import Floats
+from slimsvm.runtime.simd import (
     LANES,
     Vector,
     doubles,

@@ -14,8 +14,8 @@ from enum import Enum
 import numpy as np
 import pandas as pd
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.data.read.column import FEWEST_TO_JUDGE, Column
+from slimsvm.runtime.arrays import Floats, Ints
 
 ID_NAME = re.compile(
     r"(row|sample|record)?[ _.-]?(id|idx|index|no|nr|number|#)|row|unnamed: \d+|.*[ _.-]id|uuid"
@@ -32,7 +32,7 @@ _SECONDS_SINCE_1970 = 1e9, 2.5e9
 """From 2001 to 2049."""
 
 
-class Verdict(Enum):
+class ClockVerdict(Enum):
     """What a column's values say of it."""
 
     READING = "reading"
@@ -41,13 +41,13 @@ class Verdict(Enum):
     """It may be a clock, and would then give away the label."""
 
 
-def judge_clock(column: Column, y: Ints, *, first: bool) -> Verdict:
+def judge_clock(column: Column, y: Ints, *, first: bool) -> ClockVerdict:
     """By the order and the size of the values. `first` is for the table's first column."""
     if len(column.counts) < 2:
-        return Verdict.READING
+        return ClockVerdict.READING
     distinct = len(column.counts) / len(column.known)
     if column.texts is not None:
-        return Verdict.CLOCK if column.holds_dates or distinct > 0.9 else Verdict.READING
+        return ClockVerdict.CLOCK if column.holds_dates or distinct > 0.9 else ClockVerdict.READING
 
     by_name = column.is_called(ID_NAME) or column.is_called(TIME_NAME)
     since_1970 = _counts_from_1970(column)
@@ -56,11 +56,11 @@ def judge_clock(column: Column, y: Ints, *, first: bool) -> Verdict:
     if steps is not None:
         many = len(column.counts) >= FEWEST_TO_JUDGE
         if by_name or since_1970 or (serial and first) or (many and _ticks_evenly(column, steps)):
-            return Verdict.CLOCK
+            return ClockVerdict.CLOCK
     elif by_name and (since_1970 or _never_repeats(column)):
-        return Verdict.CLOCK
+        return ClockVerdict.CLOCK
     suspect = steps is not None or since_1970 or (by_name and _is_spelled_as_time(column))
-    return Verdict.DOUBTFUL if suspect and column.parts_classes(y) else Verdict.READING
+    return ClockVerdict.DOUBTFUL if suspect and column.parts_classes(y) else ClockVerdict.READING
 
 
 def is_evenly_spread(column: Column, columns: int) -> bool:

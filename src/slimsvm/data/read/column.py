@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.data.read.table import is_number
+from slimsvm.runtime.arrays import Floats, Ints
 
 FEWEST_TO_JUDGE = 20
 """Rows, or distinct values, below which a pattern may well be chance."""

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.data.read.column import Column
 from slimsvm.data.read.rows import check_size
 from slimsvm.data.read.table import Table
 from slimsvm.errors import InputError
 from slimsvm.limits import LARGEST_READING
+from slimsvm.runtime.arrays import Floats, Ints
 
 _BATCH_ROWS = 4096
 

@@ -14,7 +14,7 @@ from slimsvm.data.read.layout import SPACES, Layout, find_layout
 from slimsvm.data.read.source import Source, reading
 from slimsvm.data.read.table import MISSING, Table, check_width
 from slimsvm.errors import InputError
-from slimsvm.parallel import ahead
+from slimsvm.runtime.parallel import ahead
 
 LAYOUT_CHARACTERS = 100_000
 LONGEST_CELL_LINES = 100

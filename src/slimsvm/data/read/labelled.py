@@ -27,9 +27,9 @@ from slimsvm.data.read.roles import Roles, find_roles, find_structure
 from slimsvm.data.read.rows import missing_note
 from slimsvm.data.read.sources import GROUP_NAME
 from slimsvm.data.read.table import LABEL_NAMES, Table
+from slimsvm.data.schema import Schema
 from slimsvm.errors import InputError
 from slimsvm.limits import MOST_FEATURES
-from slimsvm.schema import Schema
 
 
 def read_dataset(file: str | os.PathLike[str], options: ColumnOptions | None = None) -> Dataset:

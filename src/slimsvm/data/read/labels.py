@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from slimsvm.arrays import Ints
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.column import FEWEST_TO_JUDGE
 from slimsvm.data.read.columns import (
@@ -21,9 +20,10 @@ from slimsvm.data.read.columns import (
 )
 from slimsvm.data.read.contents import Contents
 from slimsvm.data.read.table import Table, is_number
+from slimsvm.data.schema import Label
 from slimsvm.errors import InputError
 from slimsvm.limits import MOST_CLASSES
-from slimsvm.schema import Label
+from slimsvm.runtime.arrays import Ints
 
 NO_LABEL = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL")
 """What programs write for a missing value. "None" is as often a class."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.columns import find_column
 from slimsvm.data.read.table import LABEL_NAMES, Table
+from slimsvm.data.schema import Further, Schema
 from slimsvm.errors import InputError
-from slimsvm.schema import Further, Schema
 
 _Match = tuple[list[str], dict[str, str]]
 """The table's columns for the features, and its column for each training column that it has."""

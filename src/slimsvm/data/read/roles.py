@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from slimsvm.arrays import Floats, Ints
-from slimsvm.data.read.clocks import Verdict, is_evenly_spread, judge_clock, times_of
+from slimsvm.data.read.clocks import ClockVerdict, is_evenly_spread, judge_clock, times_of
 from slimsvm.data.read.column import Column
 from slimsvm.data.read.columns import Declared, names_a_source_or_clock, option_for
 from slimsvm.data.read.contents import Contents
@@ -19,6 +18,7 @@ from slimsvm.data.read.sources import (
     tell_the_label,
 )
 from slimsvm.errors import InputError
+from slimsvm.runtime.arrays import Floats, Ints
 
 EDGE_COLUMNS = 16
 """A source without a telling name is looked for among so many first and last columns."""
@@ -138,9 +138,9 @@ class _Judge:
             if column.is_called(GROUP_NAME):
                 continue
             verdict = judge_clock(column, self.y, first=column.name == self.table.names[0])
-            if verdict is Verdict.CLOCK or column in spread:
+            if verdict is ClockVerdict.CLOCK or column in spread:
                 clocks.append(column)
-            elif verdict is Verdict.DOUBTFUL:
+            elif verdict is ClockVerdict.DOUBTFUL:
                 self.possible_clocks.append(column)
         self._leave_out(clocks, "looks like an id or a clock")
         times = {clock.name: times_of(clock) for clock in clocks}

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from slimsvm.arrays import Floats
 from slimsvm.data.artificial import named_problem
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.formats import open_table
 from slimsvm.data.read.matching import match_columns
 from slimsvm.data.read.table import Table
+from slimsvm.data.schema import Schema
 from slimsvm.errors import InputError
 from slimsvm.limits import MOST_ROWS, MOST_VALUES
-from slimsvm.schema import Schema
+from slimsvm.runtime.arrays import Floats
 
 
 def check_size(table: Table, rows: float, features: int) -> None:

@@ -15,10 +15,10 @@ from functools import cached_property
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.data.copies import exact_copies
 from slimsvm.data.geometry import paired_distances, standardised
 from slimsvm.data.read.column import FEWEST_TO_JUDGE, Column
+from slimsvm.runtime.arrays import Floats, Ints
 
 GROUP_NAME = re.compile(
     r"(subject|session|batch|group|participant|patient|person|user|recording|trial)"

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from slimsvm.arrays import Floats
 from slimsvm.errors import InputError
 from slimsvm.limits import MOST_FEATURES
+from slimsvm.runtime.arrays import Floats
 
 MISSING = ("", "?", "NA", "N/A", "n/a", "na", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "None")
 LABEL_NAMES = ("class", "label", "target")

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.errors import VerificationError
 from slimsvm.model.encoder import float_bits
 from slimsvm.model.integer_model import IntegerModel
-from slimsvm.parallel import Workers
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.parallel import Workers
 from slimsvm.targets.c.toolchain import zig
 from slimsvm.targets.c.writer import c_sources, render
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from slimsvm.arrays import Floats
 from slimsvm.model.integer_model import IntegerModel
+from slimsvm.runtime.arrays import Floats
 from slimsvm.targets.c.writer import c_files, render
 from slimsvm.targets.probes import rows_in_range, spread_rows
 

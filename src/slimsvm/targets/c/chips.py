@@ -9,9 +9,9 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from slimsvm.arrays import Ints
 from slimsvm.errors import InputError, MissingToolError
 from slimsvm.model.integer_model import IntegerModel
+from slimsvm.runtime.arrays import Ints
 from slimsvm.targets.c import simavr
 from slimsvm.targets.c.emulator import FLAGS, SCORES, Emulator
 from slimsvm.targets.c.layout import Layout

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slimsvm.arrays import Ints
 from slimsvm.model.decision import RuleKind
 from slimsvm.model.encoder import NO_KNEE
 from slimsvm.model.fraction import EXP_TERMS
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel import KernelKind
 from slimsvm.model.wide_model import WideModel
+from slimsvm.runtime.arrays import Ints
 
 
 @dataclass(frozen=True)

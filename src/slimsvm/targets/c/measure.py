@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slimsvm.arrays import Floats
 from slimsvm.errors import BudgetError
 from slimsvm.model.encoder import float_bits
 from slimsvm.model.integer_model import IntegerModel
+from slimsvm.runtime.arrays import Floats
 from slimsvm.targets.c.answers import require_equal
 from slimsvm.targets.c.chips import Board, Chip
 from slimsvm.targets.c.layout import Layout

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.model import fraction
 from slimsvm.model.encoder import float_bits, ordered_bits, shift_range
 from slimsvm.model.integer_model import Flag, IntegerModel
+from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.targets.c.layout import Array, CType, Layout
 from slimsvm.targets.names import c_string, check_name, comment_text, identifiers
 from slimsvm.targets.probes import stored_rows

@@ -15,7 +15,7 @@ from slimsvm.model.exp_table import ExpTable
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.wide_model import WideModel
 from slimsvm.targets.verilog.pipeline import Pipeline, Wire, shape_of
-from slimsvm.targets.verilog.plan import Plan
+from slimsvm.targets.verilog.plan import CorePlan
 from slimsvm.targets.verilog.summing import Stream, add_sums, counter
 
 
@@ -82,7 +82,7 @@ def _woken_at_start(text: str) -> str:
 class Core:
     """A row's scores leave one a beat. The class is valid with the last."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: CorePlan) -> None:
         model, m = plan.model, Module()
         self.module, self.model = m, model
         in_code = Signal(signed(model.encoder.code_bits), name="in_code")

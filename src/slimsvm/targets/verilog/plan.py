@@ -12,12 +12,12 @@ from functools import cached_property
 
 import numpy as np
 
-from slimsvm.arrays import Ints
 from slimsvm.errors import InputError
 from slimsvm.model.decision import Ties
 from slimsvm.model.fields import signed_range
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.wide_model import WideModel
+from slimsvm.runtime.arrays import Ints
 
 MOST_LANES = 256
 MOST_TABLE_BITS = 2**24
@@ -159,7 +159,7 @@ def _votes(model: IntegerModel) -> Sums:
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class CorePlan:
     model: IntegerModel
     projection: Sums | None
     vectors: Sums
@@ -167,7 +167,7 @@ class Plan:
     """None for a linear model, whose vectors give the scores."""
 
     @classmethod
-    def of(cls, model: IntegerModel, lanes: int | None = None) -> Plan:
+    def of(cls, model: IntegerModel, lanes: int | None = None) -> CorePlan:
         """No stage gets more than `lanes`, and none more than it needs to keep up."""
         _check_holds(model, lanes)
         if lanes is None:

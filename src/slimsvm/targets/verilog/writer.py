@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slimsvm.arrays import Floats, Ints
 from slimsvm.model.integer_model import IntegerModel
+from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.targets.names import check_name, comment_text
 from slimsvm.targets.probes import stored_rows
 from slimsvm.targets.templates import code_templates
-from slimsvm.targets.verilog.plan import Plan
+from slimsvm.targets.verilog.plan import CorePlan
 from slimsvm.targets.verilog.toolchain import require_extra
 
 TEST_CYCLES = 60_000
@@ -48,7 +48,7 @@ def render(template: str, model: IntegerModel, name: str, core: Written, **value
 
 
 def write_core(model: IntegerModel, name: str, lanes: int | None) -> Written:
-    plan = Plan.of(model, lanes)
+    plan = CorePlan.of(model, lanes)
     require_extra()
     from slimsvm.targets.verilog.core import Core
 

@@ -1,0 +1,1 @@
+"""The public verbs, and the files that they write."""

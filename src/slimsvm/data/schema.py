@@ -1,0 +1,73 @@
+"""The names that tie a model to the user's files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import Enum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slimsvm.errors import InputError
+from slimsvm.runtime.arrays import Ints
+
+Label = str | int | float | bool
+ADDED = {"added": True}
+"""Marks a field that a model file leaves out at its default, as files without it have it."""
+
+
+class Further(Enum):
+    """What becomes of readings past the last feature. A LIBSVM model does not know its width."""
+
+    REFUSED = "refused"
+    USED = "used"
+    """Every vector is zero there."""
+    IGNORED = "ignored"
+
+
+@dataclass(frozen=True)
+class Schema:
+    features: tuple[str, ...]
+    """In the order of a row of readings."""
+    labels: tuple[Label, ...]
+    """In the order of the class indices."""
+    label_column: str = "class"
+    columns: tuple[str, ...] = ()
+    """All columns of the training file, to place the features in a file that has no header."""
+    named: bool = False
+    """Whether the feature names came from a header, or were made up from positions."""
+    further: Further = field(default=Further.REFUSED, metadata=ADDED)
+
+    def __post_init__(self) -> None:
+        for name, kind in (("features", str), ("columns", str), ("labels", Label)):
+            values = getattr(self, name)
+            if not isinstance(values, list | tuple) or not all(isinstance(v, kind) for v in values):
+                raise InputError(f"{name} must be a list of names")
+            if len(set(values)) != len(values):
+                raise InputError(f"{name} holds a name twice")
+            object.__setattr__(self, name, tuple(values))
+        object.__setattr__(self, "further", Further(self.further))
+        if not self.features or len(self.labels) < 2 or not isinstance(self.label_column, str):
+            raise InputError("a model needs at least one feature, two labels and a label column")
+
+    @classmethod
+    def of_array(
+        cls, count: int, names: Iterable[object] | None, labels: Iterable[Label]
+    ) -> Schema:
+        """As in scikit-learn, column names count only if they are all text."""
+        texts = tuple(
+            str(name) for name in ([] if names is None else names) if isinstance(name, str)
+        )
+        features = texts if len(texts) == count else numbered_features(count)
+        return cls(features, tuple(labels), named=features is texts)
+
+    def labels_of(self, indices: Ints) -> NDArray[np.generic]:
+        labels = np.asarray(self.labels)
+        if labels.tolist() != list(self.labels):  # NumPy's text drops trailing NUL characters
+            labels = np.asarray(self.labels, object)
+        return labels[indices]
+
+
+def numbered_features(count: int) -> tuple[str, ...]:
+    return tuple(f"f{number}" for number in range(1, count + 1))

@@ -1,1 +1,0 @@
-"""The main job: candidates, budgets, the choice, and its evidence."""

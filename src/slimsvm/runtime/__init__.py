@@ -1,0 +1,1 @@
+"""Threads, Dask, SIMD, caches, and the safe writing of files and folders."""

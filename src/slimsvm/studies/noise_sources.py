@@ -1,0 +1,50 @@
+"""The sources of noise that the studies sweep, each from mild to harsh."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from enum import StrEnum
+
+import numpy as np
+
+from slimsvm.data.noise import Noise, Signal
+from slimsvm.errors import InputError
+from slimsvm.model.kernel_model import KernelModel
+
+DEFAULT_MARGIN = 2.0
+"""Points of accuracy that noise may cost."""
+
+
+class NoiseSource(StrEnum):
+    GAUSSIAN = "snr_db"
+    ADC = "adc_bits"
+    COEFFICIENTS = "coefficient_bits"
+    SENSOR = "sensor_noise_times"
+    """Multiples of the noise that the user gives."""
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        return _LEVELS[self]
+
+    def noise(self, signal: Signal, level: float) -> Noise:
+        """For the two sources that a signal alone defines."""
+        return signal.noise(snr=level) if self is NoiseSource.GAUSSIAN else signal.noise(bits=level)
+
+
+_LEVELS: dict[NoiseSource, tuple[float, ...]] = {
+    NoiseSource.GAUSSIAN: (40, 30, 25, 20, 15, 10, 5, 0),
+    NoiseSource.ADC: (10, 8, 6, 5, 4, 3, 2, 1),
+    NoiseSource.COEFFICIENTS: (16, 12, 10, 8, 6, 5, 4, 3, 2),
+    NoiseSource.SENSOR: (0.25, 0.5, 1, 2, 4, 8),
+}
+
+
+def check_margin(margin: float) -> None:
+    if not 0 <= margin <= 100:
+        raise InputError(f"--max-loss must be 0 to 100 points, not {margin}")
+
+
+def with_coarse_weights(model: KernelModel, bits: float) -> KernelModel:
+    """Weights rounded to signed codes that just cover the largest. The bias stays exact."""
+    step = (np.abs(model.weights).max() or 1.0) / (2 ** (bits - 1) - 1)
+    return replace(model, weights=np.rint(model.weights / step) * step)

@@ -1,0 +1,1 @@
+"""The reference SVM: one tuner for designs and studies."""
