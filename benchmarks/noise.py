@@ -8,28 +8,26 @@ import sys
 import numpy as np
 from datasets import data_files, load, splits
 
+import slimsvm
 from slimsvm.data.noise import Signal
-from slimsvm.designer.request import Request
 from slimsvm.errors import BudgetError
-from slimsvm.evidence.pipeline import design
-from slimsvm.runtime.parallel import Workers
 
 SNR, NOISY_ROWS = 10, 20_000
 
 
 def compare(training, test):
     """Both models' flash, and their accuracies on clean and on noisy test rows."""
-    plain = design(training, Request(), Workers(), test)
+    plain = slimsvm.design(training, test)
     try:
-        robust = design(training, Request(flash=plain.chosen.size, snr=SNR), Workers(), test)
+        robust = slimsvm.design(training, test, flash=plain.summary.flash_bytes, snr=SNR)
     except BudgetError:
         return None
     noisy = test.take(np.arange(max(NOISY_ROWS, len(test))) % len(test))
     X = Signal.of(training.X).noise(SNR)(noisy.X, np.random.default_rng(12345))
     designs = plain, robust
     return [
-        *(each.chosen.size for each in designs),
-        *(100 * each.accuracy.value for each in designs),
+        *(each.summary.flash_bytes for each in designs),
+        *(100 * each.summary.test_accuracy for each in designs),
         *(100 * np.mean(each.model.class_indices(X) == noisy.y) for each in designs),
     ]
 

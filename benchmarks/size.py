@@ -16,9 +16,7 @@ from peer_code import cost, float_loop, forest_cost, m2cgen_code, network_cost
 from peers import forests, improving, networks, tuned_svc
 from scipy.stats import gmean
 
-from slimsvm.designer.request import Request
-from slimsvm.evidence.pipeline import design
-from slimsvm.runtime.parallel import Workers
+import slimsvm
 from slimsvm.targets.c.chips import CHIPS
 from slimsvm.targets.c.measure import measure
 
@@ -62,10 +60,10 @@ def rival(fronts, accuracy, parts, cache):
 def own_figures(parts):
     figures = []
     for seed, (train, test) in enumerate(parts):
-        result = design(train, Request(seed=seed), Workers(), test)
-        m0 = result.measurement
+        result = slimsvm.design(train, test, seed=seed)
+        m0 = result.summary
         m4 = measure(result.model, M4, train.X)
-        accuracies = result.accuracy.value, result.reference_accuracy.value
+        accuracies = m0.test_accuracy, m0.reference_accuracy
         figures.append([*accuracies, m0.flash_bytes, m0.instructions, m4.instructions])
     return np.mean(figures, axis=0)
 

@@ -11,9 +11,8 @@ import sys
 import numpy as np
 from matplotlib.figure import Figure
 
-from slimsvm import Workers, read_dataset
-from slimsvm.designer.request import Request
-from slimsvm.evidence.pipeline import design
+import slimsvm
+from slimsvm import Workers
 from slimsvm.lower.rounding import lower
 from slimsvm.model.widths import Widths
 from slimsvm.report.drawing import BLUE, RED
@@ -24,19 +23,19 @@ BITS = 3, 4, 5, 6, 7, 8, 10, 12, 14, 16
 
 def main():
     data, picture = sys.argv[1:]
-    result = design(read_dataset(data), Request(), Workers())
+    result = slimsvm.design(data)
 
     def figures(model):
         core = measure(model, lanes=1)
         return (
-            100 * np.mean(model.class_indices(result.test.X) == result.test.y),
+            100 * np.mean(model.class_indices(result.evidence.test.X) == result.evidence.test.y),
             core.luts,
             core.mhz,
         )
 
     def at(bits):
         widths = Widths(bits, bits, bits, bits, 16, index_bits=min(bits, 6), entry_bits=bits)
-        return figures(lower(result.model.source, widths, result.training.X))
+        return figures(lower(result.model.source, widths, result.evidence.selection.training.X))
 
     measured, own = np.array(Workers().map(at, BITS), float), figures(result.model)
     figure = Figure(figsize=(9.6, 2.9), layout="constrained")

@@ -26,10 +26,19 @@ def test_design_writes_a_small_accurate_classifier(ionosphere):
     assert sorted(contents(folder)) == sorted(summary["files"])
     assert (summary["rows"], summary["features"], summary["classes"]) == (351, 34, ["bad", "good"])
     assert summary["test_accuracy"] > 0.87
-    assert summary["flash_bytes"] <= 1024
-    assert summary["stack_bytes"] <= 128
+    assert summary["flash_bytes"] <= 640
+    assert summary["stack_bytes"] <= 64
+    assert summary["instructions"] <= 4000
     assert summary["c_rows_checked"] > 351
-    assert f"{summary['test_accuracy']:.1%}" in printed
+    confusion = np.array(summary["confusion"])
+    assert (summary["split"], summary["training_rows"], confusion.sum()) == ("rows", 263, 88)
+    assert summary["test_accuracy"] == np.trace(confusion) / 88
+    assert summary["recall"] == (confusion.diagonal() / confusion.sum(axis=1)).tolist()
+    model = slimsvm.load(folder / "model.json")
+    assert (summary["hash"], summary["vectors"]) == (f"{model.hash:08X}", len(model.vectors))
+    assert f"0x{summary['hash']}" in (folder / "model.h").read_text()
+    assert f"Accuracy   {summary['test_accuracy']:.1%}" in printed
+    assert f"{summary['flash_bytes']} bytes of flash, {summary['stack_bytes']} of stack" in printed
     page = (folder / "report.html").read_text()
     assert [address[:10] for address in re.findall(r'(?:src|href)="(.*?)"', page)] == [
         "data:image"
@@ -40,11 +49,13 @@ def test_design_writes_a_small_accurate_classifier(ionosphere):
 def test_measure(ionosphere, target):
     require_tools_for(target)
     run = run_cli("measure", ionosphere[0] / "model.json", "--target", target, "--json")
-    figures, summary = (
-        json.loads(run.stdout),
-        json.loads((ionosphere[0] / "summary.json").read_text()),
-    )
-    assert summary["table_bytes"] < figures["flash_bytes"] < 1600
+    figures = json.loads(run.stdout)
+    summary = json.loads((ionosphere[0] / "summary.json").read_text())
+    assert (figures["target"], figures["table_bytes"]) == (target, summary["table_bytes"])
+    code_bytes = figures["flash_bytes"] - figures["table_bytes"]
+    assert 200 < code_bytes < (800 if target == "atmega328p" else 400)
+    multiplications = summary["vectors"] * summary["dimensions"]
+    assert 2 * multiplications < figures["mean_instructions"] <= figures["instructions"]
     if target == "cortex-m0":
         for key in ("flash_bytes", "stack_bytes", "instructions"):
             assert figures[key] == summary[key]

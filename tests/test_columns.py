@@ -70,7 +70,7 @@ def test_a_clock_with_few_ticks_is_asked_about(saved):
 def test_an_uneven_clock_that_gives_away_the_label_is_asked_about(saved):
     times = np.random.default_rng(0).exponential(size=60).cumsum().round(3)
     path = saved(*noise(60), zeit=times)
-    with pytest.raises(InputError, match=r"'zeit' .* may be a clock.* --feature 1 .* --ignore 1"):
+    with pytest.raises(InputError, match=r"'zeit' .* may be a clock.* `feature=1` .* `ignore=1`"):
         read(path)
     assert read(path, feature=["zeit"]).schema.features[0] == "zeit"
     assert read(saved(*noise(60), time=times)).schema.features == READINGS
@@ -121,7 +121,7 @@ def test_a_source_with_every_class_groups_or_is_asked_about(saved):
     X, _, person = herd(8, 30)
     y = np.arange(240) // 10 % 3
     assert read(saved(X, y, wearer=person)).group_column == "wearer"
-    with pytest.raises(InputError, match=r"'wearer' .* --group 1 .* --feature 1 .* --ignore 1"):
+    with pytest.raises(InputError, match=r"'wearer' .* `group=1` .* `feature=1` .* `ignore=1`"):
         read(saved(X, y, shuffled=True, wearer=person))
 
 
@@ -138,9 +138,9 @@ def test_sources_that_cross_or_are_too_few_are_asked_about(saved):
     person, rig = row // 48, row // 8 % 6
     X = random.normal(size=(2, 6, 3)) * 4
     X = X[0, person] + X[1, rig] + random.normal(size=(288, 3))
-    with pytest.raises(InputError, match=r"neither lies within the other.* --group 1 or --group 2"):
+    with pytest.raises(InputError, match=r"neither lies within the other.* `group=1` or `group=2`"):
         read(saved(X, row % 2, subject=person, session=rig))
-    with pytest.raises(InputError, match=r"'subject' .* 2 values are too few.* --ignore 1"):
+    with pytest.raises(InputError, match=r"'subject' .* 2 values are too few.* `ignore=1`"):
         read(saved(X, row % 2, subject=row // 144))
 
 
@@ -162,7 +162,7 @@ def test_copies_of_the_label_are_no_features(saved):
         {"moving": y > 0},
         {"grade": y * 2 + np.random.default_rng(0).integers(2, size=60)},
     ):
-        with pytest.raises(InputError, match=r"label.* --feature 1 .* --ignore 1"):
+        with pytest.raises(InputError, match=r"label.* `feature=1` .* `ignore=1`"):
             read(saved(X, y, **partial))
 
 
@@ -184,14 +184,14 @@ def test_one_hot_columns_are_one_label(tmp_path, header):
 def test_a_last_column_that_may_be_no_label_is_asked_about(tmp_path):
     path, random = tmp_path / "data.txt", np.random.default_rng(0)
     np.savetxt(path, random.integers(510, 515, (80, 9)), "%d")
-    with pytest.raises(InputError, match=r"may have no label.* --label 9"):
+    with pytest.raises(InputError, match=r"may have no label.* `label=9`"):
         read(path)
     assert read(path, label="9").classes == 5
     pd.DataFrame({"a": random.normal(size=60), "subject": N // 10}).to_csv(path, index=False)
     with pytest.raises(InputError, match="'subject', is named like a source"):
         read(path)
     np.savetxt(path, np.c_[N // 20 + 1, random.normal(size=(60, 4))], "%.7e")
-    with pytest.raises(InputError, match=r"perhaps --label 1\)"):
+    with pytest.raises(InputError, match=r"perhaps `label=1`\)"):
         read(path)
 
 
@@ -199,7 +199,7 @@ def test_a_last_column_that_may_be_no_label_is_asked_about(tmp_path):
 def test_a_slip_in_a_label_is_asked_about(saved, slip):
     X, y = noise(60)
     y[7] = slip
-    with pytest.raises(InputError, match=rf"line 9: the label '{slip}'.* --exact-labels"):
+    with pytest.raises(InputError, match=rf"line 9: the label '{slip}'.* `exact_labels=True`"):
         read(saved(X, y))
     assert read(saved(X, y), exact_labels=True).classes == 3
 
@@ -217,7 +217,7 @@ def test_options_override_what_is_found(saved):
     data = read(path, label="2", ignore=["label", "4"], feature=["time_ms"], independent=True)
     assert (data.schema.features, data.classes, data.groups) == (("time_ms", "b", "c"), 5, None)
     assert read(path, independent=True).groups is None
-    with pytest.raises(InputError, match="--group cannot go with it"):
+    with pytest.raises(InputError, match="`group` cannot go with it"):
         read(path, independent=True, group="2")
 
 

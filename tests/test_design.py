@@ -1,6 +1,7 @@
 """The main job's promises: honest figures, budgets, and small classes."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,11 +12,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
+import slimsvm
+from slimsvm.data.artificial import PROBLEMS
 from slimsvm.designer.choice import Candidate, choose
 from slimsvm.designer.loss import steadied
 from slimsvm.designer.request import Request, parse_bytes
+from slimsvm.designer.selection import select
 from slimsvm.errors import BudgetError, InputError, MissingToolError
-from slimsvm.evidence import pipeline
+from slimsvm.evidence import assessment
 from slimsvm.runtime.parallel import Workers
 from slimsvm.stats.accuracy import assess
 from slimsvm.targets.c import chips, toolchain
@@ -23,14 +27,29 @@ from slimsvm.tuning.fitting import fit_cell
 from slimsvm.tuning.search import search
 
 
-def design(data, test=None, jobs=None, **request):
-    return pipeline.design(data, Request(**request), Workers(jobs), test)
+def evidence(data, test=None, **options):
+    return slimsvm.design(data, test, **options).evidence
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_a_default_design_loses_about_half_a_point_at_most(name):
+    """On so many fresh rows that the loss is known to a twentieth of a point."""
+    random = np.random.default_rng(1)
+    training, fresh = (PROBLEMS[name].draw(rows, random) for rows in (2000, 200_000))
+    chosen = select(training, Request(), Workers())
+    errors = [
+        np.mean(m.class_indices(fresh.X) != fresh.y) for m in (chosen.model, chosen.reference)
+    ]
+    print(errors)
+    assert errors[0] - errors[1] < 0.006
+    assert errors[0] - PROBLEMS[name].bayes_error < 0.015
+    assert len(chosen.model.vectors) <= len(chosen.reference.vectors) / 20
 
 
 def test_shuffled_labels_give_chance():
     X, y = blobs(900, 15)
     y = np.random.default_rng(0).permutation(y)
-    result = design(dataset(X, y))
+    result = evidence(dataset(X, y))
     assert result.accuracy.interval[0] < 0.5 < result.accuracy.interval[1]
     assert abs(result.reference_accuracy.value - 0.5) < 0.08
 
@@ -38,16 +57,16 @@ def test_shuffled_labels_give_chance():
 def test_neither_test_rows_nor_workers_change_the_model():
     X, y = blobs(360, 5, 3, apart=1)
     training = dataset(X[:240], y[:240])
-    one = design(training, dataset(X[240:], y[240:]), jobs=1)
-    other = design(training, dataset(X[240:] * 1000, y[240:][::-1]), jobs=3)
-    assert one.model.to_json() == other.model.to_json()
-    assert one.accuracy.value == np.mean(one.model.predict(X[240:]) == y[240:])
+    one = evidence(training, dataset(X[240:], y[240:]), jobs=1)
+    other = evidence(training, dataset(X[240:] * 1000, y[240:][::-1]), jobs=3)
+    assert one.selection.model.to_json() == other.selection.model.to_json()
+    assert one.accuracy.value == np.mean(one.selection.model.predict(X[240:]) == y[240:])
 
 
 def test_groups_that_give_away_the_label_do_not_flatter():
     random, groups = np.random.default_rng(0), np.arange(800) // 10
     X = random.normal(size=(80, 6))[groups] + random.normal(size=(800, 6)) * 0.05
-    result = design(dataset(X, groups % 2, groups))
+    result = evidence(dataset(X, groups % 2, groups))
     assert result.accuracy.value < 0.8
     assert result.accuracy.units == 20
     assert np.diff(result.accuracy.interval) > 0.3
@@ -56,7 +75,7 @@ def test_groups_that_give_away_the_label_do_not_flatter():
 def test_a_rare_class_survives():
     X, y = blobs(4000, 6, apart=1)
     y[:24], X[:24] = 2, X[:24] * 0.4 + [0, 0, 0, 0, 0, 7]
-    result = design(dataset(X, y))
+    result = evidence(dataset(X, y))
     assert result.reference_accuracy.recall[2] > 0.8
     assert result.accuracy.recall[2] > 0.8
 
@@ -65,7 +84,11 @@ def test_balanced_weights_find_an_overlapping_minority():
     X = np.random.default_rng(0).normal(size=(1000, 2))
     y = (np.arange(1000) < 60).astype(int)
     data = dataset(X + y[:, None], y)
-    assert design(data, balanced=True).accuracy.recall[1] > 0.55 > design(data).accuracy.recall[1]
+    assert (
+        evidence(data, class_weight="balanced").accuracy.recall[1]
+        > 0.55
+        > evidence(data).accuracy.recall[1]
+    )
 
 
 @pytest.mark.parametrize("trouble", ["heavy tails", "spikes"])
@@ -90,43 +113,43 @@ def test_awkward_columns():
     X, y = blobs(200, 5, apart=3)
     X = X * [1e-20, 1e25, 0, 1e-3, 1] + [0, 0, 7, 1e3, 0]
     X[::7, 0], X[:, 4] = np.nan, np.nan
-    assert design(dataset(X, y)).accuracy.value > 0.9
+    assert evidence(dataset(X, y)).accuracy.value > 0.9
 
 
 def test_budgets_hold_together():
     data = dataset(*blobs(600, 12, 4, apart=0.8))
-    result = design(data, flash=520, max_vectors=5, max_instructions=1500)
+    result = evidence(data, flash=520, max_vectors=5, max_instructions=1500)
     assert result.measurement.flash_bytes <= 520
     assert result.measurement.instructions <= 1500
-    assert len(result.model.vectors) <= 5
+    assert len(result.selection.model.vectors) <= 5
     assert result.accuracy.value > 0.7
 
 
 def test_without_the_extra_the_c_is_said_not_to_have_run(monkeypatch):
-    for module in (pipeline, toolchain):
+    for module in (assessment, toolchain):
         monkeypatch.setattr(module, "has_mcu_extra", lambda: False)
     monkeypatch.setitem(chips.CHIPS, "cortex-m0", replace(chips.CHIPS["cortex-m0"]))
     data = dataset(*blobs(100))
-    result = design(data)
+    result = evidence(data)
     assert (result.rows_checked, result.measurement) == (0, None)
     assert result.notes[0].startswith("The C was not run")
     with pytest.raises(MissingToolError, match="mcu extra"):
-        design(data, flash=1000)
+        evidence(data, flash=1000)
 
 
 def test_the_choice():
-    class Model:
-        vectors = (0, 0)
-        schema = dataset(*blobs(4)).schema
+    def candidate(size, loss, veto=None):
+        measurement = SimpleNamespace(instructions=10 * size)
+        cost = SimpleNamespace(
+            table_bytes=size - 200, size=size, flash_bytes=size, fits=True, measurement=measurement
+        )
+        return Candidate(SimpleNamespace(vectors=(0, 0)), "shrunk", cost, loss, loss, veto)
 
-    sizes_and_losses = [(300, 5.0, ()), (350, 0.1, (1,)), (400, 0.4, ()), (900, 0.0, ())]
-    candidates = [
-        Candidate(Model(), "shrunk", 1, size, True, loss, loss, lost)
-        for size, loss, lost in sizes_and_losses
-    ]
+    candidates = [candidate(300, 5.0), candidate(350, 0.1, "gives up a class")]
+    candidates += [candidate(400, 0.4), candidate(900, 0.0)]
 
     def size_for(**request):
-        return choose(candidates, Request(**request), lambda candidate: candidate.size * 10).size
+        return choose(candidates, Request(**request), Workers(1)).cost.size
 
     assert [size_for(), size_for(max_loss=6), size_for(max_loss=0)] == [400, 300, 900]
     assert [size_for(flash=1000), size_for(flash=399), size_for(max_instructions=5000)] == [
@@ -183,6 +206,6 @@ def test_flash_sizes():
 
 def test_copies_of_test_rows_are_not_trained_on():
     data = dataset(*blobs(80))
-    partly = design(data, data.take(np.arange(20)), max_vectors=2)
-    assert (len(partly.training), partly.partition.seen_rows) == (60, 0)
-    assert design(data, data, max_vectors=2).partition.seen_rows == 80
+    partly = evidence(data, data.take(np.arange(20)), max_vectors=2)
+    assert (len(partly.selection.training), partly.partition.seen_rows) == (60, 0)
+    assert evidence(data, data, max_vectors=2).partition.seen_rows == 80

@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import slimsvm
+from slimsvm.designer import cost
 from slimsvm.shrink import chain
 from slimsvm.shrink import distillation as lessons
 
@@ -26,9 +27,10 @@ CHECKS = [
     ("estimator", "check"), CHECKS, ids=[check.func.__name__ for _, check in CHECKS]
 )
 def test_contract(estimator, check, monkeypatch):
-    """The checks fit some two hundred models, so each is fitted briefly."""
+    """The checks fit some two hundred models, so each is fitted briefly, and none is linked."""
     monkeypatch.setattr(chain, "FEWEST_STEPS", 200)
     monkeypatch.setattr(lessons, "FEWEST_MADE_UP", 600)
+    monkeypatch.setattr(cost.Cost, "flash_bytes", None)
     assert check(estimator) is None
 
 

@@ -16,12 +16,13 @@ from sklearn.svm import SVC, LinearSVC, NuSVC
 
 import slimsvm
 from slimsvm.designer import selection
-from slimsvm.designer.candidates import Built, GridRecipe, Validation, validate
-from slimsvm.designer.loss import estimate_losses
+from slimsvm.designer.candidates import Built, GridRecipe
+from slimsvm.designer.metric import ErrorRate
 from slimsvm.designer.operating_point import implied_weights
 from slimsvm.designer.request import Request
 from slimsvm.designer.stand_in import may_have_seen
 from slimsvm.designer.teacher import Given, Searched
+from slimsvm.designer.validation import Scores, Validation, validate
 from slimsvm.errors import InputError
 from slimsvm.runtime.parallel import Workers
 from slimsvm.shrink.chain import Shrinker
@@ -43,8 +44,8 @@ def validated_accuracy(model, data):
     """The reference's, which the candidate of kind "reference" must share."""
     teacher, whole = given(model, data), Built("reference", GridRecipe(0, None), None)
     validation = validate(data, teacher, [whole], 0, Workers(1))
-    assert np.array_equal(validation.predictions[0], validation.reference)
-    counted = np.mean(validation.reference == data.y[validation.rows])
+    assert np.array_equal(validation.candidates[0].answers, validation.reference.answers)
+    counted = np.mean(validation.reference.answers == data.y[validation.rows])
     return min(counted, selection.accuracy_ceiling(data, teacher, 0, Workers(1)))
 
 
@@ -160,15 +161,14 @@ def test_every_recall_of_a_weighted_model_is_kept_on_fresh_rows(shares):
     X, y = overlapping(21_000, shares)
     svm = SVC(gamma=0.1, class_weight={len(shares) - 1: 20})
     model, data = imported(X[:1000], y[:1000], svm), dataset(X[:1000], y[:1000])
-    random = np.random.default_rng(0)
-    result = selection.select(data, Request(), Workers(), random, model, by_flash=False)
+    result = selection.select(data, Request(), Workers(), model)
     source, small = (
         recall_score(y[1000:], each.predict(X[1000:]), average=None)
         for each in (model, result.model)
     )
     assert small == pytest.approx(source, abs=0.03)
     assert len(result.model.vectors) < len(model.vectors) / 10
-    assert f"{len(shares) - 1} 20" in result.remarks[0]
+    assert f"{len(shares) - 1} 20" in result.notes[0]
 
 
 def test_a_candidate_may_not_trade_recall_at_equal_accuracy():
@@ -176,10 +176,10 @@ def test_a_candidate_may_not_trade_recall_at_equal_accuracy():
     rows = np.arange(1000)
     reference = np.where(rows < 200, 1 - data.y, data.y)
     traded = np.where((rows < 400) & (data.y == 1), 0, data.y)
-    validation = Validation(rows, reference, np.ones(1000), np.array([traded, reference]))
-    kinds, recalls = ["shrunk", "reference"], np.ones((2, 2))
-    losses = estimate_losses(data, validation, kinds, recalls, keep_recalls=True)
-    assert (losses.counted.tolist(), losses.lost_classes) == ([0, 0], [(1,), ()])
+    same, other = (Scores(answers, np.ones((1000, 2))) for answers in (reference, traded))
+    validation, metric = Validation(rows, same, (other, same)), ErrorRate(data)
+    assert metric.losses(validation, other).mean() == metric.losses(validation, same).mean()
+    assert [metric.classes_traded(validation, each) for each in (other, same)] == [[1], []]
 
 
 def test_a_class_that_is_never_predicted_is_named():

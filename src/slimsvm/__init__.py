@@ -11,7 +11,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from slimsvm.api.certify import certify as certify
+    from slimsvm.api.design import design as design
     from slimsvm.api.export import export as export
+    from slimsvm.api.measure import measure as measure
+    from slimsvm.api.result import Design as Design
     from slimsvm.data.dataset import Dataset as Dataset
     from slimsvm.data.options import ColumnOptions as ColumnOptions
     from slimsvm.data.read.labelled import read_dataset as read_dataset
@@ -47,6 +51,7 @@ _HOMES = {
     "BudgetError": "errors",
     "ColumnOptions": "data.options",
     "Dataset": "data.dataset",
+    "Design": "api.result",
     "FixedFormat": "precision.formats",
     "FloatFormat": "precision.formats",
     "InputError": "errors",
@@ -57,12 +62,15 @@ _HOMES = {
     "SlimSVC": "estimator",
     "SlimSVMError": "errors",
     "Workers": "runtime.parallel",
+    "certify": "api.certify",
     "connect": "runtime.cluster",
+    "design": "api.design",
     "error_bound": "precision.bounds",
     "export": "api.export",
     "from_libsvm": "importers.libsvm",
     "from_sklearn": "importers.scikit",
     "load": "model.file",
+    "measure": "api.measure",
     "read_dataset": "data.read.labelled",
     "search_grid": "train.grid",
     "simulate": "precision.simulation",

@@ -13,14 +13,12 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from slimsvm.api.export import export
+from slimsvm.api.job import DesignJob, tested
 from slimsvm.data.dataset import Dataset
-from slimsvm.data.dependence import examined
-from slimsvm.data.resolution import check_float32
+from slimsvm.data.options import ColumnOptions
 from slimsvm.designer.request import Request, parse_bytes
-from slimsvm.designer.selection import select
 from slimsvm.errors import InputError
-from slimsvm.evidence.partition import partition
-from slimsvm.evidence.pipeline import examine
 from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers, available_cores
 
@@ -33,9 +31,22 @@ def _dense(X: Any) -> Floats:
 
 class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """The smallest integer classifier within `max_loss` points of a tuned SVM, or the most
-    accurate within the budgets. Parameters are `slimsvm design`'s options; it scales its input.
+    accurate within the budgets. It scales its own input, and takes missing values.
 
-    After `fit`, `model_` is the `IntegerModel`, which gives every prediction.
+    The same training rows and options give the same model as `slimsvm.design`, which explains them.
+
+    Parameters
+    ----------
+    max_loss, max_vectors, flash, max_instructions, target, snr, adc_bits, independent
+        As for `slimsvm.design`.
+    balanced : Count every class equally, as `class_weight="balanced"` does there.
+    random_state : The seed.
+    n_jobs : How many cores to use, by default all.
+
+    Attributes
+    ----------
+    model_ : The IntegerModel, which gives every prediction.
+    classes_ : The labels, in the order of the class indices.
     """
 
     def __init__(
@@ -53,11 +64,17 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
     ) -> None:
-        self.max_loss, self.max_vectors, self.flash = max_loss, max_vectors, flash
-        self.max_instructions, self.target = max_instructions, target
-        self.snr, self.adc_bits, self.balanced = snr, adc_bits, balanced
+        self.max_loss = max_loss
+        self.max_vectors = max_vectors
+        self.flash = flash
+        self.max_instructions = max_instructions
+        self.target = target
+        self.snr = snr
+        self.adc_bits = adc_bits
+        self.balanced = balanced
         self.independent = independent
-        self.random_state, self.n_jobs = random_state, n_jobs
+        self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle is passed around, so it must not hold the training rows."""
@@ -78,25 +95,35 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        flash = parse_bytes(self.flash) if isinstance(self.flash, str) else self.flash
-        budgets = flash, self.max_vectors, self.max_instructions
         return Request(
-            self.max_loss, *budgets, self.target, self.balanced, int(seed), self.snr, self.adc_bits
+            max_loss=self.max_loss,
+            flash=parse_bytes(self.flash),
+            max_vectors=self.max_vectors,
+            max_instructions=self.max_instructions,
+            target=self.target,
+            balanced=self.balanced,
+            snr=self.snr,
+            adc_bits=self.adc_bits,
+            seed=int(seed),
         )
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> SlimSVC:
-        """On all the rows. Rows with the same value in `groups` are never split in validation."""
+        """Choose a model from all the rows.
+
+        Parameters
+        ----------
+        X : [row, feature] raw readings.
+        y : [row] labels.
+        groups : [row] rows with the same value are never parted in validation.
+        """
         request = self._request()
         X, y = validate_data(self, X, y, **_ARRAYS)
         check_classification_targets(y)
         self.classes_ = np.unique(y)
         data = Dataset.from_arrays(_dense(X), y, groups, getattr(self, "feature_names_in_", None))
-        check_float32(data)
-        data = examined(data, independent=self.independent)
-        random = np.random.default_rng(request.seed)
-        self._selection = select(
-            data, request, self._workers(), random, by_flash=bool(request.flash)
-        )
+        columns = ColumnOptions(independent=self.independent)
+        job = DesignJob.prepare(data, request=request, columns=columns, checks_c=False)
+        self._selection = job.choose(self._workers())
         self.model_ = self._selection.model
         return self
 
@@ -105,6 +132,7 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return _dense(validate_data(self, X, reset=False, **_ARRAYS))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """[row] the labels that the C gives for X, [row, feature]."""
         rows = self._rows(X)
         return np.asarray(self.classes_[self.model_.class_indices(rows, self._workers().jobs)])
 
@@ -115,12 +143,11 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if rule.vectors_per_class is not None:
             return np.asarray(rule.votes(scores > 0, scores <= 0), np.float64)
         # An integer score of zero is the second class, so half a step makes it positive.
-        return np.asarray((scores + 0.5 * (rule.classes == 2)) * self.model_.score_unit)
+        shift = 0.5 if rule.classes == 2 else 0.0
+        return np.asarray((scores + shift) * self.model_.score_unit)
 
     def write_c(self, folder: str | os.PathLike[str], name: str = "model") -> list[Path]:
         """The header, the source and the self-test, into any folder."""
-        from slimsvm.api.export import export
-
         check_is_fitted(self, "model_")
         return export(self.model_, folder, name=name).files
 
@@ -133,15 +160,12 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         name: str = "model",
     ) -> dict[str, Any]:
         """All that `slimsvm design` writes, with these as the test rows. Returns the summary."""
-        from slimsvm.api.outputs import write_design
-
         rows = self._rows(X_test)
-        test = Dataset.for_schema(self.model_.schema, rows, y_test, groups)
         if not hasattr(self, "_selection"):
             raise InputError(
                 "a report needs the training rows, which a pickled SlimSVC does not keep: fit again"
             )
-        selection = self._selection
-        test = examined(test, independent=self.independent)
-        parts = partition(selection.training, test, np.random.default_rng(0), may_drop=False)
-        return write_design(examine(selection, parts, self._workers()), Path(folder), name)
+        test = Dataset.for_schema(self.model_.schema, rows, y_test, groups)
+        result = tested(self._selection, test, self._workers(), name)
+        result.write(folder)
+        return result.summary.as_dict()

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 from slimsvm.lower.units import check_units
 from slimsvm.lower.whole import to_integer
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
+from slimsvm.report.lines import Line, core_line
 from slimsvm.runtime.files import write_files
 from slimsvm.targets.c.arduino import arduino_files
 from slimsvm.targets.c.writer import c_files
@@ -22,9 +23,14 @@ from slimsvm.targets.names import check_name
 from slimsvm.targets.ownership import check_own
 from slimsvm.targets.verilog.writer import Written, verilog_files, write_core
 
+FORMS = "c", "arduino", "verilog"
+MOST_SHOWN_RANGES = 12
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Export:
+    """What `export` wrote."""
+
     files: list[Path]
     model: IntegerModel
     """What the code computes."""
@@ -35,29 +41,49 @@ class Export:
     differing_rows: int | None
     """Of the rows given, those whose label that model gives otherwise."""
 
-    def summary(self) -> dict[str, Any]:
-        summary: dict[str, Any] = {
-            "files": [*map(str, self.files)],
-            "hash": f"{self.model.hash:08X}",
-        }
-        if self.core:
-            summary |= {
-                "lanes": self.core.lanes,
-                "cycles": self.core.latency,
-                "interval": self.core.interval,
-            }
-        if not self.lowered:
-            return summary
+    @property
+    def input_range(self) -> dict[str, list[float]]:
+        """For each feature that is read, the readings outside which it saturates."""
         encoder = self.model.encoder
         names = (self.model.schema.features[at] for at in encoder.features)
-        return summary | {
-            "input_range": dict(zip(names, encoder.span.T.tolist(), strict=True)),
-            "range_from": "the data and the model"
-            if self.rows
-            else "the model's vectors and scaler",
-            "rows": self.rows,
-            "differing_rows": self.differing_rows,
+        return dict(zip(names, encoder.span.T.tolist(), strict=True))
+
+    @property
+    def _range_from(self) -> str:
+        return "the data and the model" if self.rows else "the model's vectors and scaler"
+
+    def summary(self) -> dict[str, Any]:
+        """What `slimsvm export --json` prints."""
+        summary: dict[str, Any] = {
+            "files": [str(path) for path in self.files],
+            "hash": f"{self.model.hash:08X}",
         }
+        if core := self.core:
+            summary |= {"lanes": core.lanes, "cycles": core.latency, "interval": core.interval}
+        if self.lowered:
+            summary |= {
+                "input_range": self.input_range,
+                "range_from": self._range_from,
+                "rows": self.rows,
+                "differing_rows": self.differing_rows,
+            }
+        return summary
+
+    def lines(self) -> list[Line]:
+        """What `slimsvm export` prints."""
+        lines = []
+        if core := self.core:
+            lines.append(core_line(core.lanes, core.latency, core.interval))
+        if self.lowered:
+            lead = f"from {self._range_from}, with headroom. Readings saturate outside:"
+            ranges = [f"{name}: {a:.4g} to {b:.4g}" for name, (a, b) in self.input_range.items()]
+            lines += [("Range", lead), *((" ", text) for text in ranges[:MOST_SHOWN_RANGES])]
+            if (more := len(ranges) - MOST_SHOWN_RANGES) > 0:
+                lines.append((" ", f"and {more} more, which the JSON summary lists"))
+        if self.differing_rows is not None:
+            differing = f"{self.differing_rows:,} of {self.rows:,} rows"
+            lines.append(("Checked", f"{differing} get another label in integers"))
+        return lines + [("Wrote", str(path)) for path in self.files]
 
 
 def export(
@@ -68,16 +94,24 @@ def export(
     X: ArrayLike | None = None,
     lanes: int | None = None,
 ) -> Export:
-    """`to` is "c", "arduino" or "verilog". X holds real rows, which go into the self-test.
+    """Write a model's code into a folder. Only files that slimsvm wrote are replaced.
 
-    A real-valued model keeps every vector, and takes its input range from X if that is given. Its
-    integer form is written too, as NAME_integer.json. Only files that slimsvm wrote are replaced.
+    Parameters
+    ----------
+    model : A real-valued one keeps every vector, and its integer form is written too, as
+        NAME_integer.json.
+    folder : It is made if need be, and may hold other files.
+    to : "c", "arduino" or "verilog".
+    name : Starts every name in the code, and every file name.
+    X : [row, feature] real readings. Some go into the self-test, and a real-valued model takes its
+        input range from them.
+    lanes : For Verilog, the sums that each stage works on at once.
     """
     check_name(name)
-    if to not in ("c", "arduino", "verilog"):
+    if to not in FORMS:
         raise InputError(f"cannot export to {to!r}: use c, arduino or verilog")
     if lanes is not None and to != "verilog":
-        raise InputError("--lanes applies to Verilog alone")
+        raise InputError(f"{option('lanes')} applies to Verilog alone")
     if X is not None:
         check_units(model, X)
     integer = to_integer(model, X)
@@ -85,21 +119,23 @@ def export(
     core = write_core(integer, name, lanes) if to == "verilog" else None
     if core:
         files = verilog_files(integer, name, core, rows)
+    elif to == "arduino":
+        files = arduino_files(integer, name, rows)
     else:
-        files = (c_files if to == "c" else arduino_files)(integer, name, rows)
+        files = c_files(integer, name, rows)
+    lowered = integer is not model
     differing = None
-    if integer is not model:
+    if lowered:
         files[f"{name}_integer.json"] = integer.to_json()
-        if rows is not None:
-            differing = int(
-                np.sum(integer.class_indices(rows, None) != model.class_indices(rows, None))
-            )
+    if lowered and rows is not None:
+        ours, theirs = (each.class_indices(rows, jobs=None) for each in (integer, model))
+        differing = int(np.sum(ours != theirs))
     check_own(Path(folder), files)
     return Export(
-        write_files(Path(folder), files),
-        integer,
-        core,
-        integer is not model,
-        0 if rows is None else len(rows),
-        differing,
+        files=write_files(Path(folder), files),
+        model=integer,
+        core=core,
+        lowered=lowered,
+        rows=0 if rows is None else len(rows),
+        differing_rows=differing,
     )

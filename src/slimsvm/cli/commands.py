@@ -11,7 +11,6 @@ from typer import Option
 from slimsvm.cli.options import Data, Model, Name, Out, ScaleFile, Seed, command
 from slimsvm.cli.run import LongRun, Run
 from slimsvm.data.options import ColumnOptions
-from slimsvm.errors import InputError
 
 Target = Annotated[str, Option(metavar="CHIP", help="cortex-m0, cortex-m4, rv32 or atmega328p.")]
 Lanes = Annotated[
@@ -24,10 +23,14 @@ RealRows = Annotated[
 
 
 class ClassWeight(StrEnum):
+    """How to weigh the classes."""
+
     BALANCED = "balanced"
 
 
 class Form(StrEnum):
+    """What to export."""
+
     C = "c"
     ARDUINO = "arduino"
     VERILOG = "verilog"
@@ -69,36 +72,38 @@ def design(
     target: Target = "cortex-m0",
 ) -> None:
     """Design the smallest classifier for DATA, as C and a report."""
-    from slimsvm.cli import display
-    from slimsvm.data.read.labelled import read_dataset, read_for_model, read_test_set
+    from slimsvm.api.job import DesignJob
     from slimsvm.designer.request import Request, parse_bytes
-    from slimsvm.importers.files import open_model
-    from slimsvm.runtime.caches import require_loadable_builds
-    from slimsvm.runtime.folders import check_replaceable
-    from slimsvm.targets.c.toolchain import has_mcu_extra
-    from slimsvm.targets.names import check_name
+    from slimsvm.report.lines import columns_lines, design_lines
 
-    budgets = None if flash is None else parse_bytes(flash), max_vectors, max_instructions
-    request = Request(max_loss, *budgets, target, class_weight is not None, seed, snr, adc_bits)
-    check_name(name)
-    check_replaceable(out, for_design=True)
-    if has_mcu_extra():
-        require_loadable_builds()
-    if scale_file and not given:
-        raise InputError("--scale-file goes with a LIBSVM model, given with --from")
-    model = open_model(given, scale_file) if given else None
-    rows = read_for_model(data, model.schema, columns) if model else read_dataset(data, columns)
-    test_rows = None if test is None else read_test_set(test, rows, columns)
-    run.tell(display.columns_lines(rows))
-
-    # Only now, so that a bad file is refused before the slow imports.
-    from slimsvm.api.outputs import write_design
-    from slimsvm.evidence import pipeline
-
+    request = Request(
+        max_loss=max_loss,
+        flash=parse_bytes(flash),
+        max_vectors=max_vectors,
+        max_instructions=max_instructions,
+        target=target,
+        balanced=class_weight is ClassWeight.BALANCED,
+        snr=snr,
+        adc_bits=adc_bits,
+        seed=seed,
+    )
+    job = DesignJob.prepare(
+        data,
+        test,
+        given,
+        request=request,
+        columns=columns,
+        scale_file=scale_file,
+        name=name,
+        out=out,
+    )
+    run.tell(columns_lines(job.data))
     with run.workers() as workers:
-        result = pipeline.design(rows, request, workers, test_rows, model)
-    summary = write_design(result, out, name)
-    run.finish(summary, display.design_lines(summary, out))
+        result = job.run(workers)
+    result.write(out)
+    summary = result.summary
+    wrote = "Wrote", f"{out}: {', '.join(summary.files)}"
+    run.finish(summary.as_dict(), [*design_lines(summary), wrote])
 
 
 @command()
@@ -106,24 +111,14 @@ def predict(
     model: Model, data: Data, columns: ColumnOptions, run: Run, scale_file: ScaleFile = None
 ) -> None:
     """Print the label of each row of DATA, one a line."""
-    import numpy as np
-
+    from slimsvm.api.inputs import as_model
+    from slimsvm.api.predict import predict_file
     from slimsvm.cli import display
-    from slimsvm.data.read.rows import missing_note, stream_rows
-    from slimsvm.importers.files import open_model
-    from slimsvm.lower.units import check_units_to_predict
-    from slimsvm.runtime.arrays import Ints
 
-    loaded, missing = open_model(model, scale_file), 0
-    classes: list[Ints] = []
-    # A byte a row is kept, so that a fault late in the file leaves nothing half printed.
-    for X in stream_rows(data, loaded.schema, columns):
-        if not classes:
-            check_units_to_predict(loaded, X)
-        classes.append(loaded.class_indices(X, run.jobs).astype(np.uint8))
-        missing += int(np.isnan(X).sum())
-    display.show([("Note", note) for note in missing_note(missing)], sys.stderr)
-    display.show_labels(loaded.schema.labels, classes, run.as_json)
+    loaded = as_model(model, scale_file)
+    predictions = predict_file(loaded, data, columns, run.jobs)
+    display.show([("Note", note) for note in predictions.notes], sys.stderr)
+    display.show_labels(loaded.schema.labels, predictions.batches, as_json=run.as_json)
 
 
 @command()
@@ -139,17 +134,17 @@ def export(
     scale_file: ScaleFile = None,
 ) -> None:
     """Write a model's code into a folder."""
-    from slimsvm.api import export as exports
-    from slimsvm.cli import display
-    from slimsvm.importers.files import open_model
+    from slimsvm.api.export import export
+    from slimsvm.api.inputs import as_model
 
-    loaded, X = open_model(model, scale_file), None
+    loaded = as_model(model, scale_file)
+    X = None
     if data:
-        from slimsvm.data.read.rows import read_rows
+        from slimsvm.api.predict import readings_for
 
-        X = read_rows(data, loaded.schema, columns)
-    summary = exports.export(loaded, out, to, name, X, lanes).summary()
-    run.finish(summary, display.export_lines(summary))
+        X = readings_for(loaded, data, columns)
+    written = export(loaded, out, to=to, name=name, X=X, lanes=lanes)
+    run.finish(written.summary(), written.lines())
 
 
 @command()
@@ -163,22 +158,11 @@ def measure(
     scale_file: ScaleFile = None,
 ) -> None:
     """Build a model for a chip, and report its cost."""
-    from slimsvm.cli import display
-    from slimsvm.importers.files import open_model
-    from slimsvm.lower.whole import to_integer
-    from slimsvm.targets.c import measure as mcu
-    from slimsvm.targets.c.chips import chip_named
-    from slimsvm.targets.verilog import measure as fpga
+    from slimsvm.api.measure import measure
+    from slimsvm.report.lines import measurement_lines
 
-    integer = to_integer(open_model(model, scale_file))
-    if target == fpga.TARGET:
-        figures = asdict(fpga.measure(integer, lanes))
-        run.finish(figures, display.synthesis_lines(figures))
-    elif lanes is not None:
-        raise InputError(f"--lanes applies to --target {fpga.TARGET} alone")
-    else:
-        figures = asdict(mcu.measure(integer, chip_named(target)))
-        run.finish(figures, display.measurement_lines(figures))
+    figures = measure(model, target, lanes=lanes, scale_file=scale_file)
+    run.finish(asdict(figures), measurement_lines(figures))
 
 
 @command()
@@ -186,17 +170,13 @@ def certify(
     model: Model, data: Data, columns: ColumnOptions, run: Run, scale_file: ScaleFile = None
 ) -> None:
     """Prove how many bits keep the label of each row of DATA."""
-    from slimsvm.cli import display
-    from slimsvm.data.read.rows import read_rows
-    from slimsvm.importers.files import open_model
-    from slimsvm.lower.units import check_units
-    from slimsvm.precision import bounds
-    from slimsvm.report.certificate import certificate_summary
+    from slimsvm.api.certify import certify
+    from slimsvm.api.inputs import as_model
+    from slimsvm.api.predict import readings_for
+    from slimsvm.report.lines import proof_lines
 
-    loaded = open_model(model, scale_file)
-    X = read_rows(data, loaded.schema, columns)
-    check_units(loaded, X)
-    loaded = loaded.fixed_width(X)
+    loaded = as_model(model, scale_file)
+    X = readings_for(loaded, data, columns)
     with run.workers() as workers:
-        summary = certificate_summary(bounds.certify(loaded, loaded.rows(X), workers))
-    run.finish(summary, display.certificate_lines(summary))
+        proof = certify(loaded, X, workers=workers)
+    run.finish(proof.as_dict(), proof_lines(proof))

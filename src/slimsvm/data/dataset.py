@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from slimsvm.data.noise import Noise
 from slimsvm.data.schema import Schema
+from slimsvm.data.spelling import class_indices
 from slimsvm.errors import InputError
 from slimsvm.limits import LARGEST_READING, MOST_CLASSES
 from slimsvm.runtime.arrays import Floats, Ints
@@ -99,6 +100,20 @@ class Dataset:
         if len(lengths) > 1 or -1 in indices:
             raise InputError("every test row needs one label, which the training rows also have")
         return cls(schema, X, indices, np.ones(len(X)), numbers, group_names=group_names)
+
+    def conformed(self, schema: Schema) -> Dataset:
+        """These rows with another schema's features and classes. Both go by name if they can."""
+        own, X = self.schema, self.X
+        if own.named and schema.named:
+            if missing := [name for name in schema.features if name not in own.features]:
+                raise InputError(f"the rows have no feature {missing[0]!r}")
+            places = {name: at for at, name in enumerate(own.features)}
+            X = X.take([places[name] for name in schema.features], axis=1)
+        if X.shape[1] != len(schema.features):
+            raise InputError(f"the rows have {X.shape[1]} features, not {len(schema.features)}")
+        present, y = np.unique(self.y, return_inverse=True)
+        classes = class_indices([own.labels[at] for at in present], schema.labels, "the Dataset")
+        return replace(self, schema=schema, X=X, y=classes[y])
 
     def __len__(self) -> int:
         return len(self.y)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 from slimsvm.runtime.arrays import Floats
 
 MOST_BITS = 32
@@ -15,9 +15,13 @@ LOWEST_SNR = -40
 
 def check_levels(snr: float | None, bits: float | None) -> None:
     if snr is not None and not LOWEST_SNR <= snr < np.inf:
-        raise InputError(f"--snr must be a number of decibels from {LOWEST_SNR}, not {snr}")
+        raise InputError(
+            f"{option('snr')} must be a number of decibels from {LOWEST_SNR}, not {snr}"
+        )
     if bits is not None and bits not in range(1, MOST_BITS + 1):
-        raise InputError(f"--adc-bits must be a whole number from 1 to {MOST_BITS}, not {bits:g}")
+        raise InputError(
+            f"{option('adc_bits')} must be a whole number from 1 to {MOST_BITS}, not {bits:g}"
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 
 
 @dataclass(frozen=True)
@@ -30,5 +30,12 @@ class ColumnOptions:
 
     def __post_init__(self) -> None:
         if self.independent and (self.ordered or self.group):
-            other = "--ordered" if self.ordered else "--group"
-            raise InputError(f"--independent splits rows at random, so {other} cannot go with it")
+            other = option("ordered" if self.ordered else "group")
+            raise InputError(
+                f"{option('independent')} splits rows at random, so {other} cannot go with it"
+            )
+
+    def first_about_a_file(self) -> str | None:
+        """The name of an option that is given, and that means nothing for rows in memory."""
+        given = (name for name, value in vars(self).items() if value)
+        return next((name for name in given if name not in ("ordered", "independent")), None)

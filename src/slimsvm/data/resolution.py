@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 
 MOST_ROUNDING = 0.05
 """Of a feature's spread: noise at 26 dB."""
@@ -24,5 +24,6 @@ def check_float32(data: Dataset) -> None:
         raise InputError(
             f"column {data.schema.features[feature]!r} varies by about {spread[feature]:.2g} "
             f"around {centre:.9g}, where float32, which the chip takes, has steps of {step:.2g}. "
-            "Subtract an offset from it, here and on the chip, or leave it out with --ignore"
+            "Subtract an offset from it, here and on the chip, or leave it out with "
+            f"{option('ignore')}"
         )

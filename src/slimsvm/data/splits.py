@@ -8,7 +8,7 @@ import numpy as np
 
 from slimsvm.data.copies import exact_copies
 from slimsvm.data.dataset import Dataset, Timeline
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 from slimsvm.runtime.arrays import Bools, Floats, Ints, Split
 
 LONGEST_WHOLE_BOUT = 0.75
@@ -114,7 +114,8 @@ def _splits(data: Dataset, copies: Ints, parts: int, random: np.random.Generator
     if data.group_column:
         raise InputError(
             f"too few rows or groups to split by {data.group_column!r} and still train on every "
-            "class; if that column is no group, name it with --ignore or --feature"
+            f"class; if that column is no group, name it with {option('ignore')} or "
+            f"{option('feature')}"
         )
     raise InputError("too few distinct rows or groups to split and still train on every class")
 

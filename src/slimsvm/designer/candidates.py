@@ -1,37 +1,41 @@
-"""Building the candidates on all training rows, and again in each fold to validate them."""
+"""Building the candidates on all training rows."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Literal
+from enum import StrEnum
 
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
-from slimsvm.data.splits import folds, sample
+from slimsvm.data.splits import sample
 from slimsvm.designer.request import Request
 from slimsvm.designer.teacher import Given, Teacher
 from slimsvm.lower.narrowest import GENEROUS, blends, narrowest_widths
 from slimsvm.lower.rounding import has_table_form, lower, training_range
 from slimsvm.lower.whole import to_integer
 from slimsvm.model.integer_model import IntegerModel
-from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.widths import Widths
-from slimsvm.runtime.arrays import Floats, Ints, Split
+from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers
 from slimsvm.shrink.chain import WIDE, Recipe, Shrinker, Shrunk, efficient
-from slimsvm.shrink.distillation import class_margins, prepare
+from slimsvm.shrink.distillation import prepare
 
-Kind = Literal["shrunk", "projected", "grid", "reference"]
-
-VALIDATION_ROWS = 5000
-"""Folds are added until this many rows are validated, or all are."""
-MOST_FOLD_ROWS = 25_000
-NOISY_VALIDATION_ROWS = 1000
-"""A fold's rows are each given several draws of the noise, up to about this many."""
 RANGE_ROWS = 5000
+CHANGED_ANSWERS = 0.004
+"""The share of its answers that narrowing may change in an SVM from the grid."""
+
+
+class Kind(StrEnum):
+    """How a candidate was made."""
+
+    SHRUNK = "shrunk"
+    PROJECTED = "projected"
+    """Shrunk, with a learned projection."""
+    GRID = "grid"
+    """One of the teacher's SVMs, at the narrowest widths that keep its answers."""
+    REFERENCE = "reference"
 
 
 @dataclass(frozen=True)
@@ -45,126 +49,75 @@ class GridRecipe:
 
 @dataclass(frozen=True, eq=False)
 class Built:
+    """A candidate, and the recipe by which a fold makes its like."""
+
     kind: Kind
     recipe: Recipe | GridRecipe
     model: IntegerModel
 
 
-@dataclass(frozen=True, eq=False)
-class Validation:
-    """What models made without a row said of it. With repeated folds, a row comes up again."""
-
-    rows: Ints
-    reference: Ints
-    margin: Floats
-    """The reference's, relative to its median in the fold."""
-    predictions: Ints
-    """[candidate, validated row]"""
-
-
-def build(
-    training: Dataset, teacher: Teacher, request: Request, workers: Workers
-) -> tuple[KernelModel, list[Built]]:
-    """The reference SVM, and the candidates: those of each shrunken kind by rising size."""
-    seed = request.seed
-    observed = training.observed(np.random.default_rng(seed))
+def build(training: Dataset, teacher: Teacher, request: Request, workers: Workers) -> list[Built]:
+    """The candidates: those of each shrunken kind by rising size, and the reference last."""
+    observed = training.observed(np.random.default_rng(request.seed))
     ends = np.array(training_range(observed.X))
-    X = sample(observed, RANGE_ROWS, np.random.default_rng(seed)).X
+    X = sample(observed, RANGE_ROWS, np.random.default_rng(request.seed)).X
+    from_grid = _from_grid(teacher, X, ends, workers)
+    shrunken = _shrunken(training, teacher, ends, request, workers)
+    reference = teacher.svms[0]
+    if isinstance(teacher, Given):
+        recipe = GridRecipe(0, widths=None)
+        whole = to_integer(reference, np.vstack([X, ends]))
+    else:
+        recipe = GridRecipe(0, GENEROUS)
+        whole = lower(reference, GENEROUS, ends)
+    return [*shrunken, *from_grid, Built(Kind.REFERENCE, recipe, whole)]
 
-    def from_grid(number: int) -> list[Built]:
+
+def _from_grid(teacher: Teacher, X: Floats, ends: Floats, workers: Workers) -> list[Built]:
+    def narrowed(number: int) -> Built:
         model = teacher.svms[number]
-        if not has_table_form(model):
-            return []
-        random = deepcopy(teacher.random)
-        widths = narrowest_widths(model, ends, blends(X, random), changes=0.004)
-        return [Built("grid", GridRecipe(number, widths), lower(model, widths, ends))]
+        probes = blends(X, deepcopy(teacher.random))
+        widths = narrowest_widths(model, ends, probes, changes=CHANGED_ANSWERS)
+        return Built(Kind.GRID, GridRecipe(number, widths), lower(model, widths, ends))
 
-    lowered = workers.spread(from_grid, range(len(teacher.svms)))
-    grid = [each for built in lowered for each in built]
+    numbers = [number for number, svm in enumerate(teacher.svms) if has_table_form(svm)]
+    return workers.spread(narrowed, numbers)
+
+
+def _shrunken(
+    training: Dataset, teacher: Teacher, ends: Floats, request: Request, workers: Workers
+) -> list[Built]:
     reference = teacher.svms[0]
     student_map = teacher.student_map(reference, training)
-    random = np.random.default_rng(seed)
-    lessons = prepare(reference, training, random, student_map, workers.jobs, teacher.fidelity)
-    kinds = [False, True] if student_map.dimensions >= WIDE else [False]
+    random = np.random.default_rng(request.seed)
+    examples = prepare(
+        reference, training, random, student_map, jobs=workers.jobs, fidelity=teacher.fidelity
+    )
+
+    def shrinker() -> Shrinker:
+        return Shrinker(examples, request.seed, workers)
+
+    projections = [False, True] if student_map.dimensions >= WIDE else [False]
     chains = workers.spread(
-        lambda projected: Shrinker(lessons, seed, workers).explore(projected, request.max_vectors),
-        kinds,
+        lambda projected: shrinker().explore(projected, request.max_vectors),
+        projections,
         "Shrinking",
     )
     links = [link for chain in chains for link in chain]
-    rounded = workers.spread(
-        lambda link: Shrinker(lessons, seed, workers).roundings(*link), links, "Rounding"
-    )
+    rounded = workers.spread(lambda link: shrinker().roundings(*link), links, "Rounding")
     every = [model for models in rounded for model in models]
-    # A projection fits its lessons more closely whether or not it generalises, so it may join
+    # A projection fits its examples more closely whether or not it generalises, so it may join
     # the plain models but never displace them.
-    fronts: dict[Kind, list[Shrunk]] = {
-        "shrunk": efficient([model for model in every if not model.recipe.shapes[-1].rank]),
-        "projected": [model for model in efficient(every) if model.recipe.shapes[-1].rank],
+    fronts = {
+        Kind.SHRUNK: efficient([model for model in every if not _is_projected(model)]),
+        Kind.PROJECTED: [model for model in efficient(every) if _is_projected(model)],
     }
-    shrunk = [
+    return [
         Built(kind, each.recipe, lower(each.model, each.widths, ends))
         for kind, front in fronts.items()
         for each in front
     ]
-    if isinstance(teacher, Given):
-        faithful = Built(
-            "reference", GridRecipe(0, None), to_integer(reference, np.vstack([X, ends]))
-        )
-    else:
-        faithful = Built("reference", GridRecipe(0, GENEROUS), lower(reference, GENEROUS, ends))
-    return reference, [*shrunk, *grid, faithful]
 
 
-def validation_splits(training: Dataset, seed: int) -> list[Split]:
-    """New folds: on those of the search, the reference is the luckiest of many cells."""
-    random = np.random.default_rng([seed, 1])
-    splits = folds(training, 5, 2 if len(training) < 1000 else 1, random)
-    if training.groups is not None and len(training) <= 10 * VALIDATION_ROWS:
-        return splits  # groups differ, so every one counts
-    enough = np.searchsorted(np.cumsum([len(test) for _, test in splits]), VALIDATION_ROWS) + 1
-    return splits[: max(2, int(enough))]
-
-
-def validate(
-    training: Dataset, teacher: Teacher, built: Sequence[Built], seed: int, workers: Workers
-) -> Validation:
-    """Each fold gets its own scaler, reference SVM, made-up rows, features and vectors."""
-    recipes = [candidate.recipe for candidate in built]
-
-    def in_fold(task: tuple[int, Split]) -> tuple[Ints, Ints, Floats, Ints]:
-        number, (train, held) = task
-        data, random = training.take(train), np.random.default_rng([seed, number])
-        if len(held) > MOST_FOLD_ROWS:
-            held = np.sort(random.choice(held, MOST_FOLD_ROWS, replace=False))
-        if training.noise:
-            held = np.tile(held, int(np.clip(NOISY_VALIDATION_ROWS // len(held), 1, 10)))
-        X = training.take(held).observed(random).X
-        seen = np.array(training_range(data.observed(random).X))
-        svms = teacher.in_fold(data, random, workers)
-        reference = svms[0]
-        student_map = teacher.student_map(reference, data)
-        lessons = prepare(reference, data, random, student_map, fidelity=teacher.fidelity)
-        shrunk = Shrinker(lessons, seed + number, workers).replay(
-            [r for r in recipes if isinstance(r, Recipe)]
-        )
-
-        def model_for(recipe: Recipe | GridRecipe) -> KernelModel | IntegerModel:
-            if isinstance(recipe, Recipe):
-                return lower(shrunk[recipe].model, shrunk[recipe].widths, seen)
-            svm = svms[recipe.number]
-            return lower(svm, recipe.widths, seen) if recipe.widths else svm
-
-        scores = reference.in_batches(reference.score_batch, X)
-        margin = np.abs(class_margins(reference, scores).max(axis=1))
-        predictions = np.array([model_for(recipe).class_indices(X) for recipe in recipes])
-        return (
-            held,
-            reference.rule.decide(scores),
-            margin / (np.median(margin) + 1e-12),
-            predictions,
-        )
-
-    splits = validation_splits(training, seed)
-    results = workers.spread(in_fold, list(enumerate(splits)), "Validating")
-    return Validation(*(np.concatenate(parts, axis=-1) for parts in zip(*results, strict=True)))
+def _is_projected(model: Shrunk) -> bool:
+    return model.recipe.shapes[-1].rank > 0

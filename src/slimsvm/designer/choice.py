@@ -1,75 +1,109 @@
-"""Choosing among the candidates."""
+"""Choosing among the candidates, by their losses and costs alone."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from slimsvm.designer.candidates import Kind
-from slimsvm.designer.request import DEFAULT_MAX_LOSS, Request
-from slimsvm.errors import BudgetError
+from slimsvm.designer.cost import Cost
+from slimsvm.designer.request import Request
+from slimsvm.errors import BudgetError, option
 from slimsvm.model.integer_model import IntegerModel
+from slimsvm.runtime.parallel import Workers
+
+Misses = dict[str, float]
+"""What a candidate misses, in words, and by what factor."""
+
+_FAR_MISS, _FARTHEST_MISS = 50.0, 100.0
+"""The factors for a veto and for not fitting, so that any ordinary miss counts as nearer."""
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """A finished model, with what the choice goes by."""
+
     model: IntegerModel
     kind: Kind
-    table_bytes: int
-    flash_bytes: int | None
-    """Measured on the target; None without its tools, or if the model does not fit on it."""
-    fits: bool
+    cost: Cost
     counted_loss: float
-    """Points of validated accuracy below the reference's."""
+    """Points by which it fell short of the reference in validation."""
     loss: float
-    """The same, steadied."""
-    lost_classes: tuple[int, ...]
-
-    @property
-    def size(self) -> int:
-        return self.flash_bytes or self.table_bytes
+    """The estimate of its true loss, which does not chase that count's noise."""
+    veto: str | None
+    """Why it is never chosen, whatever its loss."""
 
 
-def choose(
-    candidates: Sequence[Candidate], request: Request, instructions: Callable[[Candidate], int]
-) -> Candidate:
-    """Counting instructions is slow, so it is asked for only when all else holds."""
-    allowed = request.max_loss
-    if allowed is None and not request.budgets:
-        allowed = DEFAULT_MAX_LOSS
+def choose(candidates: Sequence[Candidate], request: Request, workers: Workers) -> Candidate:
+    """The smallest within the allowed loss, or under budgets the one of least loss.
 
-    def excesses(candidate: Candidate, thorough: bool) -> dict[str, float]:
-        """What the candidate misses, and by what factor."""
-        found: dict[str, float] = {}
-        if not candidate.fits:
-            found[f"does not fit on the {request.target}"] = 100.0
-        if request.flash and candidate.size > request.flash:
-            found[f"takes {candidate.size:,} bytes of flash"] = candidate.size / request.flash
-        if request.max_vectors and (count := len(candidate.model.vectors)) > request.max_vectors:
-            found[f"has {count} vectors"] = count / request.max_vectors
-        if allowed is not None and candidate.loss > allowed:
-            found[f"loses {candidate.loss:.2f} points"] = (candidate.loss + 1) / (allowed + 1)
-        if candidate.lost_classes:
-            label = candidate.model.schema.labels[candidate.lost_classes[0]]
-            found[f"gives up rows of class {label!r}"] = 50.0
-        if request.max_instructions and candidate.fits and (thorough or not found):
-            count = instructions(candidate)
-            if count > request.max_instructions:
-                found[f"takes {count:,} instructions"] = count / request.max_instructions
-        return found
-
-    by_size = sorted(candidates, key=lambda candidate: candidate.size)
-    ranked = sorted(by_size, key=lambda candidate: candidate.loss) if request.budgets else by_size
+    Linking and simulating are slow, so they are done only for candidates that could still win.
+    Raises BudgetError, with the nearest miss, if none will do.
+    """
+    hopeful = [each for each in candidates if not _plain_misses(each, request)]
+    if request.flash:
+        hopeful = [each for each in hopeful if each.cost.table_bytes <= request.flash]
+    elif hopeful and not request.budgets:
+        least = min(hopeful, key=lambda each: each.cost.table_bytes).cost.size
+        hopeful = [each for each in hopeful if each.cost.table_bytes <= least]
+    ranked = by_size(hopeful, workers)
+    if request.budgets:
+        ranked.sort(key=lambda each: each.loss)
     for candidate in ranked:
-        if not excesses(candidate, thorough=False):
+        if not _flash_misses(candidate, request) and not _simulated_misses(candidate, request):
             return candidate
+    raise _nearest_miss(by_size(candidates, workers), request)
 
-    nearest = min(by_size, key=lambda c: max(excesses(c, thorough=True).values()))
-    asked = [f"{option} {value:,}" for option, value in request.budgets.items()]
-    asked += [] if allowed is None else [f"--max-loss {allowed:g}"]
-    size = f"{nearest.size:,} bytes of {'flash' if nearest.flash_bytes else 'tables'}"
-    raise BudgetError(
+
+def by_size(candidates: Sequence[Candidate], workers: Workers) -> list[Candidate]:
+    """From the smallest, once all have been measured."""
+    workers.map(lambda each: each.cost.size, candidates, "Measuring flash")
+    return sorted(candidates, key=lambda each: each.cost.size)
+
+
+def _plain_misses(candidate: Candidate, request: Request) -> Misses:
+    misses: Misses = {}
+    vectors = len(candidate.model.vectors)
+    allowed = request.allowed_loss
+    if not candidate.cost.fits:
+        misses[f"does not fit on the {request.target}"] = _FARTHEST_MISS
+    if request.max_vectors and vectors > request.max_vectors:
+        misses[f"has {vectors} vectors"] = vectors / request.max_vectors
+    if allowed is not None and candidate.loss > allowed:
+        misses[f"loses {candidate.loss:.2f} points"] = (candidate.loss + 1) / (allowed + 1)
+    if candidate.veto:
+        misses[candidate.veto] = _FAR_MISS
+    return misses
+
+
+def _flash_misses(candidate: Candidate, request: Request) -> Misses:
+    size = candidate.cost.size
+    if request.flash and size > request.flash:
+        return {f"takes {size:,} bytes of flash": size / request.flash}
+    return {}
+
+
+def _simulated_misses(candidate: Candidate, request: Request) -> Misses:
+    if not request.max_instructions or not candidate.cost.fits:
+        return {}
+    count = candidate.cost.measurement.instructions
+    if count > request.max_instructions:
+        return {f"takes {count:,} instructions": count / request.max_instructions}
+    return {}
+
+
+def _nearest_miss(candidates: Sequence[Candidate], request: Request) -> BudgetError:
+    def all_misses(each: Candidate) -> Misses:
+        kinds = _flash_misses, _plain_misses, _simulated_misses
+        return {words: by for misses in kinds for words, by in misses(each, request).items()}
+
+    nearest = min(candidates, key=lambda each: max(all_misses(each).values()))
+    asked = [option(name, value) for name, value in request.budgets.items()]
+    if request.allowed_loss is not None:
+        asked.append(option("max_loss", request.allowed_loss))
+    measured = "flash" if nearest.cost.flash_bytes else "tables"
+    return BudgetError(
         f"no model meets {' and '.join(asked)} on the {request.target}. The nearest miss "
-        f"(vectors: {len(nearest.model.vectors)}, {size}, loss {nearest.loss:.1f} points) "
-        + " and ".join(excesses(nearest, thorough=True))
+        f"(vectors: {len(nearest.model.vectors)}, {nearest.cost.size:,} bytes of {measured}, "
+        f"loss {nearest.loss:.1f} points) {' and '.join(all_misses(nearest))}"
     )

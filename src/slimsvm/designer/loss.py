@@ -3,9 +3,9 @@
 On a few hundred rows, the counted loss has a standard error of a point or more: twice what is to be
 resolved. The first candidate to pass would be the luckiest, and often none would pass. So:
 
-1. Where a candidate departs from the reference, it can expect to lose by how much likelier the
-   reference is right than wrong at that margin. This sum hardly depends on the rows' luck. Less its
-   value for the largest shrunken model, whose departures are no fault of size, it is the prior.
+1. The metric says what each candidate can expect to lose, which hardly depends on the rows' luck.
+   Less its value for the largest shrunken model, whose departures from the reference are no fault
+   of size, that is the prior.
 2. Prior and count are averaged by their precisions, so the count takes over as rows grow. The
    result never strays more than two standard errors from the count.
 3. Loss should only fall with size, so isotonic regression lets neighbours share their evidence.
@@ -21,38 +21,55 @@ from scipy.optimize import isotonic_regression
 
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.splits import independent_units
-from slimsvm.designer.candidates import Kind, Validation
-from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.designer.candidates import Kind
+from slimsvm.designer.metric import Metric
+from slimsvm.designer.validation import Validation
+from slimsvm.runtime.arrays import Floats
 from slimsvm.stats.accuracy import standard_error
 
 PRIOR_SPREAD = 0.35
 """Points. The prior's standard deviation is this plus half the prior."""
-KEPT_RECALL = 0.85
-RECALL_SLACK = 2.0
-"""Points of one class's recall that may be traded for another's, under a weighted given model."""
+MOST_ERRORS = 2
+"""How many standard errors the estimate may lie from the count."""
+POINTS = 100
 
 
 @dataclass(frozen=True, eq=False)
 class Losses:
-    """In percentage points, one for each candidate."""
+    """What validation found."""
 
-    reference_accuracy: float
+    of_reference: float
+    """Its own mean loss, as a fraction."""
     counted: Floats
+    """[candidate] points beyond that."""
     estimated: Floats
-    lost_classes: list[tuple[int, ...]]
+    """[candidate] the same, steadied."""
 
 
-def _reference_advantage(validation: Validation, right: Floats, weights: Floats) -> Floats:
-    """For each row, the chance that the reference is right less the chance that it is wrong."""
-    order = np.argsort(validation.margin, kind="stable")
-    advantage = np.empty(len(order))
-    advantage[order] = 2 * isotonic_regression(right[order], weights=weights[order]).x - 1
-    return advantage.clip(min=0)
+def estimate_losses(
+    training: Dataset, validation: Validation, metric: Metric, kinds: Sequence[Kind]
+) -> Losses:
+    """`kinds` are the candidates', of which the shrunken ones come in order of size."""
+    weights = training.weights[validation.rows]
+    units = independent_units(training)[validation.rows]
+    reference = metric.losses(validation, validation.reference)
+    own = np.array([metric.losses(validation, scores) for scores in validation.candidates])
+    excess = POINTS * (own - reference)
+    counted = np.average(excess, axis=1, weights=weights)
+    errors = np.array([standard_error(row, weights, units) for row in excess])
+    expected = POINTS * np.average(metric.expected_losses(validation), axis=1, weights=weights)
+    return Losses(
+        of_reference=float(np.average(reference, weights=weights)),
+        counted=counted,
+        estimated=steadied(counted, errors, expected, kinds),
+    )
 
 
-def steadied(counted: Floats, noise: Floats, expected: Floats, kinds: Sequence[Kind]) -> Floats:
-    """Shrunken candidates of one kind come in order of size."""
-    plain, projected = (np.array(kinds) == kind for kind in ("shrunk", "projected"))
+def steadied(counted: Floats, errors: Floats, expected: Floats, kinds: Sequence[Kind]) -> Floats:
+    """[candidate] the three steps above, from the counts, their standard errors and the metric's
+    expectations."""
+    plain = np.array(kinds) == Kind.SHRUNK
+    projected = np.array(kinds) == Kind.PROJECTED
 
     def falling(values: Floats) -> Floats:
         values = values.copy()
@@ -63,65 +80,6 @@ def steadied(counted: Floats, noise: Floats, expected: Floats, kinds: Sequence[K
     expected = falling(expected)
     prior = np.maximum(expected - expected[plain][-1], 0)
     variance = (PRIOR_SPREAD + prior / 2) ** 2
-    blend = prior + (counted - prior) * variance / (variance + noise**2)
-    return falling(np.clip(blend, counted - 2 * noise, counted + 2 * noise))
-
-
-def estimate_losses(
-    training: Dataset,
-    validation: Validation,
-    kinds: Sequence[Kind],
-    recalls: Floats,
-    keep_recalls: bool = False,
-) -> Losses:
-    """`recalls` is [candidate, class], on the candidates' training rows. The reference is last.
-
-    With `keep_recalls`, a candidate also loses a class by trading its recall for another's.
-    """
-    truth, weights = training.y[validation.rows], training.weights[validation.rows]
-    units = independent_units(training)[validation.rows]
-    right = (validation.reference == truth).astype(float)
-    losses = 100 * (right - (validation.predictions == truth))
-    counted = np.average(losses, axis=1, weights=weights)
-    noise = np.array([standard_error(loss, weights, units) for loss in losses])
-    departures = validation.predictions != validation.reference
-    advantage = _reference_advantage(validation, right, weights)
-    expected = 100 * np.average(departures * advantage, axis=1, weights=weights)
-    lost = [
-        _lost_classes(training, validation, predictions, recall, recalls[-1])
-        for predictions, recall in zip(validation.predictions, recalls, strict=True)
-    ]
-    if keep_recalls:
-        for label in np.unique(truth).tolist():
-            own = truth == label
-            # Weighted accuracy is flat about its best threshold, so it cannot show this drift.
-            drift = losses[:, own].mean(axis=1) - counted.clip(min=0)
-            errors = np.array([standard_error(e[own], weights[own], units[own]) for e in losses])
-            for number in np.flatnonzero(drift - errors > RECALL_SLACK):
-                lost[number] = tuple(sorted({*lost[number], label}))
-    accuracy = float(np.average(right, weights=weights))
-    return Losses(accuracy, counted, steadied(counted, noise, expected, kinds), lost)
-
-
-def _lost_classes(
-    training: Dataset, validation: Validation, validated: Ints, recall: Floats, best: Floats
-) -> tuple[int, ...]:
-    """Small classes that the reference recognises, and the candidate gives up.
-
-    Accuracy cannot show this: a class of one row in a thousand is worth a tenth of a point.
-    """
-    counts, truth = training.class_counts, training.y[validation.rows]
-    # A candidate that is weak everywhere has not sacrificed any one class.
-    level = min(
-        1.0, np.mean(validated == truth) / max(np.mean(validation.reference == truth), 1e-9)
-    )
-    lost = []
-    for label in np.flatnonzero((counts > 0) & (counts < 0.5 * counts.mean())):
-        own = truth == label
-        distinct = len(np.unique(validation.rows[own]))
-        found = min(np.mean(validation.reference[own] == label) if distinct else 1.0, best[label])
-        # The exported model must know the class. The folds' models must not be clearly worse.
-        in_folds = np.mean(validated[own] == label) + 0.8 / np.sqrt(distinct) if distinct else 1.0
-        if found >= 0.3 and min(recall[label], in_folds) < KEPT_RECALL * found * level:
-            lost.append(int(label))
-    return tuple(lost)
+    blend = prior + (counted - prior) * variance / (variance + errors**2)
+    leeway = MOST_ERRORS * errors
+    return falling(np.clip(blend, counted - leeway, counted + leeway))

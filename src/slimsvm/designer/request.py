@@ -7,20 +7,25 @@ import re
 from dataclasses import dataclass
 
 from slimsvm.data.noise import check_levels
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 
 DEFAULT_MAX_LOSS = 0.5
+_SIZE = re.compile(r"(\d{1,9}\.?\d*|\.\d+) *(?:([km])i?)?(?:b|bytes?)?", re.I)
+_UNITS = {"": 1, "k": 1024, "m": 1024**2}
 
 
-def parse_bytes(text: str) -> int:
-    """ "900", "900B", "1.5kB", "2k" or "1MB". 1 kB is 1024 bytes."""
-    match = re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+) *(?:([km])i?)?(?:b|bytes?)?", text.strip(), re.I)
+def parse_bytes(size: int | str | None) -> int | None:
+    """A size such as 900, "900B", "1.5kB", "2k" or "1MB", in bytes. 1 kB is 1024 bytes."""
+    if not isinstance(size, str):
+        return size
+    match = _SIZE.fullmatch(size.strip())
     if not match:
-        raise InputError(f"{text!r} is not a flash size: write it as 900, 900B or 2kB")
-    return int(float(match[1]) * 1024 ** " km".index((match[2] or " ").lower()))
+        raise InputError(f"{size!r} is not a flash size: write it as 900, 900B or 2kB")
+    number, unit = match.groups(default="")
+    return int(float(number) * _UNITS[unit.lower()])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Request:
     """Without a budget, the smallest model within `max_loss` points of the reference SVM is
     chosen. With budgets, the most accurate inside all of them, which must also meet `max_loss`
@@ -28,10 +33,12 @@ class Request:
 
     max_loss: float | None = None
     flash: int | None = None
+    """In bytes."""
     max_vectors: int | None = None
     max_instructions: int | None = None
     target: str = "cortex-m0"
     balanced: bool = False
+    """Every class has the same total weight."""
     seed: int = 0
     snr: float | None = None
     """With `adc_bits`, the noise that the sensor will add, to train and choose for."""
@@ -39,19 +46,32 @@ class Request:
 
     def __post_init__(self) -> None:
         if self.max_loss is not None and not 0 <= self.max_loss < math.inf:
-            raise InputError(f"--max-loss must be 0 or more points, not {self.max_loss}")
-        for option, value in self.budgets.items():
+            raise InputError(f"{option('max_loss')} must be 0 or more points, not {self.max_loss}")
+        for name, value in self.budgets.items():
             if value < 1:
-                raise InputError(f"{option} must be at least 1, not {value}")
+                raise InputError(f"{option(name)} must be at least 1, not {value}")
         check_levels(self.snr, self.adc_bits)
         if self.seed < 0:
-            raise InputError(f"--seed must be 0 or more, not {self.seed}")
+            raise InputError(f"{option('seed')} must be 0 or more, not {self.seed}")
 
     @property
     def budgets(self) -> dict[str, int]:
-        given = {
-            "--flash": self.flash,
-            "--max-vectors": self.max_vectors,
-            "--max-instructions": self.max_instructions,
+        """Those that are given, by their options' names."""
+        budgets = {
+            "flash": self.flash,
+            "max_vectors": self.max_vectors,
+            "max_instructions": self.max_instructions,
         }
-        return {option: value for option, value in given.items() if value is not None}
+        return {name: value for name, value in budgets.items() if value is not None}
+
+    @property
+    def allowed_loss(self) -> float | None:
+        """In points. None under a budget alone."""
+        if self.max_loss is None and not self.budgets:
+            return DEFAULT_MAX_LOSS
+        return self.max_loss
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether the model is to be trained and chosen for added noise."""
+        return self.snr is not None or self.adc_bits is not None

@@ -35,7 +35,7 @@ def may_have_seen(model: KernelModel, data: Dataset) -> bool:
     """
     if data.groups is not None or not has_support_vectors(model):
         return True
-    radius_squared = SAME_ROW * (model.vectors.var(axis=0).sum() or 1.0)
+    radius_squared = SAME_ROW * _spread(model.vectors)
     likeness = Kernel(KernelKind.GAUSSIAN, 1 / radius_squared).against(model.vectors)
     nearest = model.in_batches(lambda rows: likeness(model.input_map(rows)).max(axis=1), data.X)
     return bool(nearest.max() > np.exp(-1))
@@ -134,9 +134,15 @@ class StandIn:
             matrix = axes * np.linalg.norm(own.matrix[: len(axes)], axis=1, keepdims=True)
             fresh = replace(fresh, matrix=matrix, offset=-matrix @ mean)
         # C and gamma suit points with the spread of the model's own.
-        gain = np.sqrt(own(X).var(axis=0).sum() / (fresh(X).var(axis=0).sum() or 1.0))
+        gain = np.sqrt(_spread(own(X)) / _spread(fresh(X)))
         limit, offset = (None if e is None else e * gain for e in (fresh.limit, fresh.offset))
         return replace(fresh, scale=fresh.scale * gain, limit=limit, offset=offset)
+
+
+def _spread(points: Floats) -> float:
+    """The total variance, without the outer hundredths, where one spike would be all of it."""
+    ends = np.quantile(points, [0.01, 0.99], axis=0, method="nearest")
+    return float(np.clip(points, *ends).var(axis=0).sum() or points.var(axis=0).sum() or 1.0)
 
 
 def _scaled(scaling: Scaling, X: Floats, features: Ints) -> InputMap:
@@ -169,6 +175,6 @@ def _best_linear_c(
         for train, test in folds(data, 4, 1, random)
     ]
     tables = [FoldedPoints(points, data.y, [part]) for part in parts]
-    values = 4.0 ** np.arange(-1, 6) / (points.var(axis=0).sum() or 1.0)
+    values = 4.0 ** np.arange(-1, 6) / _spread(points)
     settings = replace(SETTINGS, kernel=KernelKind.LINEAR)
     return best_cell(search_tables(tables, values, np.ones(1), settings, workers)).value

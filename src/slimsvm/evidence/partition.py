@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from enum import StrEnum
 
 import numpy as np
 
@@ -11,16 +11,23 @@ from slimsvm.data.copies import exact_copies, near_copies
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.dependence import examined
 from slimsvm.data.geometry import squared_distances, standardised
-from slimsvm.data.read.table import is_number
+from slimsvm.data.spelling import meaning
 from slimsvm.data.splits import folds, hold_out
 from slimsvm.runtime.arrays import Bools, Floats
-
-SplitKind = Literal["rows", "blocks", "groups", "file"]
 
 INTERLEAVED = 0.7
 """Test rows come from within the training recording if they are this much nearer to it than a
 block that was held out of it is."""
 _PROBED_ROWS, _MOST_NAMES = 200, 8
+
+
+class SplitKind(StrEnum):
+    """What was dealt out to training and testing."""
+
+    ROWS = "rows"
+    BLOCKS = "blocks"
+    GROUPS = "groups"
+    FILE = "file"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +48,7 @@ class Partition:
 
 
 def partition(
-    data: Dataset, test: Dataset | None, random: np.random.Generator, may_drop: bool
+    data: Dataset, test: Dataset | None, random: np.random.Generator, *, may_drop: bool
 ) -> Partition:
     """Hold out a quarter, or check the given test rows against the others.
 
@@ -77,7 +84,7 @@ def partition(
         data,
         training,
         test,
-        "file",
+        SplitKind.FILE,
         description,
         tuple(notes),
         seen_rows=int(seen.sum()),
@@ -87,15 +94,17 @@ def partition(
 
 def _held_out(data: Dataset, random: np.random.Generator) -> Partition:
     training, test = map(data.take, hold_out(data, random))
-    kind: SplitKind
     if data.timeline:
-        gap = f", after a gap of up to {data.timeline.gap:,} rows" if data.timeline.gap else ""
-        kind, how = "blocks", f"in blocks of time, each class's last{gap}"
+        kind = SplitKind.BLOCKS
+        how = "in blocks of time, each class's last"
+        if data.timeline.gap:
+            how += f", after a gap of up to {data.timeline.gap:,} rows"
     elif data.groups is not None:
-        kind, how = "groups", f"by group, tested on {_listed(test, test.present_groups)}"
+        kind = SplitKind.GROUPS
+        how = f"by group, tested on {_listed(test, test.present_groups)}"
     else:
-        together = "" if data.copies is None else ", with near copies kept together"
-        kind, how = "rows", f"at random{together}"
+        kind = SplitKind.ROWS
+        how = "at random" if data.copies is None else "at random, with near copies kept together"
     return Partition(data, training, test, kind, f"{how}: {data.split_reason}", data.notes)
 
 
@@ -106,7 +115,7 @@ def _listed(data: Dataset, names: list[str]) -> str:
 
 def _key(name: str) -> object:
     """Two files may spell one group as 07 and 7, or as Ann and ann."""
-    return float(name) if is_number(name) else name.casefold()
+    return meaning(name.casefold())
 
 
 def _shared_groups(training: Dataset, test: Dataset) -> list[str]:

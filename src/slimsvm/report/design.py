@@ -3,65 +3,96 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from html import escape
 from typing import Any
 
 import numpy as np
 
-from slimsvm.evidence.pipeline import Design
+from slimsvm.designer.candidates import Kind
+from slimsvm.designer.choice import Candidate
+from slimsvm.designer.selection import Selection
+from slimsvm.errors import option
+from slimsvm.evidence.assessment import Evidence
 from slimsvm.report.drawing import BLUE, GREY, ORANGE, RED, address, count_ticks, log_axes, mark
 from slimsvm.report.landscape import landscape_plot, pareto_plot
+from slimsvm.report.lines import design_lines
 from slimsvm.report.page import render_page
 from slimsvm.report.robustness import decline_plot
+from slimsvm.report.summary import Summary
 from slimsvm.targets.names import identifiers
-from slimsvm.tuning.search import Search
+
+_MARKERS = {
+    Kind.SHRUNK: ("o", BLUE, "shrunken models"),
+    Kind.PROJECTED: ("^", BLUE, "with a projection"),
+    Kind.GRID: ("s", GREY, "SVMs from the grid"),
+    Kind.REFERENCE: ("D", ORANGE, "reference SVM in integers"),
+}
 
 
-def candidates_plot(design: Design) -> str:
-    size = f"flash on the {design.request.target}" if design.chosen.flash_bytes else "tables"
+def candidates_plot(evidence: Evidence) -> str:
+    """Validated accuracy against size for every candidate, as a data address."""
+    selection, candidates = evidence.selection, evidence.candidates
+    chosen = selection.chosen
+    size = f"flash on the {selection.request.target}" if chosen.cost.flash_bytes else "tables"
     figure, axes = log_axes(f"{size} (bytes)", "validated accuracy (%)", width=10.4)
-    level, chosen = 100 * design.validated_accuracy, design.chosen
-    for kind, marker, colour, label in (
-        ("shrunk", "o", BLUE, "shrunken models"),
-        ("projected", "^", BLUE, "with a projection"),
-        ("grid", "s", GREY, "SVMs from the grid"),
-        ("reference", "D", ORANGE, "reference SVM in integers"),
-    ):
-        if points := [
-            (c.size, level - c.counted_loss) for c in design.candidates if c.kind == kind
-        ]:
-            axes.plot(*np.array(points).T, marker, color=colour, alpha=0.7, label=label)
-    curve = sorted((c.size, level - c.loss) for c in design.candidates if c.kind == "shrunk")
+    level = 100 * selection.validated_accuracy
+
+    def plot_counts(some: list[Candidate], marker: str, **style: Any) -> None:
+        if some:
+            accuracies = [level - each.counted_loss for each in some]
+            axes.plot([each.cost.size for each in some], accuracies, marker, **style)
+
+    for kind, (marker, colour, label) in _MARKERS.items():
+        of_kind = [each for each in candidates if each.kind is kind]
+        plot_counts(of_kind, marker, color=colour, alpha=0.7, label=label)
+    curve = [(each.cost.size, level - each.loss) for each in candidates if each.kind is Kind.SHRUNK]
     axes.plot(*np.array(curve).T, color=BLUE, lw=1, label="steadied estimate")
-    if lost := [(c.size, level - c.counted_loss) for c in design.candidates if c.lost_classes]:
-        axes.plot(*np.array(lost).T, "x", color="k", label="gives up a class")
+    vetoed = [each for each in candidates if each.veto]
+    plot_counts(vetoed, "x", color="k", label="gives up a class")
     axes.axhline(level, color=ORANGE, lw=1, ls="--")
-    mark(axes, chosen.size, level - chosen.loss, "*", RED, "the choice")
+    mark(axes, chosen.cost.size, level - chosen.loss, "*", RED, "the choice")
     count_ticks(axes)
     axes.legend(loc="lower right")
     return address(figure)
 
 
-def _grid_plots(design: Design, search: Search) -> list[str]:
+def _grid_plots(selection: Selection) -> list[str]:
+    search = selection.search
+    if search is None:
+        return []
     marks = [(search.best, "reference SVM")]
-    error = search.best.error + design.chosen.loss / 100
-    choice = replace(search.best, vectors=len(design.model.vectors), error=error), "the choice"
+    error = search.best.error + selection.chosen.loss / 100
+    choice = replace(search.best, vectors=len(selection.model.vectors), error=error)
     return [
         landscape_plot(search.landscape, marks),
-        pareto_plot(search.landscape, [*marks, choice]),
+        pareto_plot(search.landscape, [*marks, (choice, "the choice")]),
     ]
 
 
-def design_page(design: Design, summary: dict[str, Any]) -> str:
-    measured = "accuracy" if design.held_out else "agreement"
+def design_page(evidence: Evidence, summary: Summary) -> str:
+    """The text of report.html."""
+    measured = "accuracy" if evidence.held_out else "agreement"
+    robustness = evidence.robustness
+    first_used = evidence.selection.model.encoder.features[0]
     return render_page(
         "design.html.jinja",
-        summary["name"],
+        summary.name,
         **summary,
-        held_out=design.held_out,
-        candidates_plot=candidates_plot(design),
-        grid_plots=design.search and _grid_plots(design, design.search),
-        noise_plots=[
-            decline_plot(design.robustness, each, measured) for each in design.robustness.declines
-        ],
-        first_reading=identifiers(summary["feature_names"])[design.model.encoder.features[0]],
+        held_out=evidence.held_out,
+        test_option=option("test"),
+        candidates_plot=candidates_plot(evidence),
+        grid_plots=_grid_plots(evidence.selection),
+        noise_plots=[decline_plot(robustness, each, measured) for each in robustness.declines],
+        first_reading=identifiers(summary.feature_names)[first_used],
     )
+
+
+def notebook_view(evidence: Evidence, summary: Summary) -> str:
+    """What the command prints, and the plot of the candidates, as a piece of HTML."""
+    rows = "".join(
+        f'<tr><th style="text-align: left">{escape(heading)}</th>'
+        f'<td style="text-align: left">{escape(text)}</td></tr>'
+        for heading, text in design_lines(summary)
+    )
+    plot = f'<img src="{candidates_plot(evidence)}" alt="Accuracy against size" width="720">'
+    return f"<table>{rows}</table>{plot}"

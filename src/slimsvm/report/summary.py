@@ -1,97 +1,225 @@
-"""A design's figures as plain data: summary.json."""
+"""A design's figures: what summary.json, the terminal and the report all show."""
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
-from slimsvm.evidence.pipeline import Design
+from slimsvm.designer.choice import Candidate
+from slimsvm.evidence.assessment import Evidence
+from slimsvm.evidence.sensitivity import PrecisionEvidence
 from slimsvm.report.robustness import robustness_summary
 from slimsvm.report.scarcity import more_data_summary
+from slimsvm.runtime.record import Record
 
 
-def summarise(design: Design, name: str) -> dict[str, Any]:
-    model, schema, found = design.model, design.partition.data.schema, design.search
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CandidateSummary(Record):
+    """One point of the report's plot. Losses are in percentage points."""
+
+    kind: str
+    vectors: int
+    features: int
+    vector_bits: int
+    table_bytes: int
+    flash_bytes: int | None
+    counted_loss: float
+    loss: float
+    keeps_small_classes: bool
+    chosen: bool
+
+    @classmethod
+    def of(cls, candidate: Candidate, chosen: Candidate) -> CandidateSummary:
+        """The figures of `candidate`."""
+        return cls(
+            kind=candidate.kind.value,
+            vectors=len(candidate.model.vectors),
+            features=len(candidate.model.encoder.features),
+            vector_bits=candidate.model.vector_bits,
+            table_bytes=candidate.cost.table_bytes,
+            flash_bytes=candidate.cost.flash_bytes,
+            counted_loss=candidate.counted_loss,
+            loss=candidate.loss,
+            keeps_small_classes=candidate.veto is None,
+            chosen=candidate is chosen,
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ReferenceCell(Record):
+    """Where in the grid the reference SVM lies."""
+
+    scaling: str
+    C: float
+    gamma: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Summary(Record):
+    """A design's figures, by attribute or by key. docs/commands.md explains each.
+
+    Accuracies are fractions, and None where a given model may have seen the test rows.
+    """
+
+    slimsvm: str
+    name: str
+    hash: str
+    seed: int
+
+    # The data as read
+    rows: int
+    features: int
+    classes: list[str]
+    label_column: str
+    group_column: str | None
+    ordered: bool
+    class_weight: str | None
+    feature_names: list[str]
+
+    # How the rows were used
+    split: str
+    split_description: str
+    training_rows: int
+    search_rows: int | None
+    test_rows: int
+    test_groups: list[str]
+    seen_test_groups: list[str]
+    seen_test_rows: int
+
+    # The model on the test rows
+    test_accuracy: float | None
+    test_interval: list[float] | None
+    test_balanced_accuracy: float | None
+    recall: list[float | None]
+    confusion: list[list[int]]
+    commonest_class: str
+    commonest_class_accuracy: float
+    agreement: float
+    agreement_interval: list[float] | None
+
+    # The reference SVM
+    reference_accuracy: float | None
+    reference_interval: list[float] | None
+    reference_balanced_accuracy: float | None
+    reference_recall: list[float | None]
+    reference_vectors: int
+    reference_cell: ReferenceCell | None
+
+    # The model
+    kind: str
+    vectors: int
+    dimensions: int
+    vector_bits: int
+    weight_bits: int
+    used_features: list[str]
+    dropped_features: list[str]
+    table_bytes: int
+    validated_loss: float
+
+    # Its C on the target; None where that was not measured
+    target: str
+    compiler: str | None
+    flags: str | None
+    flash_bytes: int | None
+    stack_bytes: int | None
+    instructions: int | None
+    mean_instructions: int | None
+    rows_checked: int | None
+    c_rows_checked: int
+
+    # Bits, noise and data
+    precision: PrecisionEvidence
+    noise: dict[str, Any]
+    snr: float | None
+    adc_bits: int | None
+    noisy_accuracy: float | None
+    reference_noisy_accuracy: float | None
+    more_data: dict[str, Any]
+
+    candidates: list[CandidateSummary]
+    notes: list[str]
+    files: list[str]
+
+
+def summarise(evidence: Evidence, name: str, files: list[str]) -> Summary:
+    """`name` starts the C's names, and `files` are those of the output folder."""
+    selection, partition = evidence.selection, evidence.partition
+    model, request, search = selection.model, selection.request, selection.search
+    data, schema = partition.data, partition.data.schema
     used = set(model.encoder.features.tolist())
-    unmeasured = dict.fromkeys(("flash_bytes", "stack_bytes", "instructions"))
-    noisy, reference_noisy = design.noisy_accuracies or (None, None)
-    commonest = design.training.class_counts.argmax()
-    accuracies = {
-        "test_accuracy": design.accuracy.value,
-        "test_interval": list(design.accuracy.interval),
-        "test_balanced_accuracy": design.accuracy.balanced,
-        "reference_accuracy": design.reference_accuracy.value,
-        "reference_interval": list(design.reference_accuracy.interval),
-        "reference_balanced_accuracy": design.reference_accuracy.balanced,
-    }
-    return {
-        "slimsvm": version("slimsvm"),
-        "name": name,
-        "hash": f"{model.hash:08X}",
-        "seed": design.request.seed,
-        "rows": len(design.partition.data),
-        "features": len(schema.features),
-        "classes": [str(label) for label in schema.labels],
-        "label_column": schema.label_column,
-        "group_column": design.partition.data.group_column,
-        "ordered": design.partition.data.ordered,
-        "class_weight": "balanced" if design.request.balanced else None,
-        "feature_names": list(schema.features),
-        "used_features": [name for at, name in enumerate(schema.features) if at in used],
-        "dropped_features": [name for at, name in enumerate(schema.features) if at not in used],
-        "training_rows": len(design.training),
-        "search_rows": found.rows if found else None,
-        "test_rows": len(design.test),
-        "split": design.partition.kind,
-        "split_description": design.partition.description,
-        "test_groups": design.partition.test.present_groups,
-        "seen_test_groups": list(design.partition.seen_groups),
-        "seen_test_rows": design.partition.seen_rows,
-        "commonest_class": str(schema.labels[commonest]),
-        "commonest_class_accuracy": float(np.mean(design.test.y == commonest)),
-        **(accuracies if design.held_out else dict.fromkeys(accuracies)),
-        "agreement": design.agreement,
-        "agreement_interval": None if design.held_out else list(design.accuracy.interval),
-        "recall": design.accuracy.recall,
-        "confusion": design.accuracy.confusion.tolist(),
-        "reference_recall": design.reference_accuracy.recall,
-        "reference_vectors": len(design.reference.vectors),
-        "reference_cell": found
-        and {"scaling": found.scaling.value, "C": found.best.value, "gamma": found.best.gamma},
-        "validated_loss": design.chosen.loss,
-        "kind": design.chosen.kind,
-        "vectors": len(model.vectors),
-        "dimensions": model.vectors.shape[1],
-        "vector_bits": model.vector_bits,
-        "weight_bits": model.weight_bits,
-        "target": design.request.target,
-        "table_bytes": design.chosen.table_bytes,
-        **(asdict(design.measurement) if design.measurement else unmeasured),
-        "precision": asdict(design.precision),
-        "noise": robustness_summary(design.robustness),
-        "snr": design.request.snr,
-        "adc_bits": design.request.adc_bits,
-        "noisy_accuracy": noisy,
-        "reference_noisy_accuracy": reference_noisy,
-        "more_data": more_data_summary(design.curve, len(design.training)),
-        "c_rows_checked": design.rows_checked,
-        "candidates": [
-            {
-                "kind": candidate.kind,
-                "vectors": len(candidate.model.vectors),
-                "features": len(candidate.model.encoder.features),
-                "vector_bits": candidate.model.vector_bits,
-                "table_bytes": candidate.table_bytes,
-                "flash_bytes": candidate.flash_bytes,
-                "counted_loss": candidate.counted_loss,
-                "loss": candidate.loss,
-                "keeps_small_classes": not candidate.lost_classes,
-                "chosen": candidate is design.chosen,
-            }
-            for candidate in sorted(design.candidates, key=lambda candidate: candidate.size)
-        ],
-        "notes": list(design.notes),
-    }
+    commonest = selection.training.class_counts.argmax()
+    tested = evidence.accuracy if evidence.held_out else None
+    reference = evidence.reference_accuracy if evidence.held_out else None
+    measured, noisy = evidence.measurement, evidence.noisy
+    cell = None
+    if search:
+        best = search.best
+        cell = ReferenceCell(scaling=search.scaling.value, C=best.value, gamma=best.gamma)
+    return Summary(
+        slimsvm=version("slimsvm"),
+        name=name,
+        hash=f"{model.hash:08X}",
+        seed=request.seed,
+        rows=len(data),
+        features=len(schema.features),
+        classes=[str(label) for label in schema.labels],
+        label_column=schema.label_column,
+        group_column=data.group_column,
+        ordered=data.ordered,
+        class_weight="balanced" if request.balanced else None,
+        feature_names=list(schema.features),
+        split=partition.kind.value,
+        split_description=partition.description,
+        training_rows=len(selection.training),
+        search_rows=search.rows if search else None,
+        test_rows=len(evidence.test),
+        test_groups=partition.test.present_groups,
+        seen_test_groups=list(partition.seen_groups),
+        seen_test_rows=partition.seen_rows,
+        test_accuracy=tested.value if tested else None,
+        test_interval=list(tested.interval) if tested else None,
+        test_balanced_accuracy=tested.balanced if tested else None,
+        recall=evidence.accuracy.recall,
+        confusion=evidence.accuracy.confusion.tolist(),
+        commonest_class=str(schema.labels[commonest]),
+        commonest_class_accuracy=float(np.mean(evidence.test.y == commonest)),
+        agreement=evidence.agreement,
+        agreement_interval=None if tested else list(evidence.accuracy.interval),
+        reference_accuracy=reference.value if reference else None,
+        reference_interval=list(reference.interval) if reference else None,
+        reference_balanced_accuracy=reference.balanced if reference else None,
+        reference_recall=evidence.reference_accuracy.recall,
+        reference_vectors=len(selection.reference.vectors),
+        reference_cell=cell,
+        kind=selection.chosen.kind.value,
+        vectors=len(model.vectors),
+        dimensions=model.vectors.shape[1],
+        vector_bits=model.vector_bits,
+        weight_bits=model.weight_bits,
+        used_features=[name for at, name in enumerate(schema.features) if at in used],
+        dropped_features=[name for at, name in enumerate(schema.features) if at not in used],
+        table_bytes=selection.chosen.cost.table_bytes,
+        validated_loss=selection.chosen.loss,
+        target=request.target,
+        compiler=measured.compiler if measured else None,
+        flags=measured.flags if measured else None,
+        flash_bytes=measured.flash_bytes if measured else None,
+        stack_bytes=measured.stack_bytes if measured else None,
+        instructions=measured.instructions if measured else None,
+        mean_instructions=measured.mean_instructions if measured else None,
+        rows_checked=measured.rows_checked if measured else None,
+        c_rows_checked=evidence.rows_checked,
+        precision=evidence.precision,
+        noise=robustness_summary(evidence.robustness),
+        snr=request.snr,
+        adc_bits=request.adc_bits,
+        noisy_accuracy=noisy.model if noisy else None,
+        reference_noisy_accuracy=noisy.reference if noisy else None,
+        more_data=more_data_summary(evidence.curve, len(selection.training)),
+        candidates=[CandidateSummary.of(each, selection.chosen) for each in evidence.candidates],
+        notes=list(evidence.notes),
+        files=files,
+    )

@@ -11,7 +11,7 @@ from slimsvm.data.read.clocks import ID_NAME, TIME_NAME
 from slimsvm.data.read.column import DATE_OR_TIME, FEWEST_TO_JUDGE
 from slimsvm.data.read.sources import GROUP_NAME, SOURCE_ID_NAME
 from slimsvm.data.read.table import LABEL_NAMES, Table
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 
 _THIN = "\N{NARROW NO-BREAK SPACE}"
 _MEASURE = rf"[(<>~$€£ -]*\d*[.,]\d+[^-/.:\d]*$|[-+]?[\d,.' \xa0{_THIN}]+[^\d\s]{{0,4}}$"
@@ -35,8 +35,8 @@ class Declared:
     """Columns of text, which may be sources or clocks."""
 
 
-def find_column(table: Table, given: str, option: str) -> str:
-    """The name of the column that an option gives by name, in any letter case, or by position."""
+def find_column(table: Table, given: str, keyword: str) -> str:
+    """The column that the option `keyword` gives by name, in any letter case, or by position."""
     names = table.names
     if given in names:
         return given
@@ -45,12 +45,12 @@ def find_column(table: Table, given: str, option: str) -> str:
     if given.isdecimal() and 1 <= int(given) <= len(names):
         return names[int(given) - 1]
     shown = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
-    raise InputError(f"{option} {given}: {table.path} has no such column. It has {shown}")
+    raise InputError(f"{option(keyword, given)}: {table.path} has no such column. It has {shown}")
 
 
-def option_for(table: Table, option: str, name: str) -> str:
+def option_for(table: Table, keyword: str, name: str) -> str:
     """The option as a user would give it for this column."""
-    return f"{option} {table.names.index(name) + 1}"
+    return option(keyword, table.names.index(name) + 1)
 
 
 def label_hint(table: Table, unlike: str) -> str:
@@ -60,7 +60,7 @@ def label_hint(table: Table, unlike: str) -> str:
         few = 1 < cells.nunique() <= min(_MOST_HINTED_CLASSES, len(cells) / 5)
         whole = cells.dtype.kind != "f" or np.all(cells % 1 == 0)
         if few and whole and name != unlike and not looks_like_a_reading(table, name):
-            return f" (perhaps {option_for(table, '--label', name)})"
+            return f" (perhaps {option_for(table, 'label', name)})"
     return ""
 
 
@@ -93,10 +93,10 @@ def names_a_source_or_clock(table: Table, name: str) -> bool:
 
 def declare(table: Table, options: ColumnOptions) -> Declared:
     """Apply the options, find the label, and tell columns of numbers from those of text."""
-    ignored = {find_column(table, name, "--ignore") for name in options.ignore}
-    forced = {find_column(table, name, "--feature") for name in options.feature}
-    label = find_column(table, options.label, "--label") if options.label else None
-    group = find_column(table, options.group, "--group") if options.group else None
+    ignored = {find_column(table, name, "ignore") for name in options.ignore}
+    forced = {find_column(table, name, "feature") for name in options.feature}
+    label = find_column(table, options.label, "label") if options.label else None
+    group = find_column(table, options.group, "group") if options.group else None
     taken = [*ignored, *forced, *filter(None, (label, group))]
     if twice := [name for name in taken if taken.count(name) > 1]:
         raise InputError(f"column {twice[0]!r} is given two roles")
@@ -122,10 +122,11 @@ def _default_label(free: list[str]) -> str:
     likely = [name for name in free if name.lower() in LABEL_NAMES]
     if len(likely) > 1:
         raise InputError(
-            f"both {likely[0]!r} and {likely[1]!r} could be the label: name one with --label"
+            f"both {likely[0]!r} and {likely[1]!r} could be the label: name one with "
+            f"{option('label')}"
         )
     if not free:
-        raise InputError("no column is left for the label: name it with --label")
+        raise InputError(f"no column is left for the label: name it with {option('label')}")
     return (likely or free)[-1]
 
 
@@ -157,7 +158,7 @@ def _holds_text(table: Table, name: str, may_be_the_label: bool) -> bool:
 
 def _not_numbers(table: Table, name: str) -> InputError:
     texts = table.parsed(table.sample[name])[1]
-    label, group, ignore = (option_for(table, o, name) for o in ("--label", "--group", "--ignore"))
+    label, group, ignore = (option_for(table, o, name) for o in ("label", "group", "ignore"))
     return InputError(
         f"column {name!r} of {table.path} holds text, such as {texts.iloc[0][:60]!r} in "
         f"{table.unit} {texts.index[0]}, and features must be numbers. Name it with {label} or "

@@ -17,7 +17,6 @@ from slimsvm.data.read.contents import Contents
 from slimsvm.data.read.formats import open_table
 from slimsvm.data.read.labels import (
     Labels,
-    class_indices,
     one_hot_classes,
     one_hot_columns,
     training_labels,
@@ -28,7 +27,8 @@ from slimsvm.data.read.rows import missing_note
 from slimsvm.data.read.sources import GROUP_NAME
 from slimsvm.data.read.table import LABEL_NAMES, Table
 from slimsvm.data.schema import Schema
-from slimsvm.errors import InputError
+from slimsvm.data.spelling import class_indices
+from slimsvm.errors import InputError, option
 from slimsvm.limits import MOST_FEATURES
 
 
@@ -116,7 +116,7 @@ def _read_matched(
 ) -> Dataset:
     if named_problem(path):
         data = read_dataset(path)
-        y = class_indices(path, ("0", "1"), schema.labels)[data.y]
+        y = class_indices(data.schema.labels, schema.labels, path)[data.y]
         return replace(data, schema=replace(data.schema, labels=schema.labels), y=y)
     table = open_table(path, options)
     features, places = match_columns(table, schema, options)
@@ -151,7 +151,7 @@ def _declare_matched(
     taken = set(features)
     rest = [name for name in table.names if name not in taken]
 
-    def here(column: str | None, option: str) -> list[str]:
+    def here(column: str | None, keyword: str) -> list[str]:
         """This file's column for one that is named, if it has it."""
         if column in places:
             found = places[column]
@@ -159,21 +159,21 @@ def _declare_matched(
             alike = (name for name in rest if name.casefold() == str(column).casefold())
             found = next(alike, "")
         else:
-            found = find_column(table, column, option) if column else ""
+            found = find_column(table, column, keyword) if column else ""
         return [found] if found in rest else []
 
     # A model trained here knows its label's name. An imported one does not.
-    labels = here(schema.label_column, "--label") if schema.label_column in schema.columns else []
-    labels = labels or here(options.label, "--label")
+    labels = here(schema.label_column, "label") if schema.label_column in schema.columns else []
+    labels = labels or here(options.label, "label")
     labels += [name for name in rest if table.named and name.lower() in LABEL_NAMES]
     if not (schema.columns and schema.named and table.named):
         labels += rest[-1:]
     if not labels:
-        raise InputError(f"{table.path} has no label column: name it with --label")
+        raise InputError(f"{table.path} has no label column: name it with {option('label')}")
 
-    groups = here(training.group_column if training else options.group, "--group")
+    groups = here(training.group_column if training else options.group, "group")
     group = next((name for name in groups if name != labels[0]), None)
-    ignored = {found for name in options.ignore for found in here(name, "--ignore")}
+    ignored = {found for name in options.ignore for found in here(name, "ignore")}
     others = [name for name in rest if name not in (labels[0], group, *ignored)]
     texts = [name for name in others if table.sample[name].dtype.kind not in "iufb"]
     numbers = [*features, *(name for name in others if name not in texts)]
@@ -188,5 +188,5 @@ def _matched_labels(contents: Contents, declared: Declared, schema: Schema) -> L
         hot, names = one_hot_classes(contents, one_hot)
         if len(schema.labels) > 2 or not contents.table.named or {*names} <= {*schema.labels}:
             codes, texts = hot, names
-    y = class_indices(contents.table.path, texts, schema.labels)[codes]
+    y = class_indices(texts, schema.labels, contents.table.path)[codes]
     return Labels(y, tuple(map(str, schema.labels)), spent=tuple(one_hot))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import difflib
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -20,14 +19,13 @@ from slimsvm.data.read.columns import (
 )
 from slimsvm.data.read.contents import Contents
 from slimsvm.data.read.table import Table, is_number
-from slimsvm.data.schema import Label
-from slimsvm.errors import InputError
+from slimsvm.data.spelling import meaning
+from slimsvm.errors import InputError, option
 from slimsvm.limits import MOST_CLASSES
 from slimsvm.runtime.arrays import Ints
 
 NO_LABEL = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL")
 """What programs write for a missing value. "None" is as often a class."""
-_TRUTH = {"false": 0, "true": 1}
 _MANY_CLASSES = 20
 _SLIP_ROWS, _SLIP_SHARE, _SLIP_LIKENESS = 2, 0.1, 0.75
 """A label with so few rows, and so small a share of one that is spelled so alike, is a slip."""
@@ -68,8 +66,7 @@ def one_hot_columns(
 ) -> list[str]:
     """The label and its adjacent `numbers`, if they hold exactly one 1 in each row; else none."""
     column = contents.columns[label]
-    texts = [text.lower() for text in column.texts or ()]
-    bits = [float(text) if is_number(text) else _TRUTH.get(text) for text in texts]
+    bits = [meaning(text) for text in column.texts or ()]
     if not {*bits} <= {0, 1} or len(column.values) < fewest_rows:
         return []
     names, usable = contents.table.names, set(numbers)
@@ -107,22 +104,6 @@ def one_hot_classes(contents: Contents, columns: list[str]) -> tuple[Ints, tuple
     return y, tuple(names[at] for at in present)
 
 
-def class_indices(path: Path, texts: tuple[str, ...], labels: tuple[Label, ...]) -> Ints:
-    """For each text of a test file, its class. "1.0" finds "1", and "TRUE" a model's True."""
-
-    def value(text: str) -> object:
-        return float(text) if is_number(text) else _TRUTH.get(text.lower(), text)
-
-    known = {value(str(label).strip()): at for at, label in enumerate(labels)}
-    known |= {str(label): at for at, label in enumerate(labels)}
-    classes = [known.get(text, known.get(value(text))) for text in texts]
-    if None in classes:
-        raise InputError(
-            f"{path} has the label {texts[classes.index(None)]!r}, which no training row has"
-        )
-    return np.array(classes)
-
-
 def _check_guess(table: Table, column: str, names: tuple[str, ...]) -> None:
     """The last column is the label only if nothing says that it is something else."""
     if names_a_source_or_clock(table, column):
@@ -135,7 +116,7 @@ def _check_guess(table: Table, column: str, names: tuple[str, ...]) -> None:
         return
     raise InputError(
         f"{table.path} may have no label: its last column, {column!r}, {doubt}. If that is the "
-        f"label, say so with {option_for(table, '--label', column)}. Else name another column"
+        f"label, say so with {option_for(table, 'label', column)}. Else name another column"
         f"{label_hint(table, column)}, or add one for the label"
     )
 
@@ -144,7 +125,7 @@ def _check_count(table: Table, column: str, y: Ints, names: tuple[str, ...]) -> 
     if len(names) == 1:
         raise InputError(
             f"every row of {table.path} has the label {names[0]!r} in column {column!r}: "
-            "a classifier needs two classes, or another column as --label"
+            f"a classifier needs two classes, or another column as {option('label')}"
         )
     values = [name.replace(",", ".") for name in names]
     numeric = all(map(is_number, values))
@@ -156,7 +137,7 @@ def _check_count(table: Table, column: str, y: Ints, names: tuple[str, ...]) -> 
         raise InputError(
             f"column {column!r} of {table.path} has {len(names):,} values in {len(y):,} rows, too "
             f"many for classes (at most {MOST_CLASSES}, with several rows each). If it is not the "
-            f"label, name that column with --label{label_hint(table, column)}"
+            f"label, name that column with {option('label')}{label_hint(table, column)}"
         )
 
 
@@ -173,7 +154,7 @@ def _check_spelling(contents: Contents, column: str, y: Ints, names: tuple[str, 
         raise InputError(
             f"{contents.place(np.argmax(y == number))}: the label {name!r} in column {column!r} "
             f"{doubt}. Correct or remove the rows that have it ({counts[name]:,}), or give "
-            "--exact-labels if it is a class"
+            f"{option('exact_labels', True)} if it is a class"
         )
 
 

@@ -17,7 +17,7 @@ from slimsvm.data.read.sources import (
     is_fixed_by_class,
     tell_the_label,
 )
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 from slimsvm.runtime.arrays import Floats, Ints
 
 EDGE_COLUMNS = 16
@@ -102,21 +102,21 @@ class _Judge:
 
     def _leave_out(self, columns: list[Column], what: str) -> None:
         for column in columns:
-            keep = " (--feature keeps it)" if column.texts is None else ""
+            keep = f" ({option('feature')} keeps it)" if column.texts is None else ""
             self.found.left_out[column.name] = f"{what}: left out{keep}"
         self.open = [column for column in self.open if column.name not in self.found.left_out]
 
     def _ask(self, column: Column, doubt: str, may_group: bool = False) -> InputError:
-        choices = {"--group": "names the rows' source"} if may_group else {}
+        choices = {"group": "names the rows' source"} if may_group else {}
         if column.texts is None:
-            choices["--feature"] = "is a reading that the chip will have"
+            choices["feature"] = "is a reading that the chip will have"
         cases = [
-            f"{option_for(self.table, option, column.name)} if it {case}, "
-            for option, case in choices.items()
+            f"{option_for(self.table, keyword, column.name)} if it {case}, "
+            for keyword, case in choices.items()
         ]
         return InputError(
             f"column {column.name!r} of {self.table.path} {doubt}. Give {''.join(cases)}"
-            f"or {option_for(self.table, '--ignore', column.name)} to leave it out"
+            f"or {option_for(self.table, 'ignore', column.name)} to leave it out"
         )
 
     def _take_label_copies(self) -> None:
@@ -192,8 +192,8 @@ class _Judge:
             raise InputError(
                 f"both {first!r} and {second!r} of {self.table.path} name the rows' source, and "
                 "neither lies within the other. Name the one that will be new in use, with "
-                f"{option_for(self.table, '--group', first)} or "
-                f"{option_for(self.table, '--group', second)}"
+                f"{option_for(self.table, 'group', first)} or "
+                f"{option_for(self.table, 'group', second)}"
             )
         if chosen:
             self.found.group = chosen[0]

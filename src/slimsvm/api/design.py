@@ -1,0 +1,140 @@
+"""The main verb."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from slimsvm.api.inputs import Model, PathLike
+from slimsvm.api.job import DesignJob
+from slimsvm.data.dataset import Dataset
+from slimsvm.data.options import ColumnOptions
+from slimsvm.designer.request import Request, parse_bytes
+from slimsvm.errors import InputError, option
+from slimsvm.runtime.cluster import connect
+
+if TYPE_CHECKING:
+    from slimsvm.api.result import Design
+
+
+def design(
+    data: PathLike | Dataset,
+    test: PathLike | Dataset | None = None,
+    given: PathLike | Model | Any = None,
+    *,
+    max_loss: float | None = None,
+    flash: int | str | None = None,
+    max_vectors: int | None = None,
+    max_instructions: int | None = None,
+    target: str = "cortex-m0",
+    class_weight: str | None = None,
+    snr: float | None = None,
+    adc_bits: int | None = None,
+    seed: int = 0,
+    label: str | int | None = None,
+    group: str | int | None = None,
+    ignore: Sequence[str | int] = (),
+    feature: Sequence[str | int] = (),
+    ordered: bool = False,
+    independent: bool = False,
+    exact_labels: bool = False,
+    encoding: str | None = None,
+    skip_bad_lines: bool = False,
+    scale_file: PathLike | None = None,
+    name: str = "model",
+    out: PathLike | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Design:
+    """Design the smallest integer classifier that keeps the accuracy, and test it.
+
+    This is `slimsvm design`: the same rows and options give the same model.
+
+    Parameters
+    ----------
+    data : A file, "example:NAME", or a Dataset such as `Dataset.from_arrays(X, y, groups)`, where X
+        is [row, feature] in raw units.
+    test : Test rows, in the same forms. By default a quarter of `data` is held out, so that no
+        subject, recording or copy is on both sides.
+    given : A model to shrink, in place of the SVM that is otherwise tuned: a slimsvm or LIBSVM
+        file, a slimsvm model, or a fitted scikit-learn SVM or pipeline.
+    max_loss : Percentage points of validated accuracy to give up. By default 0.5, or any under a
+        budget.
+    flash, max_vectors, max_instructions : Budgets. With any, the result is the most accurate model
+        inside all of them. `flash` is in bytes, or text such as "2kB".
+    target : Where costs are measured: "cortex-m0", "cortex-m4", "rv32" or "atmega328p".
+    class_weight : "balanced" counts every class equally, however few its rows.
+    snr, adc_bits : Train and choose for so much added noise, in dB, or for so coarse an ADC.
+    seed : For the splits and the fits.
+    label, group : A file's column for the class, and one whose rows are never parted. Columns go by
+        name, or by position from 1. By default both are found from the file.
+    ignore, feature : Columns to leave out, and columns to keep whatever they look like.
+    ordered, independent : The rows are a recording, to be split in blocks; or independent draws, to
+        be split at random. By default that is found from the rows.
+    exact_labels : Every spelling of a label is a class, also NA, or IDLE beside idle.
+    encoding, skip_bad_lines : A text file's encoding; and whether to leave out damaged lines.
+    scale_file : svm-scale's ranges, for a given LIBSVM file.
+    name : Starts every C name and file name.
+    out : A folder to write, which is checked before the work starts. By default none is written.
+    jobs, scheduler : How many cores to use, by default all; or a Dask scheduler's address. Neither
+        changes the result.
+
+    Returns
+    -------
+    A Design, with `.model`, `.summary` and `.write(folder)`.
+
+    Raises
+    ------
+    InputError : The input cannot be used, or leaves a question that an option must settle.
+    BudgetError : No model meets the budgets. The message gives the nearest miss.
+
+    Examples
+    --------
+    >>> result = slimsvm.design("imu.csv", group="subject", flash="2kB")
+    >>> result.summary.test_accuracy, result.summary.flash_bytes
+    >>> result.write("firmware")
+    """
+    if class_weight not in (None, "balanced"):
+        raise InputError(f"{option('class_weight')} must be 'balanced', not {class_weight!r}")
+    request = Request(
+        max_loss=max_loss,
+        flash=parse_bytes(flash),
+        max_vectors=max_vectors,
+        max_instructions=max_instructions,
+        target=target,
+        balanced=class_weight is not None,
+        snr=snr,
+        adc_bits=adc_bits,
+        seed=seed,
+    )
+    columns = ColumnOptions(
+        label=None if label is None else str(label),
+        group=None if group is None else str(group),
+        ignore=_names(ignore),
+        feature=_names(feature),
+        ordered=ordered,
+        independent=independent,
+        exact_labels=exact_labels,
+        encoding=encoding,
+        skip_bad_lines=skip_bad_lines,
+    )
+    job = DesignJob.prepare(
+        data,
+        test,
+        given,
+        request=request,
+        columns=columns,
+        scale_file=scale_file,
+        name=name,
+        out=out,
+    )
+    with connect(scheduler, jobs) as workers:
+        result = job.run(workers)
+    if out is not None:
+        result.write(out)
+    return result
+
+
+def _names(columns: Sequence[str | int] | int) -> list[str]:
+    """One column may be given without a list."""
+    return [str(columns)] if isinstance(columns, str | int) else [str(each) for each in columns]

@@ -1,0 +1,28 @@
+"""The forms in which the public verbs take rows and models."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from slimsvm.errors import InputError, option
+from slimsvm.importers.files import open_model
+from slimsvm.model.integer_model import IntegerModel
+from slimsvm.model.kernel_model import KernelModel
+
+PathLike = str | os.PathLike[str]
+Model = KernelModel | IntegerModel
+
+
+def as_model(model: PathLike | Model | Any, scale_file: PathLike | None = None) -> Model:
+    """A model, from itself, from its file, or from a fitted scikit-learn estimator."""
+    if isinstance(model, str | os.PathLike):
+        return open_model(Path(model), None if scale_file is None else Path(scale_file))
+    if scale_file is not None:
+        raise InputError(f"{option('scale_file')} goes with the file of a LIBSVM model")
+    if isinstance(model, KernelModel | IntegerModel):
+        return model
+    from slimsvm.importers.scikit import from_sklearn  # slow to import
+
+    return from_sklearn(model)

@@ -1,0 +1,144 @@
+"""Out-of-fold scores: what each candidate, made again without a row, says of that row."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from slimsvm.data.dataset import Dataset
+from slimsvm.data.splits import folds
+from slimsvm.designer.candidates import Built, GridRecipe
+from slimsvm.designer.teacher import Teacher
+from slimsvm.lower.rounding import lower, training_range
+from slimsvm.model.integer_model import IntegerModel
+from slimsvm.model.kernel_model import KernelModel
+from slimsvm.runtime.arrays import Floats, Ints, Split
+from slimsvm.runtime.parallel import Workers
+from slimsvm.shrink.chain import Recipe, Shrinker
+from slimsvm.shrink.distillation import class_margins, prepare
+
+FOLDS = 5
+FEW_ROWS = 1000
+"""Fewer rows are validated twice, in other folds."""
+VALIDATION_ROWS = 5000
+"""Folds are added until this many rows are validated, or all are."""
+MOST_FOLD_ROWS = 25_000
+NOISY_ROWS, MOST_NOISY_DRAWS = 1000, 10
+"""A fold's rows are each given several draws of the noise, up to about this many rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """What one model says of some rows."""
+
+    answers: Ints
+    """[row] the model's own decision, ties and all."""
+    margins: Floats
+    """[row, class] each class's score against its strongest rival. The unit is the median of the
+    winning margins, so that the scores of several folds can be pooled."""
+
+    @classmethod
+    def of(cls, model: KernelModel | IntegerModel, X: Floats) -> Scores:
+        """For readings X, [row, feature]."""
+        source = model.source if isinstance(model, IntegerModel) else model
+
+        def of_batch(rows: Floats) -> Floats:
+            scores = model.score_batch(rows)
+            margins = class_margins(source, np.asarray(scores, np.float64))
+            return np.column_stack([model.rule.decide(scores), margins])
+
+        table = model.in_batches(of_batch, X)
+        margins = table[:, 1:]
+        unit = np.median(np.abs(margins.max(axis=1))) or 1.0
+        return cls(table[:, 0].astype(np.intp), (margins / unit).astype(np.float32))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Scores]) -> Scores:
+        """Those of several folds, one after another."""
+        answers = np.concatenate([part.answers for part in parts])
+        return cls(answers, np.concatenate([part.margins for part in parts]))
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """With repeated folds, or several draws of noise, a row comes up more than once."""
+
+    rows: Ints
+    """Indices into the training rows."""
+    reference: Scores
+    candidates: tuple[Scores, ...]
+
+
+def validation_splits(training: Dataset, seed: int) -> list[Split]:
+    """New folds: on those of the search, the reference is the luckiest of many cells."""
+    random = np.random.default_rng([seed, 1])
+    splits = folds(training, FOLDS, 2 if len(training) < FEW_ROWS else 1, random)
+    if training.groups is not None and len(training) <= 10 * VALIDATION_ROWS:
+        return splits  # groups differ, so every one counts
+    validated = np.cumsum([len(test) for _, test in splits])
+    enough = int(np.searchsorted(validated, VALIDATION_ROWS)) + 1
+    return splits[: max(2, enough)]
+
+
+def validate(
+    training: Dataset, teacher: Teacher, built: Sequence[Built], seed: int, workers: Workers
+) -> Validation:
+    """Each fold gets its own scaler, reference SVM, made-up rows, features and vectors."""
+    recipes = [candidate.recipe for candidate in built]
+
+    def in_fold(task: tuple[int, Split]) -> Validation:
+        number, (train, held) = task
+        random = np.random.default_rng([seed, number])
+        held = _rows_to_score(training, held, random)
+        X = training.take(held).observed(random).X
+        reference, models = _rebuilt(
+            training.take(train), teacher, recipes, random, seed=seed + number, workers=workers
+        )
+        scores = tuple(Scores.of(model, X) for model in models)
+        return Validation(held, Scores.of(reference, X), scores)
+
+    tasks = list(enumerate(validation_splits(training, seed)))
+    parts = workers.spread(in_fold, tasks, "Validating")
+    by_candidate = zip(*(part.candidates for part in parts), strict=True)
+    return Validation(
+        rows=np.concatenate([part.rows for part in parts]),
+        reference=Scores.joined([part.reference for part in parts]),
+        candidates=tuple(map(Scores.joined, by_candidate)),
+    )
+
+
+def _rows_to_score(training: Dataset, held: Ints, random: np.random.Generator) -> Ints:
+    if len(held) > MOST_FOLD_ROWS:
+        held = np.sort(random.choice(held, MOST_FOLD_ROWS, replace=False))
+    if training.noise:
+        held = np.tile(held, int(np.clip(NOISY_ROWS // len(held), 1, MOST_NOISY_DRAWS)))
+    return held
+
+
+def _rebuilt(
+    data: Dataset,
+    teacher: Teacher,
+    recipes: Sequence[Recipe | GridRecipe],
+    random: np.random.Generator,
+    *,
+    seed: int,
+    workers: Workers,
+) -> tuple[KernelModel, list[KernelModel | IntegerModel]]:
+    """The reference, and a model for each recipe, from a fold's training rows."""
+    ends = np.array(training_range(data.observed(random).X))
+    svms = teacher.in_fold(data, random, workers)
+    reference = svms[0]
+    student_map = teacher.student_map(reference, data)
+    examples = prepare(reference, data, random, student_map, fidelity=teacher.fidelity)
+    to_shrink = [recipe for recipe in recipes if isinstance(recipe, Recipe)]
+    shrunk = Shrinker(examples, seed, workers).replay(to_shrink)
+
+    def model_for(recipe: Recipe | GridRecipe) -> KernelModel | IntegerModel:
+        if isinstance(recipe, Recipe):
+            return lower(shrunk[recipe].model, shrunk[recipe].widths, ends)
+        svm = svms[recipe.number]
+        return lower(svm, recipe.widths, ends) if recipe.widths else svm
+
+    return reference, [model_for(recipe) for recipe in recipes]
