@@ -12,21 +12,22 @@ from slimsvm.runtime.parallel import Workers
 from slimsvm.shrink import fitting
 from slimsvm.shrink.chain import Shrinker
 from slimsvm.shrink.distillation import prepare
+from slimsvm.shrink.initial import first_network
 from slimsvm.shrink.network import Shape
-from slimsvm.shrink.pruning import first_network, reshaped
+from slimsvm.shrink.pruning import pruned
 from slimsvm.train.landscape import Cell
 from slimsvm.train.scaling import Scaling
 from slimsvm.tuning.fitting import fit_cell
 
 
-def lessons_for(X, y, gamma=0.1):
+def examples_for(X, y, gamma=0.1):
     data, random = dataset(X, y), np.random.default_rng(0)
     reference = fit_cell(data, Scaling.CLIPPED, Cell(4.0, gamma, 0, 0), random, Workers())
     return prepare(reference, data, random)
 
 
 def summed_loss(network, rows, targets):
-    scores = network.kernel(rows) @ network.weights + network.bias
+    scores = network.scores(rows)
     every = np.pad(scores, ((0, 0), (int(scores.shape[1] == 1), 0)))
     return np.sum(logsumexp(every, axis=1) - (scores * targets).sum(axis=1))
 
@@ -34,10 +35,13 @@ def summed_loss(network, rows, targets):
 @pytest.mark.parametrize("rank", [0, 3])
 @pytest.mark.parametrize("classes", [2, 5])
 def test_gradients_match_finite_differences(classes, rank):
-    lessons = lessons_for(*blobs(200, 19, classes, apart=0.5))
-    network = reshaped(first_network(lessons, 9), Shape(7, 18, rank), lessons)
-    network = replace(network, limit=network.limit * 0.47, reach=0.3 if rank else network.reach)
-    session, batch = fitting._Session(network, lessons), lessons.sample(64)
+    examples = examples_for(*blobs(200, 19, classes, apart=0.5))
+    network = pruned(first_network(examples, 9), Shape(7, 18, rank), examples)
+    network = replace(
+        network, limit=network.limit * 0.47, point_limit=0.3 if rank else network.point_limit
+    )
+    session = fitting._Session(network, examples)
+    batch = examples.sample(64)
     loss = session.run(np.zeros(1, np.intp), np.zeros(0), np.zeros(18))
     assert loss == pytest.approx(summed_loss(network, *batch), rel=1e-4)
     for name, gradient in fitting._fields(network, session.gradient).items():
@@ -53,7 +57,7 @@ def test_gradients_match_finite_differences(classes, rank):
 def test_noise_features_go_first_and_rounded_models_lower_exactly():
     X = np.random.default_rng(0).normal(size=(800, 12))
     y = (X[:, 3] ** 2 + X[:, 8] ** 2 > 1.4).astype(int)
-    shrinker = Shrinker(lessons_for(X, y), 0, Workers())
+    shrinker = Shrinker(examples_for(X, y), 0, Workers())
     links = shrinker.explore(False, None)
     link = next(link for link in links if link[1].shape.features == 2)
     assert link[1].features.tolist() == [3, 8]

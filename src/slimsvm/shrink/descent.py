@@ -1,6 +1,6 @@
 """Minibatch Adam on a Gaussian network, with its parameters rounded in the forward pass.
 
-    c = clip(gain u, +-limit)        z = clip(P c, +-reach), or c without a projection
+    c = clip(gain u, +-limit)        z = clip(P c, +-point_limit), or c without a projection
     k_v = exp(-|z - V_v|^2)          s = W' k + bias
 
 The loss is the cross-entropy of softmax(s) against soft targets; one score stands for two classes,
@@ -33,10 +33,25 @@ from slimsvm.runtime.simd import (
 )
 
 BATCH = 64
+"""Rows in one step."""
+TILE = 4
+"""Rows of a matrix product that are computed together."""
+LEAST_LOG = -20.0
+"""The floor on the logarithm of a kernel value, and of a class's odds against the likeliest."""
+
+MEAN_KEPT, MEAN_GAINED = 0.9, 0.1
+"""Adam's beta 1, and its complement."""
+SQUARE_KEPT, SQUARE_GAINED = 0.99, 0.01
+"""Adam's beta 2, and its complement."""
+ADAM_EPSILON = 1e-6
+TINY_GRADIENT = 1e-12
+"""Added to every gradient, so that no moment decays into the slow subnormal numbers."""
+OVERSHOOT = 0.45
+"""In steps of the grid: how far past the end of its range an unrounded parameter may go."""
 
 
 class Parameters(NamedTuple):
-    """Views of one flat array. Rows are padded to a multiple of 4, and columns to whole vectors."""
+    """Views of one flat array. Rows are padded to whole tiles, and columns to whole vectors."""
 
     flat: Floats
     gain: Floats  # [feature]
@@ -48,12 +63,12 @@ class Parameters(NamedTuple):
 
 
 class Schedule(NamedTuple):
-    """One entry for each of the flat parameters."""
+    """How Adam moves the flat parameters, with one entry for each."""
 
-    rate: Floats
-    decay: Floats
+    rate: Floats  # the learning rate
+    decay: Floats  # the weight decay
     step: Floats  # of the number grid; 0 leaves the parameter unrounded
-    low: Floats
+    low: Floats  # the ends of its range
     high: Floats
     mean: Floats  # Adam's running moments
     square: Floats
@@ -73,12 +88,14 @@ class Activations(NamedTuple):
 
 
 class Task(NamedTuple):
+    """The distillation set, and the network's sizes without their padding."""
+
     rows: Floats  # [batch, feature, BATCH]
     targets: Floats  # [batch, score, BATCH]
     features: Ints  # which of them the network reads
     dimensions: int
     vectors: int
-    reach: float
+    point_limit: float
 
 
 @inner
@@ -87,11 +104,12 @@ def _product(
 ) -> None:
     """out = a @ b, or a.T @ b if `turn`, in tiles of four rows by one vector."""
     down, along = (1, a.shape[1]) if turn else (a.shape[1], 1)
-    for i in range(0, rows, 4):
+    for i in range(0, rows, TILE):
         for j in range(0, columns, LANES):
             s0 = s1 = s2 = s3 = singles(0.0)
             for t in range(terms):
-                row, at = load(b, t * b.shape[1] + j), i * down + t * along
+                row = load(b, t * b.shape[1] + j)
+                at = i * down + t * along
                 s0 = row * splat(a, at) + s0
                 s1 = row * splat(a, at + down) + s1
                 s2 = row * splat(a, at + 2 * down) + s2
@@ -113,17 +131,23 @@ def _over_batch(out: Floats, a: Floats, rows: int, b: Floats, columns: int, turn
 
 @inner
 def _forward(task: Task, batch: int, p: Parameters, act: Activations) -> None:
-    features, scores = len(task.features), task.targets.shape[1]
+    """Fill the codes, points, kernel values and scores of a batch. The scores lack their bias."""
+    features = len(task.features)
+    scores = task.targets.shape[1]
     for j in range(features):
         at = (batch * task.rows.shape[1] + task.features[j]) * BATCH
         for b in range(0, BATCH, LANES):
             scaled = load(task.rows, at + b) * p.gain[j]
             store(act.codes, j * BATCH + b, maximum(minimum(scaled, p.limit[j]), -p.limit[j]))
-    width, plain, turn = variable(BATCH), variable(0), variable(1)
+    width = variable(BATCH)
+    plain, turn = variable(0), variable(1)
     if len(p.matrix):
         _product(act.points, p.matrix, plain, act.codes, task.dimensions, features, width)
         for at in range(0, task.dimensions * BATCH, LANES):
-            store(act.points, at, maximum(minimum(load(act.points, at), task.reach), -task.reach))
+            capped = minimum(load(act.points, at), task.point_limit)
+            store(act.points, at, maximum(capped, -task.point_limit))
+
+    # -|z - V|^2 = 2 z.V - |z|^2 - |V|^2
     _product(act.kernel, p.vectors, plain, act.points, task.vectors, task.dimensions, width)
     for b in range(0, BATCH, LANES):
         norm = singles(0.0)
@@ -138,14 +162,16 @@ def _forward(task: Task, batch: int, p: Parameters, act: Activations) -> None:
         own = total(squares)
         for b in range(0, BATCH, LANES):
             exponent = load(act.kernel, v * BATCH + b) * 2.0 - load(act.turned, b) - own
-            store(act.kernel, v * BATCH + b, exp_minus(maximum(minimum(exponent, 0.0), -20.0), 0.0))
+            exponent = maximum(minimum(exponent, 0.0), LEAST_LOG)
+            store(act.kernel, v * BATCH + b, exp_minus(exponent, 0.0))
     _product(act.scores, p.weights, turn, act.kernel, scores, task.vectors, width)
 
 
 @inner
 def _score_slopes(task: Task, batch: int, p: Parameters, act: Activations, measure: bool) -> float:
     """Turn the scores into the loss's slopes. Returns the summed loss, if asked to measure it."""
-    scores, loss = task.targets.shape[1], 0.0
+    scores = task.targets.shape[1]
+    loss = 0.0
     for b in range(0, BATCH, LANES):
         top = singles(0.0 if scores == 1 else -np.inf)
         for s in range(scores):
@@ -155,7 +181,7 @@ def _score_slopes(task: Task, batch: int, p: Parameters, act: Activations, measu
         for s in range(scores):
             score = load(act.scores, s * BATCH + b) + p.bias[s]
             fit = fit - score * load(task.targets, (batch * scores + s) * BATCH + b)
-            odds = exp_minus(maximum(score - top, -20.0), 0.0)
+            odds = exp_minus(maximum(score - top, LEAST_LOG), 0.0)
             store(act.scores, s * BATCH + b, odds)
             sums = sums + odds
         for s in range(scores):
@@ -171,8 +197,12 @@ def _score_slopes(task: Task, batch: int, p: Parameters, act: Activations, measu
 
 @inner
 def _backward(task: Task, batch: int, p: Parameters, act: Activations, g: Parameters) -> None:
-    features, scores, dimensions = len(task.features), task.targets.shape[1], task.dimensions
-    width, plain, turn = variable(BATCH), variable(0), variable(1)
+    """Fill the gradient `g`, once `_score_slopes` has turned the scores into slopes."""
+    features = len(task.features)
+    scores = task.targets.shape[1]
+    dimensions = task.dimensions
+    width = variable(BATCH)
+    plain, turn = variable(0), variable(1)
     _over_batch(g.weights, act.kernel, task.vectors, act.scores, scores, act.turned)
     for s in range(scores):
         sums = singles(0.0)
@@ -194,7 +224,7 @@ def _backward(task: Task, batch: int, p: Parameters, act: Activations, g: Parame
         for at in range(v * p.vectors.shape[1], v * p.vectors.shape[1] + dimensions, LANES):
             store(g.vectors, at, load(g.vectors, at) - load(p.vectors, at) * pull)
     _product(act.point_slope, p.vectors, turn, t, dimensions, task.vectors, width)
-    reach = task.reach if len(p.matrix) else np.inf
+    point_limit = task.point_limit if len(p.matrix) else np.inf
     for b in range(0, BATCH, LANES):
         sums = singles(0.0)
         for v in range(task.vectors):
@@ -202,19 +232,23 @@ def _backward(task: Task, batch: int, p: Parameters, act: Activations, g: Parame
         for at in range(b, dimensions * BATCH, BATCH):
             z = load(act.points, at)
             slope = load(act.point_slope, at) - z * sums
-            store(act.point_slope, at, where_greater(reach, maximum(z, 0.0 - z), slope, 0.0))
+            store(act.point_slope, at, where_greater(point_limit, maximum(z, 0.0 - z), slope, 0.0))
 
     if len(p.matrix):
         _over_batch(g.matrix, act.point_slope, dimensions, act.codes, features, act.turned)
         _product(act.code_slope, p.matrix, turn, act.point_slope, features, dimensions, width)
     for j in range(features):
         at = (batch * task.rows.shape[1] + task.features[j]) * BATCH
+        # A code moves with its gain where it is not clipped, and with its limit where it is.
         inside, clipped = singles(0.0), singles(0.0)
         for b in range(0, BATCH, LANES):
-            c, slope = load(act.codes, j * BATCH + b), load(act.code_slope, j * BATCH + b)
+            c = load(act.codes, j * BATCH + b)
+            slope = load(act.code_slope, j * BATCH + b)
             free = where_greater(p.limit[j], maximum(c, 0.0 - c), slope, 0.0)
-            inside, clipped = free * load(task.rows, at + b) + inside, (slope - free) * c + clipped
-        g.gain[j], g.limit[j] = total(inside), total(clipped) / p.limit[j]
+            inside = free * load(task.rows, at + b) + inside
+            clipped = (slope - free) * c + clipped
+        g.gain[j] = total(inside)
+        g.limit[j] = total(clipped) / p.limit[j]
 
 
 @compiled
@@ -233,9 +267,11 @@ def run(
 
     With no paces, nothing moves: the summed loss is returned, and `saliency` gains, for each
     feature, the squares of the first-order changes in the loss if it were set to its centre.
+    `exact` holds the unrounded flat parameters, and `rounded` gets those that the last batch saw.
     """
     rate, decay, step, low, high, mean, square = schedule
-    loss, learning = 0.0, len(paces) > 0
+    learning = len(paces) > 0
+    loss = 0.0
     for number, batch in enumerate(order):
         if learning or number == 0:
             for i in range(len(exact)):
@@ -252,12 +288,13 @@ def run(
         if learning:
             for i in range(0, len(exact), LANES):
                 value = load(exact, i)
-                g = load(gradient.flat, i) + load(decay, i) * value + 1e-12
-                m, s = load(mean, i) * 0.9 + g * 0.1, load(square, i) * 0.99 + g * g * 0.01
+                g = load(gradient.flat, i) + load(decay, i) * value + TINY_GRADIENT
+                m = load(mean, i) * MEAN_KEPT + g * MEAN_GAINED
+                s = load(square, i) * SQUARE_KEPT + g * g * SQUARE_GAINED
                 store(mean, i, m)
                 store(square, i, s)
-                value = value - load(rate, i) * paces[number] * m / (square_root(s) + 1e-6)
-                slack = load(step, i) * 0.45
+                value = value - load(rate, i) * paces[number] * m / (square_root(s) + ADAM_EPSILON)
+                slack = load(step, i) * OVERSHOOT
                 value = minimum(maximum(value, load(low, i) - slack), load(high, i) + slack)
                 store(exact, i, value)
     return loss

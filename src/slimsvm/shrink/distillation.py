@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -12,10 +13,15 @@ from slimsvm.model.decision import RuleKind
 from slimsvm.model.input_map import InputMap, expand
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.shrink.augmentation import group_shifts, interpolated_rows
 from slimsvm.shrink.descent import BATCH
+from slimsvm.shrink.quota import Quota
 
-FEWEST_MADE_UP, MOST_MADE_UP = 6000, 60_000
+MADE_UP_PER_REAL = 2
+FEWEST_MADE_UP = 6000
+MOST_MADE_UP = 60_000
 NOISY_ROWS = 16_000
+"""Rows that get noise are repeated up to this many, so that no one draw of it is learnt."""
 RARE_SHARE = 0.1
 """A class is drawn at least this often, relative to an even share, however few rows it has."""
 LABEL_TRUST = 0.75
@@ -23,6 +29,11 @@ LABEL_TRUST = 0.75
 TYPICAL_LOGIT = 5.0
 """The log-odds that the reference's median margin stands for."""
 QUOTA_ROWS = 20_000
+"""The most rows on which the reference's answers are counted."""
+SAMPLE_ROWS = 3000
+"""Enough of the examples for a least-squares fit or a clustering."""
+LEAST_MARGIN = 1e-12
+"""Added to the median margin, which is 0 if the reference ties on most rows."""
 
 
 class Fidelity(Enum):
@@ -37,18 +48,11 @@ class Fidelity(Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Quota:
-    """How often the reference predicts each class on real rows."""
-
-    rows: Floats
-    """[row, feature], through the small model's input map."""
-    counts: Ints
-    """[class]"""
-
-
-@dataclass(frozen=True, eq=False)
 class DistillationSet:
+    """The examples that a small model is fitted to: shuffled batches of rows with soft targets."""
+
     reference: KernelModel
+    """The teacher, whose opinion the targets hold."""
     input_map: InputMap
     """The small model's, before its gains. It has no matrix, and the reference's knees."""
     rows: Floats
@@ -56,25 +60,36 @@ class DistillationSet:
     targets: Floats
     """[batch, score, BATCH] class probabilities; for two classes, the second's."""
     real_rows: int
+    """How many training rows there were, before any was repeated or made up."""
     quota: Quota | None = None
+    """Only with `Fidelity.SHARES`."""
 
     def sample(self, count: int) -> tuple[Floats, Floats]:
-        """The first rows and their targets, each [row, ...]. The order is random."""
-        batches = -(-count // BATCH)
-        rows, targets = (
-            np.concatenate(array[:batches], axis=1).T.astype(np.float64)
-            for array in (self.rows, self.targets)
-        )
-        return rows, targets
+        """Rows [row, feature] and targets [row, score] of the first batches that hold `count`.
+
+        The batches are shuffled, so this is a random sample, and the same one at every call.
+        """
+        batches = math.ceil(count / BATCH)
+        return _unbatched(self.rows[:batches]), _unbatched(self.targets[:batches])
+
+
+def _batched(array: Floats, order: Ints) -> Floats:
+    """[row, column] as float32 [batch, column, BATCH], with `order` [batch, BATCH] the rows."""
+    return np.ascontiguousarray(array.astype(np.float32)[order].transpose(0, 2, 1))
+
+
+def _unbatched(batches: Floats) -> Floats:
+    return np.concatenate(batches, axis=1).T.astype(np.float64)
 
 
 def class_margins(model: KernelModel, scores: Floats) -> Floats:
-    """[row, class] each class's score against its strongest rival."""
+    """[row, class] each class's lead over its strongest rival, from the model's [row, score]."""
     if model.rule.kind is RuleKind.SIGN:
         return np.hstack([-scores, scores])
     if model.rule.kind is RuleKind.LARGEST:
         ranked = np.sort(scores, axis=1)
-        return scores - np.where(scores == ranked[:, -1:], ranked[:, -2:-1], ranked[:, -1:])
+        best, runner_up = ranked[:, -1:], ranked[:, -2:-1]
+        return scores - np.where(scores == best, runner_up, best)
     first, second = np.triu_indices(model.rule.classes, 1)
     return np.column_stack(
         [
@@ -90,41 +105,49 @@ def _draw(chances: Floats, count: int, random: np.random.Generator) -> Ints:
     return np.searchsorted(np.cumsum(chances / chances.sum()), marks).clip(max=len(chances) - 1)
 
 
-def _made_up(points: Floats, origins: Ints, random: np.random.Generator) -> Floats:
-    """Rows part of the way to a near row, each feature by its own share of the way.
-
-    The near row is the nearest of a few random ones, which keeps the cost linear in the rows.
-    """
-    made, rivals = points[origins], min(len(points), int(np.clip(len(points) // 32, 8, 256)))
-    for start in range(0, len(made), 32):
-        own = made[start : start + 32]
-        others = points[random.integers(len(points), size=rivals)]
-        partner = others[((others**2).sum(axis=1) - 2 * own @ others.T).argmin(axis=1)]
-        share = random.uniform(-0.1, 0.6, (len(own), 1)) + random.normal(0, 0.25, own.shape)
-        own += share * (partner - own)
-    return made
+def _chances(data: Dataset) -> Floats:
+    """[row] in proportion to the rows' weights, and raised for the rare classes."""
+    class_shares = np.bincount(data.y, data.weights, data.classes) / data.weights.sum()
+    boosts: Floats = np.maximum(1, RARE_SHARE / data.classes / class_shares[data.y])
+    return data.weights * boosts
 
 
-def _group_shifts(
-    points: Floats, y: Ints, groups: Ints, count: int, random: np.random.Generator
+def _made_up(
+    data: Dataset, points: Floats, origins: Ints, limit: Floats | None, random: np.random.Generator
 ) -> Floats:
-    """Random mixtures of the ways in which a group's rows of one class differ from all of them.
+    """A new point near each of `points[origins]`. With groups, half move as a new group might."""
+    made_up = interpolated_rows(points, origins, random)
+    # Straying past the training range would teach the reference's guesses there.
+    made_up = np.clip(made_up, points.min(axis=0), points.max(axis=0))
+    if data.groups is not None:
+        half = len(made_up) // 2
+        made_up[:half] += group_shifts(points, data.y, data.groups, count=half, random=random)
+        if limit is not None:
+            made_up = np.clip(made_up, -limit, limit)
+    return made_up
 
-    A new subject or batch will lie where no training row does. The small model has no reason to
-    follow the reference there unless it is shown such places.
-    """
-    cell = np.unique(groups * (y.max() + 1) + y, return_inverse=True)[1]
 
-    def means(of: Ints) -> Floats:
-        sums = np.zeros((of.max() + 1, points.shape[1]))
-        np.add.at(sums, of, points)
-        return np.asarray(sums / np.bincount(of).clip(1)[:, None])
+def _raw_rows(points: Floats, input_map: InputMap, resting: Floats) -> Floats:
+    """Undo a map that has no matrix. The features that it leaves out are those of `resting`."""
+    used: Floats = points / input_map.scale + input_map.centre
+    if input_map.knee is not None:
+        used = expand(used, input_map.knee)
+    raw = np.tile(resting, (len(points), 1))
+    raw[:, input_map.features] = used
+    return raw
 
-    by_cell, by_class = means(cell), means(y)
-    shifts = np.zeros((count, points.shape[1]))
-    for row in random.integers(len(y), size=(3, count)):
-        shifts += random.normal(0, 0.6, (count, 1)) * (by_cell[cell[row]] - by_class[y[row]])
-    return shifts
+
+def _soft_targets(margins: Floats, labels: Ints, label_trust: float) -> Floats:
+    """[row, class] probabilities from the reference's margins. The rows with labels come first."""
+    real = len(labels)
+    typical = np.median(np.abs(margins[:real].max(axis=1))) + LEAST_MARGIN
+    # The winner's margin and its rival's are opposite, so they lie two margins apart.
+    sharpness = TYPICAL_LOGIT / 2 / typical
+    odds = np.exp((margins - margins.max(axis=1, keepdims=True)) * sharpness)
+    targets: Floats = odds / odds.sum(axis=1, keepdims=True)
+    targets[:real] *= 1 - label_trust
+    targets[np.arange(real), labels] += label_trust
+    return targets
 
 
 def prepare(
@@ -135,59 +158,54 @@ def prepare(
     jobs: int | None = 1,
     fidelity: Fidelity = Fidelity.LABELS,
 ) -> DistillationSet:
-    """Lessons from the rows of `data`, drawn by their weights, and from the reference.
+    """The distillation set for a reference model and its training rows.
 
-    `input_map` is the small model's, by default the reference's.
+    Parameters
+    ----------
+    reference : The teacher.
+    data : The real rows, which are drawn by their weights.
+    random : For the noise, the made-up rows and the order.
+    input_map : The small model's, with no matrix. By default it is the reference's.
+    jobs : Threads on which the reference scores the rows; None for every core.
+    fidelity : What the small model is held to.
     """
     input_map = input_map or reference.input_map
     real_rows = len(data)
-    if data.noise:  # each row many times, so that no one draw of the noise is learnt
-        draws = -(-NOISY_ROWS // real_rows)
+    if data.noise:
+        draws = math.ceil(NOISY_ROWS / real_rows)
         data = data.take(np.tile(np.arange(real_rows), draws)).observed(random)
     points = input_map(data.X)
-    totals = np.bincount(data.y, data.weights, data.classes) / data.weights.sum()
-    chances = data.weights * np.maximum(1, RARE_SHARE / data.classes / totals[data.y])
-    extra = int(np.clip(2 * real_rows, FEWEST_MADE_UP, MOST_MADE_UP))
-    real = _draw(chances, max(len(data), extra // 2), random)
-    extra += -(extra + len(real)) % BATCH
-    made_up = _made_up(points, random.permutation(_draw(chances, extra, random)), random)
-    # Straying past the training range would teach the reference's guesses there.
-    made_up = np.clip(made_up, points.min(axis=0), points.max(axis=0))
-    if data.groups is not None:
-        shifted = made_up[: extra // 2]
-        shifted += _group_shifts(points, data.y, data.groups, len(shifted), random)
-        if (limit := input_map.limit) is not None:
-            made_up = np.clip(made_up, -limit, limit)
 
-    resting = data.X[0]  # for the features that never vary
+    chances = _chances(data)
+    made_up_count = int(np.clip(MADE_UP_PER_REAL * real_rows, FEWEST_MADE_UP, MOST_MADE_UP))
+    real = _draw(chances, max(len(data), made_up_count // MADE_UP_PER_REAL), random)
+    made_up_count += -(made_up_count + len(real)) % BATCH  # to fill the last batch
+    origins = random.permutation(_draw(chances, made_up_count, random))
+    rows = np.vstack([points, _made_up(data, points, origins, input_map.limit, random)])
 
     def margins_of(batch: Floats) -> Floats:
         if input_map is not reference.input_map:
-            raw = np.tile(resting, (len(batch), 1))
-            used = batch / input_map.scale + input_map.centre
-            raw[:, input_map.features] = (
-                used if input_map.knee is None else expand(used, input_map.knee)
-            )
-            batch = reference.input_map(raw)
+            batch = reference.input_map(_raw_rows(batch, input_map, resting=data.X[0]))
         return class_margins(reference, reference.score_points(batch))
 
-    rows = np.vstack([points, made_up])
     margins = reference.in_batches(margins_of, rows, jobs)
-    typical = np.median(np.abs(margins[: len(data)].max(axis=1))) + 1e-12
-    odds = np.exp((margins - margins.max(axis=1, keepdims=True)) * (TYPICAL_LOGIT / 2 / typical))
-    targets = odds / odds.sum(axis=1, keepdims=True)
     label_trust = LABEL_TRUST if fidelity is Fidelity.LABELS else 0.0
-    targets[: len(data)] *= 1 - label_trust
-    targets[np.arange(len(data)), data.y] += label_trust
+    targets = _soft_targets(margins, data.y, label_trust)
+    if data.classes == 2:
+        targets = targets[:, 1:]
 
-    order = random.permutation(np.r_[real, len(data) + np.arange(extra)]).reshape(-1, BATCH)
-    rows, targets = (
-        np.ascontiguousarray(array.astype(np.float32)[order].transpose(0, 2, 1))
-        for array in (rows, targets[:, 1:] if data.classes == 2 else targets)
-    )
+    drawn = np.r_[real, len(data) + np.arange(made_up_count)]
+    order = random.permutation(drawn).reshape(-1, BATCH)
     quota = None
     if fidelity is Fidelity.SHARES:
         counted = random.permutation(len(data))[:QUOTA_ROWS]
         answers = reference.class_indices(data.X[counted], jobs)
         quota = Quota(points[counted], np.bincount(answers, minlength=data.classes))
-    return DistillationSet(reference, input_map, rows, targets, real_rows, quota)
+    return DistillationSet(
+        reference=reference,
+        input_map=input_map,
+        rows=_batched(rows, order),
+        targets=_batched(targets, order),
+        real_rows=real_rows,
+        quota=quota,
+    )
