@@ -36,8 +36,13 @@ from slimsvm.runtime.simd import (
 )
 from slimsvm.train.rows import KernelRows, add_rows
 
+BOUND_SLACK = 1e-12
+"""Relative: a multiplier or a sum that is this near to its bound counts as on it."""
+
 
 class Dual(NamedTuple):
+    """The state of one pair's problem, in the columns of `rows.KernelRows`."""
+
     spans: Ints  # [2, 2] first and past-the-last column of each class
     groups: int
     lower: Floats  # [column], as are the next five; both bounds are 0 off the training rows
@@ -53,11 +58,13 @@ class Dual(NamedTuple):
 
 @inline
 def group_of(dual: Dual, column: int) -> int:
+    """Which sum constraint a column is under: its span's for nu-SVM, else the only one."""
     return 1 if dual.groups == 2 and column >= dual.spans[1, 0] else 0
 
 
 @inline
 def is_free(dual: Dual, column: int) -> bool:
+    """Whether a multiplier lies strictly between its bounds."""
     return bool(dual.lower[column] < dual.beta[column] < dual.upper[column])
 
 
@@ -71,18 +78,24 @@ def apply_changes(rows: KernelRows, dual: Dual, applied: Floats, spans: Ints, ou
             change = load(beta, block) - load(applied, block)
             if largest(maximum(change, 0.0 - change)) > 0:
                 for j in range(block, block + LANES):
-                    columns[count], factors[count] = j, beta[j] - applied[j]
-                    count += beta[j] != applied[j]
+                    columns[count] = j
+                    factors[count] = beta[j] - applied[j]
+                    count += beta[j] != applied[j]  # keeps the entry, without a branch
                 store(applied, block, load(beta, block))
     add_rows(rows, columns, factors, count, spans, out)
 
 
 @inner
 def survey(dual: Dual, target: float) -> tuple[float, int]:
-    """Refresh the residuals and levels. Returns the gap and the number of free multipliers."""
-    gap, free = -np.inf, 0
+    """Refresh the residuals and levels. Returns the gap and the number of free multipliers.
+
+    The gap is NaN if any residual is not finite.
+    """
+    gap = -np.inf
+    free = 0
     top, bottom = doubles(-np.inf), doubles(np.inf)
-    sums, counts, check = doubles(0.0), doubles(0.0), doubles(0.0)
+    sums, counts = doubles(0.0), doubles(0.0)  # of the free multipliers' residuals
+    check = doubles(0.0)
     for span in range(2):
         signed_target = target if span == 0 else -target
         for j in range(dual.spans[span, 0], dual.spans[span, 1], LANES):
@@ -93,16 +106,20 @@ def survey(dual: Dual, target: float) -> tuple[float, int]:
             top = maximum(top, where_greater(rise, 0.0, r, -np.inf))
             bottom = minimum(bottom, where_greater(fall, 0.0, r, np.inf))
             inside = where_greater(minimum(rise, fall), 0.0, 1.0, 0.0)
-            sums, counts, check = sums + inside * r, counts + inside, check + r
-        if span == 1 or dual.groups == 2:
-            high, low, count = largest(top), smallest(bottom), total(counts)
+            sums = sums + inside * r
+            counts = counts + inside
+            check = check + r
+        if span == 1 or dual.groups == 2:  # a group ends here
+            high, low = largest(top), smallest(bottom)
+            count = total(counts)
             if count:
                 dual.level[span] = total(sums) / count
             elif np.isfinite(high - low):
                 dual.level[span] = (high + low) / 2
             else:  # the whole class is at its bound
                 dual.level[span] = high if np.isfinite(high) else low
-            gap, free = max(gap, high - low), free + int(count)
+            gap = max(gap, high - low)
+            free += int(count)
             top, bottom = doubles(-np.inf), doubles(np.inf)
             sums, counts = doubles(0.0), doubles(0.0)
     if dual.groups == 1:

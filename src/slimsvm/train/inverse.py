@@ -13,41 +13,50 @@ from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.simd import LANES, doubles, inline, inner, load, store, total, variable
 
 DELAYED = 8
+SIZE, WAITING = range(2)
+"""Places in `Inverse.counts`: the rows in use, and the terms that wait."""
+UNROLLED = 4
+"""Terms, or rows of the matrix, that are taken in one pass."""
 
 
 class Inverse(NamedTuple):
+    """The inverse is `matrix` plus the sum of s z z' over the waiting terms."""
+
     matrix: Floats  # [capacity, capacity]
     terms: Floats  # [DELAYED, capacity] each z
     scales: Floats  # [DELAYED] each s
-    counts: Ints  # size, terms waiting
+    counts: Ints  # [SIZE or WAITING]
 
 
 @inner
 def clear(inverse: Inverse) -> None:
-    size, stride = inverse.counts[0], inverse.matrix.shape[1]
+    """Go back to a matrix of no rows."""
+    size = inverse.counts[SIZE]
+    stride = inverse.matrix.shape[1]
     for i in range(size):
         for j in range(0, size, LANES):
             store(inverse.matrix, i * stride + j, 0.0)
     _forget_terms(inverse)
-    inverse.counts[0] = 0
+    inverse.counts[SIZE] = 0
 
 
 @inner
 def _forget_terms(inverse: Inverse) -> None:
-    for term in range(inverse.counts[1]):
+    for term in range(inverse.counts[WAITING]):
         inverse.scales[term] = 0.0
-        for j in range(0, inverse.counts[0], LANES):
+        for j in range(0, inverse.counts[SIZE], LANES):
             store(inverse.terms, term * inverse.terms.shape[1] + j, 0.0)
-    inverse.counts[1] = 0
+    inverse.counts[WAITING] = 0
 
 
 @inner
 def flush(inverse: Inverse) -> None:
     """Apply the waiting terms to the matrix."""
     matrix, z, s, counts = inverse
-    size, stride = counts[0], matrix.shape[1]
+    size = counts[SIZE]
+    stride = matrix.shape[1]
     for i in range(size):
-        for t in range(0, counts[1], 4):
+        for t in range(0, counts[WAITING], UNROLLED):
             a, b = s[t] * z[t, i], s[t + 1] * z[t + 1, i]
             c, d = s[t + 2] * z[t + 2, i], s[t + 3] * z[t + 3, i]
             for j in range(0, size, LANES):
@@ -61,11 +70,13 @@ def flush(inverse: Inverse) -> None:
 @inner
 def multiply_flushed(inverse: Inverse, vectors: Floats, count: int, out: Floats) -> None:
     """out[v] = matrix @ vectors[v] for the first `count` vectors, without the waiting terms."""
-    matrix, size, stride = inverse.matrix, inverse.counts[0], inverse.matrix.shape[1]
+    matrix = inverse.matrix
+    size = inverse.counts[SIZE]
+    stride = matrix.shape[1]
     for v in range(count):
         for j in range(0, size + DELAYED, LANES):
             store(out, v * stride + j, 0.0)
-    for i in range(0, size, 4):
+    for i in range(0, size, UNROLLED):
         for v in range(count):
             a, b, c, d = vectors[v, i], vectors[v, i + 1], vectors[v, i + 2], vectors[v, i + 3]
             for j in range(0, size, LANES):
@@ -87,7 +98,7 @@ def _dot(a: Floats, row_a: int, b: Floats, row_b: int, size: int) -> float:
 @inline
 def _add_term(inverse: Inverse, term: int, factor: float, out: Floats, row: int) -> None:
     stride = out.shape[1]
-    for j in range(0, inverse.counts[0], LANES):
+    for j in range(0, inverse.counts[SIZE], LANES):
         scaled = load(inverse.terms, term * stride + j) * factor
         store(out, row * stride + j, scaled + load(out, row * stride + j))
 
@@ -95,8 +106,8 @@ def _add_term(inverse: Inverse, term: int, factor: float, out: Floats, row: int)
 @inline
 def add_waiting(inverse: Inverse, vectors: Floats, v: int, out: Floats) -> None:
     """Complete out[v] from `multiply_flushed` with the terms that wait."""
-    for term in range(inverse.counts[1]):
-        along = _dot(inverse.terms, term, vectors, v, inverse.counts[0])
+    for term in range(inverse.counts[WAITING]):
+        along = _dot(inverse.terms, term, vectors, v, inverse.counts[SIZE])
         _add_term(inverse, term, inverse.scales[term] * along, out, v)
 
 
@@ -108,7 +119,8 @@ def append(
 
     `products` comes from `multiply_flushed`, with no flush since.
     """
-    size, term = inverse.counts[0], inverse.counts[1]
+    size = inverse.counts[SIZE]
+    term = inverse.counts[WAITING]
     add_waiting(inverse, vectors, v, products)
     pivot = corner - _dot(vectors, v, products, v, size)
     stride = products.shape[1]
@@ -116,16 +128,20 @@ def append(
         store(inverse.terms, term * stride + j, load(products, v * stride + j))
     inverse.terms[term, size] = -1.0
     inverse.scales[term] = 1 / max(pivot, least_pivot)
-    inverse.counts[0], inverse.counts[1] = size + 1, term + 1
+    inverse.counts[SIZE] = size + 1
+    inverse.counts[WAITING] = term + 1
 
 
 @inner
 def remove(inverse: Inverse, k: int, solution: Floats) -> None:
     """Delete row and column k; the last takes their place. solution[0] stays a solution."""
-    if inverse.counts[1] == DELAYED:
+    if inverse.counts[WAITING] == DELAYED:
         flush(inverse)
     matrix, z, s, counts = inverse
-    last, term, stride = counts[0] - 1, counts[1], matrix.shape[1]
+    last = counts[SIZE] - 1
+    term = counts[WAITING]
+    stride = matrix.shape[1]
+    # With z the inverse's row k, the term -z z' / z[k] empties that row and column.
     for j in range(0, last + 1, LANES):
         store(z, term * stride + j, load(matrix, k * stride + j))
     for earlier in range(term):
@@ -144,4 +160,5 @@ def remove(inverse: Inverse, k: int, solution: Floats) -> None:
     for i in range(last):
         matrix[i, k] = matrix[i, last]
         matrix[i, last] = 0.0
-    counts[0], counts[1] = last, term + 1
+    counts[SIZE] = last
+    counts[WAITING] = term + 1

@@ -29,9 +29,12 @@ from slimsvm.runtime.simd import (
     variable,
     where_greater,
 )
-from slimsvm.train.dual import Dual, group_of, is_free
+from slimsvm.train.dual import BOUND_SLACK, Dual, group_of, is_free
 from slimsvm.train.inverse import (
     DELAYED,
+    SIZE,
+    UNROLLED,
+    WAITING,
     Inverse,
     add_waiting,
     append,
@@ -44,11 +47,16 @@ from slimsvm.train.rows import KernelRows, fetch
 
 RIDGE = 1e-6
 """Relative to the size of the kernel's values."""
+LEAST_KERNEL_SIZE = 1e-20
+SPOILT = -1
+"""What `descend` returns if rounding has spoilt the inverse."""
 SPARE = 2 * LANES
 """Places in the inverse that stay unused, so that whole vectors can run past its size."""
 
 
 class ActiveSet(NamedTuple):
+    """The multipliers that Newton steps move. A *place* is a row of the inverse."""
+
     inverse: Inverse  # the groups' constraints come first, then the members
     member: Ints  # [place] its column
     is_member: Ints  # [column]
@@ -60,7 +68,8 @@ class ActiveSet(NamedTuple):
 
 @inner
 def disband(active: ActiveSet, dual: Dual) -> None:
-    for place in range(dual.groups, active.inverse.counts[0]):
+    """Empty the active set. The multipliers stay as they are."""
+    for place in range(dual.groups, active.inverse.counts[SIZE]):
         active.is_member[active.member[place]] = 0
     clear(active.inverse)
 
@@ -68,30 +77,35 @@ def disband(active: ActiveSet, dual: Dual) -> None:
 @inner
 def _found(rows: KernelRows, dual: Dual, active: ActiveSet) -> None:
     """Start with one member a group: the inverse of [[0, I], [I, H]] is [[-H, I], [I, 0]]."""
-    groups, matrix = dual.groups, active.inverse.matrix
+    groups = dual.groups
+    matrix = active.inverse.matrix
+    spans_per_group = 2 // groups
     scale = 0.0
     for group in range(groups):
-        nearest, founder = np.inf, 0
-        for span in range(group, group + 3 - groups):
+        nearest = np.inf
+        founder = 0
+        for span in range(group, group + spans_per_group):
             for j in range(dual.spans[span, 0], dual.spans[span, 1]):
                 distance = abs(dual.residual[j] - dual.level[span])
                 if dual.lower[j] < dual.upper[j] and distance < nearest:
-                    nearest, founder = distance, j
-        active.member[groups + group], active.is_member[founder] = founder, 1
+                    nearest = distance
+                    founder = j
+        active.member[groups + group] = founder
+        active.is_member[founder] = 1
         active.group_size[group] = 1
         slot = fetch(rows, founder)
         for j in range(dual.spans[group, 0], dual.spans[group, 1]):
             if dual.lower[j] < dual.upper[j]:
                 size = abs(rows.values[slot, j]) + abs(rows.diagonal[j])
                 scale += size / (dual.spans[group, 1] - dual.spans[group, 0])
-    active.ridge[0] = RIDGE * max(scale, 1e-20)
+    active.ridge[0] = RIDGE * max(scale, LEAST_KERNEL_SIZE)
     for group in range(groups):
         slot = fetch(rows, active.member[groups + group])
         for other in range(groups):
             matrix[group, other] = -rows.values[slot, active.member[groups + other]]
         matrix[group, group] -= active.ridge[0]
         matrix[group, groups + group] = matrix[groups + group, group] = 1.0
-    active.inverse.counts[0] = 2 * groups
+    active.inverse.counts[SIZE] = 2 * groups
 
 
 @inner
@@ -100,14 +114,15 @@ def _admit(rows: KernelRows, dual: Dual, active: ActiveSet, count: int) -> None:
     inverse, vectors, member = active.inverse, active.vectors, active.member
     for first in range(0, count, DELAYED):
         batch = min(DELAYED, count - first)
-        if inverse.counts[1] + batch > DELAYED:
+        if inverse.counts[WAITING] + batch > DELAYED:
             flush(inverse)
-        size = inverse.counts[0]
+        size = inverse.counts[SIZE]
         for v in range(batch):
             j = dual.columns[first + v]
-            member[size + v], active.is_member[j] = j, 1
+            member[size + v] = j
+            active.is_member[j] = 1
             active.group_size[group_of(dual, j)] += 1
-            for place in range(0, size + DELAYED + 4, LANES):
+            for place in range(0, size + DELAYED + UNROLLED, LANES):
                 store(vectors, v * vectors.shape[1] + place, 0.0)
             vectors[v, group_of(dual, j)] = 1.0
             slot = fetch(rows, j)
@@ -125,15 +140,15 @@ def _dismiss(dual: Dual, active: ActiveSet, place: int) -> None:
     active.is_member[j] = 0
     active.group_size[group_of(dual, j)] -= 1
     remove(active.inverse, place, active.products)
-    active.member[place] = active.member[active.inverse.counts[0]]
+    active.member[place] = active.member[active.inverse.counts[SIZE]]
 
 
 @inner
 def enrol_free(rows: KernelRows, dual: Dual, active: ActiveSet) -> None:
     """Make the members the free multipliers, after something other than Newton has moved them."""
-    if active.inverse.counts[0] == 0:
+    if active.inverse.counts[SIZE] == 0:
         _found(rows, dual, active)
-    for place in range(active.inverse.counts[0] - 1, dual.groups - 1, -1):
+    for place in range(active.inverse.counts[SIZE] - 1, dual.groups - 1, -1):
         j = active.member[place]
         if not is_free(dual, j) and active.group_size[group_of(dual, j)] > 1:
             _dismiss(dual, active, place)
@@ -141,7 +156,7 @@ def enrol_free(rows: KernelRows, dual: Dual, active: ActiveSet) -> None:
     for span in range(2):
         for j in range(dual.spans[span, 0], dual.spans[span, 1]):
             dual.columns[count] = j
-            count += is_free(dual, j) and not active.is_member[j]
+            count += is_free(dual, j) and not active.is_member[j]  # keeps it, without a branch
     _admit(rows, dual, active, count)
 
 
@@ -149,18 +164,22 @@ def enrol_free(rows: KernelRows, dual: Dual, active: ActiveSet) -> None:
 def enrol_violators(
     rows: KernelRows, dual: Dual, active: ActiveSet, tolerance: float, most: int
 ) -> int:
-    """Admit the multipliers that pull hardest away from their bounds. Returns how many."""
+    """Admit up to `most` multipliers that pull hardest away from their bounds. Returns how many."""
     columns, pulls = dual.columns, dual.factors
-    most = min(most, len(active.member) - SPARE - active.inverse.counts[0])
-    count, least = 0, tolerance / 2
+    most = min(most, len(active.member) - SPARE - active.inverse.counts[SIZE])
+    count = 0
+    least = tolerance / 2  # the pull that a newcomer must beat
     for span in range(2):
-        level, members = 0.0, 0
-        for place in range(dual.groups, active.inverse.counts[0]):
+        level = 0.0
+        members = 0
+        for place in range(dual.groups, active.inverse.counts[SIZE]):
             if dual.groups == 1 or group_of(dual, active.member[place]) == span:
-                level, members = level + dual.residual[active.member[place]], members + 1
+                level += dual.residual[active.member[place]]
+                members += 1
         level /= members
         for block in range(dual.spans[span, 0], dual.spans[span, 1], LANES):
-            excess, beta = load(dual.residual, block) - level, load(dual.beta, block)
+            excess = load(dual.residual, block) - level
+            beta = load(dual.beta, block)
             rising = where_greater(load(dual.upper, block), beta, excess, 0.0)
             falling = where_greater(beta, load(dual.lower, block), 0.0 - excess, 0.0)
             if most <= 0 or largest(maximum(rising, falling)) <= least:
@@ -185,12 +204,14 @@ def enrol_violators(
 def descend(dual: Dual, active: ActiveSet) -> int:
     """Move to the minimum over the members, dismissing each that meets a bound on the way.
 
-    Returns how many were dismissed, or -1 if rounding has spoilt the inverse.
+    Returns how many were dismissed, or SPOILT.
     """
-    inverse, member, step = active.inverse, active.member, active.products
-    beta, groups = dual.beta, dual.groups
-    size = inverse.counts[0]
-    for place in range(0, size + 4, LANES):
+    inverse, member = active.inverse, active.member
+    step = active.products
+    beta = dual.beta
+    groups = dual.groups
+    size = inverse.counts[SIZE]
+    for place in range(0, size + UNROLLED, LANES):
         store(active.vectors, place, 0.0)
     for place in range(groups, size):
         j = member[place]
@@ -202,28 +223,33 @@ def descend(dual: Dual, active: ActiveSet) -> int:
     for dismissed in range(size):
         # Rounding must not carry the sums off their constraints.
         first_sum, second_sum = 0.0, 0.0
-        for place in range(groups, inverse.counts[0]):
+        for place in range(groups, inverse.counts[SIZE]):
             second = member[place] >= boundary
             first_sum += 0.0 if second else step[0, place]
             second_sum += step[0, place] if second else 0.0
         if not np.isfinite(first_sum + second_sum):
-            return -1
-        first_sum /= active.group_size[0]
-        second_sum /= max(active.group_size[1], 1)
-        length, blocker = 1.0, -1
-        for place in range(groups, inverse.counts[0]):
+            return SPOILT
+        first_mean = first_sum / active.group_size[0]
+        second_mean = second_sum / max(active.group_size[1], 1)
+
+        # How much of the step can be taken, and which member meets its bound first.
+        length = 1.0
+        blocker = -1
+        for place in range(groups, inverse.counts[SIZE]):
             j = member[place]
-            d = step[0, place] = step[0, place] - (second_sum if j >= boundary else first_sum)
+            d = step[0, place] - (second_mean if j >= boundary else first_mean)
+            step[0, place] = d
             room = max((dual.upper[j] - beta[j]) * d, (dual.lower[j] - beta[j]) * d)
             if room < length * d * d:
-                length, blocker = room / (d * d), place
+                length = room / (d * d)
+                blocker = place
         rising = blocker >= 0 and step[0, blocker] > 0
         if length > 0:
-            for place in range(groups, inverse.counts[0]):
+            for place in range(groups, inverse.counts[SIZE]):
                 j = member[place]
                 moved = beta[j] + length * step[0, place]
                 # A multiplier that arrives together with the blocker lands on its bound too.
-                slack = 1e-12 * (dual.upper[j] - dual.lower[j])
+                slack = BOUND_SLACK * (dual.upper[j] - dual.lower[j])
                 moved = dual.upper[j] if moved > dual.upper[j] - slack * abs(moved) else moved
                 beta[j] = dual.lower[j] if moved < dual.lower[j] + slack * abs(moved) else moved
                 step[0, place] *= 1 - length
@@ -232,4 +258,4 @@ def descend(dual: Dual, active: ActiveSet) -> int:
         j = member[blocker]
         beta[j] = dual.upper[j] if rising else dual.lower[j]
         _dismiss(dual, active, blocker)
-    return -1
+    return SPOILT

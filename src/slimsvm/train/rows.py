@@ -32,9 +32,15 @@ GAUSSIAN = 0
 """The value of `degree` that selects the Gaussian kernel. The linear kernel has degree 1."""
 FEATURE_STEP = 4
 """Points are padded with zero features to a multiple of this."""
+FETCHES, SLOTS_USED = range(2)
+"""Places in `KernelRows.counts`."""
+GAMMA, COEF0 = range(2)
+"""Places in `KernelRows.constants`."""
 
 
 class KernelRows(NamedTuple):
+    """The points, their kernel, and a cache with one *slot* for each row that it can hold."""
+
     points: Floats  # [column // LANES, feature, column % LANES]
     products: Floats  # [training column, column] distances or dot products; no rows if too large
     values: Floats  # [slot, column]
@@ -42,8 +48,8 @@ class KernelRows(NamedTuple):
     slot: Ints  # [training column] where its row is, or -1
     owner: Ints  # [slot] whose row it holds
     last_use: Ints  # [slot]
-    clock: Ints  # fetches so far, slots in use
-    constants: Floats  # gamma, coef0
+    counts: Ints  # [FETCHES or SLOTS_USED]
+    constants: Floats  # [GAMMA or COEF0]
     degree: int
 
 
@@ -76,14 +82,17 @@ def fill_products(points: Floats, degree: int, out: Floats, first: int, last: in
 
 @inline
 def _apply_kernel(rows: KernelRows, source: Floats, at: int, out: Floats, to: int, n: int) -> None:
-    gamma, coef0 = rows.constants[0], rows.constants[1]
+    """Turn n distances or products, from source[at] on, into kernel values from out[to] on."""
+    gamma, coef0 = rows.constants[GAMMA], rows.constants[COEF0]
     if rows.degree == GAUSSIAN:
         for j in range(0, n, LANES):
             store(out, to + j, exp_minus(load(source, at + j) * -gamma, 1.0))
         return
     for j in range(0, n, LANES):
         scaled = doubles(load(source, at + j)) * gamma
-        value, constant = scaled, coef0
+        # After n rounds, constant = coef0^(n + 1) and value = (scaled + coef0)^(n + 1) - constant.
+        value = scaled
+        constant = coef0
         for _ in range(rows.degree - 1):
             value = value * (scaled + coef0) + scaled * constant
             constant *= coef0
@@ -93,8 +102,8 @@ def _apply_kernel(rows: KernelRows, source: Floats, at: int, out: Floats, to: in
 @inner
 def reset(rows: KernelRows, gamma: float) -> None:
     """Empty the cache and move to another gamma."""
-    rows.constants[0] = gamma
-    rows.clock[1] = 0
+    rows.constants[GAMMA] = gamma
+    rows.counts[SLOTS_USED] = 0
     for i in range(len(rows.slot)):
         rows.slot[i] = -1
     for i in range(0, len(rows.slot), LANES):
@@ -111,16 +120,17 @@ def reset(rows: KernelRows, gamma: float) -> None:
 
 @inner
 def _compute(rows: KernelRows, i: int) -> None:
-    slot = rows.clock[1]
+    slot = rows.counts[SLOTS_USED]
     if slot < len(rows.owner):
-        rows.clock[1] += 1
+        rows.counts[SLOTS_USED] += 1
     else:
         slot = 0
         for other in range(len(rows.owner)):
             if rows.last_use[other] < rows.last_use[slot]:
                 slot = other
         rows.slot[rows.owner[slot]] = -1
-    rows.slot[i], rows.owner[slot] = slot, i
+    rows.slot[i] = slot
+    rows.owner[slot] = i
     width = rows.values.shape[1]
     if len(rows.products):
         _apply_kernel(rows, rows.products, i * width, rows.values, slot * width, width)
@@ -135,8 +145,8 @@ def fetch(rows: KernelRows, i: int) -> int:
     if rows.slot[i] < 0:
         _compute(rows, i)
     slot: int = rows.slot[i]
-    rows.clock[0] += 1
-    rows.last_use[slot] = rows.clock[0]
+    rows.counts[FETCHES] += 1
+    rows.last_use[slot] = rows.counts[FETCHES]
     return slot
 
 
@@ -148,9 +158,11 @@ def add_rows(
 
     Four rows go in one pass. Both lists need three spare entries after `count`.
     """
-    width, values = rows.values.shape[1], rows.values
+    values = rows.values
+    width = values.shape[1]
     for spare in range(count, count + 3):
-        columns[spare], factors[spare] = columns[max(count - 1, 0)], 0.0
+        columns[spare] = columns[max(count - 1, 0)]
+        factors[spare] = 0.0
     for r in range(0, count, 4):
         a, b = fetch(rows, columns[r]) * width, fetch(rows, columns[r + 1]) * width
         c, d = fetch(rows, columns[r + 2]) * width, fetch(rows, columns[r + 3]) * width

@@ -27,17 +27,25 @@ from slimsvm.runtime.simd import (
     store,
     where_greater,
 )
-from slimsvm.train.dual import Dual
+from slimsvm.train.dual import BOUND_SLACK, Dual
 from slimsvm.train.rows import KernelRows, fetch
 
 BLOCKED = 1e30
 """Added to a residual to keep a multiplier at its bound out of a search."""
+AIM = 0.98
+"""A burst aims at this share of the tolerance, so that the exact gap meets it too."""
+LEAST_GOAL = 1e-5
+"""Relative to the gap at a burst's start: float32 can resolve little less."""
+LEAST_CURVATURE = 1e-20
+"""Stands in for the curvature between two rows that are the same."""
 
 
 class Burst(NamedTuple):
-    residual: Floats
+    """The float32 working arrays of a burst, each [column]."""
+
+    residual: Floats  # less its group's level, over the gap at the burst's start
     no_rise: Floats  # BLOCKED where beta is at its upper bound, else 0
-    no_fall: Floats
+    no_fall: Floats  # BLOCKED where beta is at its lower bound, else 0
 
 
 @inline
@@ -63,19 +71,26 @@ def run_burst(
     """
     r, no_rise, no_fall = burst
     beta, lower, upper, spans = dual.beta, dual.lower, dual.upper, dual.spans
-    values, diagonal, width = rows.values, rows.diagonal, rows.values.shape[1]
+    values, diagonal = rows.values, rows.diagonal
+    width = values.shape[1]
     for span in range(2):
         for k in range(spans[span, 0], spans[span, 1], LANES):
             store(r, k, singles((load(dual.residual, k) - dual.level[span]) * (1 / gap)))
-            at, blocked = load(beta, k), doubles(BLOCKED)
+            at = load(beta, k)
+            blocked = doubles(BLOCKED)
             store(no_rise, k, singles(where_greater(load(upper, k), at, 0.0, blocked)))
             store(no_fall, k, singles(where_greater(at, load(lower, k), 0.0, blocked)))
-    goal = max(0.98 * tolerance / gap, 1e-5)
-    row_i, row_j, move, idle = 0, 0, 0.0, 0
+    goal = max(AIM * tolerance / gap, LEAST_GOAL)
+    row_i, row_j = 0, 0  # where the last pair's kernel rows start
+    move = 0.0
+    idle = 0
     for step in range(limit):
         # Apply the last move, and find the group with the widest gap and its top residual.
-        widest, peak, i, group = -np.inf, 0.0, 0, 0
-        top, top_at, bottom = singles(-np.inf), singles(0.0), singles(np.inf)
+        widest = -np.inf
+        group = 0
+        peak, i = 0.0, 0  # that residual and its column
+        top, bottom = singles(-np.inf), singles(np.inf)
+        top_at = singles(0.0)
         for span in range(2):
             column = lane_numbers() + spans[span, 0]
             for k in range(spans[span, 0], spans[span, 1], LANES):
@@ -89,7 +104,9 @@ def run_burst(
             if span == 1 or dual.groups == 2:
                 high, at_high = _arg_largest(top, top_at)
                 if high - smallest(bottom) > widest:
-                    widest, peak, i, group = high - smallest(bottom), high, at_high, span
+                    widest = high - smallest(bottom)
+                    group = span
+                    peak, i = high, at_high
                 top, bottom = singles(-np.inf), singles(np.inf)
         if not goal < widest < BLOCKED or idle >= patience:
             return step, idle
@@ -102,7 +119,7 @@ def run_burst(
             for k in range(spans[span, 0], spans[span, 1], LANES):
                 slope = maximum(peak - load(r, k) - load(no_fall, k), 0.0)
                 bend = load(diagonal, k) + diagonal[i] - load(values, row_i + k) * 2.0
-                gain = slope * slope / maximum(bend, 1e-20)
+                gain = slope * slope / maximum(bend, LEAST_CURVATURE)
                 top_at = where_greater(gain, top, column, top_at)
                 top = maximum(gain, top)
                 column = column + LANES
@@ -111,15 +128,20 @@ def run_burst(
 
         curvature = np.float64(diagonal[i]) + diagonal[j] - 2.0 * values[rows.slot[i], j]
         rise, fall = upper[i] - beta[i], beta[j] - lower[j]
-        change = min((peak - r[j]) * gap / max(curvature, 1e-20), rise, fall)
+        change = min((peak - r[j]) * gap / max(curvature, LEAST_CURVATURE), rise, fall)
         if not change > 0:
             return step + 1, idle + 1
         # Bounds are met exactly, also when rounding leaves the two rooms a hair apart.
-        reach = change * (1 + 1e-12)
-        beta[i] = upper[i] if reach >= rise else beta[i] + change
-        beta[j] = lower[j] if reach >= fall else beta[j] - change
-        no_rise[i], no_fall[i] = BLOCKED if reach >= rise else 0.0, 0.0
-        no_fall[j], no_rise[j] = BLOCKED if reach >= fall else 0.0, 0.0
-        idle += reach < min(rise, fall)
+        widened = change * (1 + BOUND_SLACK)
+        i_bounded = widened >= rise
+        j_bounded = widened >= fall
+        beta[i] = upper[i] if i_bounded else beta[i] + change
+        beta[j] = lower[j] if j_bounded else beta[j] - change
+        no_rise[i] = BLOCKED if i_bounded else 0.0
+        no_fall[i] = 0.0
+        no_fall[j] = BLOCKED if j_bounded else 0.0
+        no_rise[j] = 0.0
+        if widened < min(rise, fall):
+            idle += 1
         move = change / gap
     return limit, idle
