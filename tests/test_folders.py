@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from slimsvm import InputError
+from slimsvm.errors import options_as_flags
 from slimsvm.runtime import folders
 
 
@@ -110,3 +111,11 @@ def test_an_impossible_folder_is_refused_by_the_first_check(tmp_path, place):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="cannot write to"):
         folders.check_replaceable(tmp_path / place, for_design=True)
+
+
+def test_a_refusal_names_the_folder_as_the_caller_gave_it(tmp_path):
+    (tmp_path / "notes.txt").touch()
+    with pytest.raises(InputError, match=r"'notes\.txt'.*choose another `folder`$"):
+        folders.check_replaceable(tmp_path, for_design=True)
+    with options_as_flags(), pytest.raises(InputError, match=r"choose another --out$"):
+        folders.check_replaceable(tmp_path, for_design=True)

@@ -17,10 +17,13 @@ from functools import cached_property
 from importlib import metadata, util
 from typing import Any
 
-from slimsvm.errors import InputError, MissingToolError
+from slimsvm.errors import InputError, MissingToolError, option
 from slimsvm.runtime.parallel import Progress, Result, Task, Workers, one_blas_thread
 
-CONNECT_SECONDS, WORKER_SECONDS = 5, 60
+CONNECT_SECONDS = 5
+"""The wait for a scheduler's answer."""
+WORKER_SECONDS = 60
+"""The wait for its first worker."""
 
 
 class _Shared:
@@ -49,11 +52,14 @@ def _run(shared: Any, task: object) -> object:
 
 @dataclass(frozen=True)
 class ClusterWorkers(Workers):
+    """Workers whose `spread` runs on a Dask `client`. All else stays on this computer's threads."""
+
     client: Any = None
 
     def spread(
         self, function: Callable[[Task], Result], tasks: Sequence[Task], stage: str = ""
     ) -> list[Result]:
+        """As `map`, on the cluster. Raises InputError if the cluster is lost or out of memory."""
         import cloudpickle
         import joblib
         from distributed import KilledWorker
@@ -71,7 +77,7 @@ class ClusterWorkers(Workers):
                 "dask", client=self.client, wait_for_workers_timeout=WORKER_SECONDS
             ):
                 parallel = joblib.Parallel(
-                    -1, return_as="generator", batch_size=1, pre_dispatch="all"
+                    n_jobs=-1, return_as="generator", batch_size=1, pre_dispatch="all"
                 )
                 for result in parallel(joblib.delayed(_run)(shared, task) for task in tasks):
                     results.append(result)
@@ -86,6 +92,7 @@ class ClusterWorkers(Workers):
 
 
 def _check_workers(client: Any, address: str) -> None:
+    """There must be a worker, and every worker must have this version of slimsvm."""
     try:
         client.wait_for_workers(1, timeout=WORKER_SECONDS)
         versions = set(client.run(metadata.version, "slimsvm").values())
@@ -95,7 +102,8 @@ def _check_workers(client: Any, address: str) -> None:
         ) from error
     except ImportError:
         versions = set()
-    if versions != {own := metadata.version("slimsvm")}:
+    own = metadata.version("slimsvm")
+    if versions != {own}:
         raise MissingToolError(f"every worker of {address} needs slimsvm {own} installed")
 
 
@@ -103,13 +111,32 @@ def _check_workers(client: Any, address: str) -> None:
 def connect(
     scheduler: str | None, jobs: int | None = None, progress: Progress | None = None
 ) -> Iterator[Workers]:
-    """Workers for grids and studies: a Dask scheduler's, or without an address this computer's."""
+    """A context manager that gives `Workers` for grids and studies, and disconnects at its end.
+
+    Parameters
+    ----------
+    scheduler : The address of a running Dask scheduler, or None to work on this computer. Every
+        worker of the scheduler needs the same version of slimsvm.
+    jobs : How many threads work on this computer; by default one for each core.
+    progress : Called with a stage's name, the tasks done and the tasks in all.
+
+    Raises
+    ------
+    InputError : If the scheduler does not answer, or has no worker within a minute.
+    MissingToolError : If Dask is not installed here, or this slimsvm is not on every worker.
+
+    Examples
+    --------
+    >>> with connect("tcp://scheduler:8786") as workers:
+    ...     squares = workers.spread(lambda x: x * x, range(10))
+    """
     if scheduler is None:
         yield Workers(jobs, progress)
         return
     if not util.find_spec("distributed"):
         raise MissingToolError(
-            "--scheduler needs the cluster extra (in a slimsvm checkout: pip install '.[cluster]')"
+            f"{option('scheduler')} needs the cluster extra "
+            "(in a slimsvm checkout: pip install '.[cluster]')"
         )
     from distributed import Client
 

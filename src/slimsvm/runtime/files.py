@@ -12,7 +12,10 @@ from slimsvm.limits import LARGEST_MODEL_FILE
 
 
 def read_limited(path: Path) -> bytes:
-    """A model's file. A device or a pipe may have no end, so no size is trusted."""
+    """The bytes of a model's file. Raises InputError if it cannot be read, or is past the limit.
+
+    A device or a pipe may have no end, so no size is trusted.
+    """
     try:
         with path.open("rb") as file:
             large = path.stat().st_size > LARGEST_MODEL_FILE
@@ -35,20 +38,24 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_files(folder: Path, files: Mapping[str, str]) -> list[Path]:
-    """Add files to a folder. None is put in place until all are written."""
-    drafts = {folder / name: f".{uuid.uuid4().hex}.part" for name in files}
+    """Add files (name: text) to a folder, and return their paths.
+
+    None is put in place until all are written. Raises InputError if any cannot be.
+    """
+    paths = [folder / name for name in files]
+    drafts = [path.parent / f".{uuid.uuid4().hex}.part" for path in paths]
     try:
-        for (path, draft), text in zip(drafts.items(), files.values(), strict=True):
+        for path, draft, text in zip(paths, drafts, files.values(), strict=True):
             path.parent.mkdir(parents=True, exist_ok=True)
             if path.is_dir():
                 raise InputError(f"cannot write {path}: it is a folder")
-            write_text(path.with_name(draft), text)
-        for path, draft in drafts.items():
-            path.with_name(draft).replace(path)
+            write_text(draft, text)
+        for path, draft in zip(paths, drafts, strict=True):
+            draft.replace(path)
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
     finally:
-        for path, draft in drafts.items():
-            if os.path.exists(path.with_name(draft)):
-                path.with_name(draft).unlink()
-    return list(drafts)
+        for draft in drafts:
+            if os.path.exists(draft):
+                draft.unlink()
+    return paths

@@ -16,13 +16,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 from slimsvm.runtime.caches import try_writing
 from slimsvm.runtime.files import write_text
 
 SUMMARY = "summary.json"
-_HERE, _SWAP = -100, 2
-"""AT_FDCWD, and RENAME_EXCHANGE or RENAME_SWAP."""
+_HERE = -100
+"""AT_FDCWD."""
+_SWAP = 2
+"""RENAME_EXCHANGE on Linux, and RENAME_SWAP on macOS."""
 _DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _VOLUME_FOLDER = "lost+found"
 """At the top of a mounted disk. It belongs to the file system, and stays."""
@@ -46,31 +48,40 @@ def _entries(folder: Path) -> list[Path]:
     return entries
 
 
+def _earlier_files(summary_file: Path, for_design: bool) -> set[str]:
+    """The names in an earlier run's summary; none if it is unreadable or of the other kind."""
+    try:
+        summary = json.loads(summary_file.read_bytes())
+        if "slimsvm" in summary and _is_design(summary) == for_design:
+            return set(map(str, summary["files"]))
+    except (KeyError, TypeError, ValueError, OSError):
+        pass
+    return set()
+
+
 def check_replaceable(folder: Path, for_design: bool) -> None:
-    """The folder must be new, empty, or an earlier run's. A study never replaces a design."""
+    """Raise InputError unless the folder can be written, and is new, empty, or an earlier run's.
+
+    `for_design` is False for a study's folder. Neither kind replaces the other.
+    """
+    named = option("folder", flag="--out")
     try:
         folder = Path(os.path.realpath(folder))
         if folder == Path.cwd():
-            raise InputError("--out cannot be the working folder, since it is replaced whole")
+            raise InputError(f"{named} cannot be the working folder, since it is replaced whole")
         present = {
             path.name: path for path in _entries(folder) if not _LEFT_BY_A_KILL.fullmatch(path.name)
         }
         try_writing(folder)
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
-    try:
-        summary = json.loads(present[SUMMARY].read_bytes())
-        same_kind = "slimsvm" in summary and _is_design(summary) == for_design
-        own = [*map(str, summary["files"])] if same_kind else []
-    except (KeyError, TypeError, ValueError, OSError):
-        own = []
-    others = [
-        n for n, path in present.items() if n not in {*own, *_DESKTOP_LITTER} or path.is_dir()
-    ]
+    expendable = _earlier_files(folder / SUMMARY, for_design) | _DESKTOP_LITTER
+    others = [name for name, path in present.items() if name not in expendable or path.is_dir()]
     if others:
+        kind = "design" if for_design else "study"
         raise InputError(
-            f"{folder} holds {min(others)!r}, which no earlier "
-            f"{'design' if for_design else 'study'} wrote, and would be lost: choose another --out"
+            f"{folder} holds {min(others)!r}, which no earlier {kind} wrote, and would be lost: "
+            f"choose another {named}"
         )
 
 
@@ -90,11 +101,14 @@ def _uninterrupted() -> Iterator[None]:
 
 def _exchange(first: Path, second: Path) -> bool:
     """Swap two folders in one step, where the system and the file system can."""
-    system, names = ctypes.CDLL(None) if os.name == "posix" else None, (bytes(first), bytes(second))
+    if os.name != "posix":
+        return False
+    system = ctypes.CDLL(None)
     if rename := getattr(system, "renameat2", None):  # Linux
-        return not rename(_HERE, names[0], _HERE, names[1], _SWAP)
-    rename = getattr(system, "renamex_np", None)  # macOS
-    return rename is not None and not rename(*names, _SWAP)
+        return not rename(_HERE, bytes(first), _HERE, bytes(second), _SWAP)
+    if rename := getattr(system, "renamex_np", None):  # macOS
+        return not rename(bytes(first), bytes(second), _SWAP)
+    return False
 
 
 def _swap_by_renames(draft: Path, folder: Path) -> None:

@@ -36,6 +36,7 @@ _stop_flag: ContextVar[NDArray[np.uint8]] = ContextVar("stop_flag")
 
 
 def available_cores() -> int:
+    """How many cores this process may run on, which may be fewer than the computer has."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
@@ -45,12 +46,17 @@ _thread_pools = cache(ThreadpoolController)
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
-    """While workers are the parallelism. One thread each also keeps sums in a fixed order."""
+    """A context in which BLAS uses one thread, for when the workers are the parallelism.
+
+    One thread also keeps sums in a fixed order.
+    """
     limit: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
     return limit
 
 
 def with_one_blas_thread(function: Callable[Given, Result]) -> Callable[Given, Result]:
+    """A decorator: each call of the function runs within `one_blas_thread`."""
+
     @wraps(function)
     def limited(*arguments: Given.args, **keywords: Given.kwargs) -> Result:
         with one_blas_thread():
@@ -78,6 +84,18 @@ class Workers:
     """How many tasks run at once, and who hears of their progress.
 
     It keeps nothing of a run, so it can be used again after a failure, and by several threads.
+    For a Dask cluster, get one from `connect`.
+
+    Parameters
+    ----------
+    jobs : How many threads work; by default one for each core. Results do not depend on it.
+    progress : Called with a stage's name, the tasks done and the tasks in all.
+
+    Examples
+    --------
+    >>> workers = Workers(jobs=2, progress=print)
+    >>> workers.map(abs, [-1, -2])
+    [1, 2]
     """
 
     jobs: int | None = None
@@ -93,6 +111,7 @@ class Workers:
 
     @property
     def count(self) -> int:
+        """How many threads work: `jobs`, or else the cores that are available."""
         return self.jobs or available_cores()
 
     @property
@@ -104,20 +123,24 @@ class Workers:
         return _stop_flag.get(np.zeros(1, np.uint8))
 
     def silent(self) -> Workers:
+        """The same workers, reporting no progress."""
         return replace(self, progress=None)
 
     def alone(self) -> Workers:
-        """For the work inside one task."""
+        """One silent worker, for the work inside a task."""
         return Workers(1)
 
     def report(self, stage: str, done: int, total: int) -> None:
+        """Tell `progress` that `done` of `total` tasks are done, unless the stage has no name."""
         if self.progress and stage:
             self.progress(stage, done, total)
 
     def map(
         self, function: Callable[[Task], Result], tasks: Sequence[Task], stage: str = ""
     ) -> list[Result]:
-        """Results in the order of the tasks, whatever the number of workers.
+        """`function(task)` for each task, in the tasks' order, whatever the number of workers.
+
+        Progress is reported under the name `stage`, if there is one.
 
         The first task to fail ends the run with its error. The others are told to stop only then,
         so their interruptions never hide it.
@@ -161,10 +184,10 @@ class Workers:
         return self.map(function, tasks, stage)
 
     def call(self, function: Callable[[], Result]) -> Result:
-        """One long task, which Ctrl-C can still stop."""
+        """The result of `function()`, run as one long task, so that Ctrl-C can still stop it."""
         return self.map(lambda _: function(), [None])[0]
 
     def check(self) -> None:
-        """End the calling task if its run was abandoned."""
+        """End the calling task, by KeyboardInterrupt, if its run was abandoned."""
         if self.stop[0]:
             raise KeyboardInterrupt

@@ -21,6 +21,14 @@ from numba.extending import intrinsic, models, overload, register_model
 from slimsvm.runtime.arrays import Floats
 
 LANES = 16
+CACHE_LINE = 64
+"""In bytes."""
+SINGLE_BIAS, SINGLE_FRACTION_BITS = 127, 23
+"""The layout of a float32."""
+LOG2_E = 1.4426950408889634
+LN2_HIGH = 0.693359375
+LN2_EXCESS = 2.1219444005469057e-4
+"""ln 2 = LN2_HIGH - LN2_EXCESS. The first is short, so that its multiples are exact in float32."""
 LEAST_EXPONENT = -40.0
 """`exp_minus` takes any lower argument as this."""
 Vector = Any
@@ -74,12 +82,14 @@ def padded(count: int) -> int:
 def aligned(shape: tuple[int, ...], dtype: type[np.floating]) -> Floats:
     """Zeros that start on a cache line, so that no vector straddles two."""
     size = np.dtype(dtype).itemsize * math.prod(shape)
-    raw = np.zeros(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
 class _Lanes(types.Type):
+    """Numba's type for LANES floats of one width."""
+
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(name=f"Lanes({dtype})")
@@ -98,6 +108,7 @@ _FAST = ("contract", "nsz")
 
 
 def _element(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """A pointer to array[offset], for a call whose first two arguments are those."""
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     return builder.gep(data, [args[1]])
 
@@ -108,6 +119,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 def _broadcast(context: Any, builder: Any, value: Any, source: Any, lanes: _Lanes) -> Any:
+    """A value of type `source` as a vector: a scalar is cast and put in every lane."""
     if isinstance(source, _Lanes):
         return value
     empty = ir.Constant(context.get_value_type(lanes), ir.Undefined)
@@ -129,6 +141,8 @@ def _lanewise(emit: Callable[..., Any], *operands: Any) -> Any:
 
 
 def _operation(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """A Numba intrinsic. The definition takes a typing context, which callers do not pass, and
+    the arguments' types. It returns a signature and a function that emits the code."""
     return cast(Callable[..., Any], intrinsic(definition))
 
 
@@ -140,7 +154,9 @@ def _reinterpretation(source: Any, target: Any) -> Callable[..., Any]:
 
 
 bits_of: Callable[[float], int] = _reinterpretation(types.float64, types.int64)
+"""The 64 bits of a double, as a signed integer."""
 double_of: Callable[[int], float] = _reinterpretation(types.int64, types.float64)
+"""The double with these 64 bits."""
 
 
 @_operation
@@ -152,8 +168,10 @@ def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @_operation
 def load(_: Any, array: Any, offset: Any) -> Any:
-    def codegen(*call: Any) -> Any:
-        return call[1].load(_address(*call), align=4)
+    """The vector of LANES elements from a flat offset on."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args), align=4)
 
     return _Lanes(array.dtype)(array, types.intp), codegen
 
@@ -171,6 +189,8 @@ def splat(_: Any, array: Any, offset: Any) -> Any:
 
 @_operation
 def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    """Write a vector, or LANES copies of a scalar, from a flat offset on."""
+
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
         vector = _broadcast(context, builder, args[2], value, _Lanes(array.dtype))
         builder.store(vector, _address(context, builder, signature, args), align=4)
@@ -201,6 +221,8 @@ doubles = _conversion(types.float64)
 
 @_operation
 def lane_numbers(_: Any) -> Any:
+    """The float32 vector 0, 1, ..., LANES - 1."""
+
     def codegen(*call: Any) -> Any:
         return ir.VectorType(ir.FloatType(), LANES)([float(lane) for lane in range(LANES)])
 
@@ -221,20 +243,25 @@ def _smaller(builder: Any, a: Any, b: Any) -> Any:
 
 @_operation
 def where_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """In each lane, `then` if a > b, else `otherwise`. One argument at least must be a vector."""
     return _lanewise(_select, a, b, then, otherwise)
 
 
 @_operation
 def maximum(_: Any, a: Any, b: Any) -> Any:
+    """In each lane, the larger; b if either is NaN."""
     return _lanewise(_larger, a, b)
 
 
 @_operation
 def minimum(_: Any, a: Any, b: Any) -> Any:
+    """In each lane, the smaller; b if either is NaN."""
     return _lanewise(_smaller, a, b)
 
 
 def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation from a vector to a scalar, which combines halves until one lane is left."""
+
     def reduce(_: Any, value: Any) -> Any:
         def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             vector = args[0]
@@ -258,6 +285,8 @@ total = _reduction(ir.IRBuilder.fadd)
 
 
 def _arithmetic(symbol: Any, instruction: str) -> None:
+    """Let a Python operator take vectors, or a vector and a scalar."""
+
     def emit(builder: Any, a: Any, b: Any) -> Any:
         return getattr(builder, instruction)(a, b, flags=_FAST)
 
@@ -280,7 +309,8 @@ _arithmetic(operator.truediv, "fdiv")
 
 def _float32_function(name: str) -> Callable[..., Any]:
     def emit(builder: Any, x: Any) -> Any:
-        kind, symbol = ir.FunctionType(x.type, [x.type]), f"llvm.{name}.v{LANES}f32"
+        kind = ir.FunctionType(x.type, [x.type])
+        symbol = f"llvm.{name}.v{LANES}f32"
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), [x])
 
     return _operation(lambda _, value: _lanewise(emit, value))
@@ -293,8 +323,9 @@ square_root = _float32_function("sqrt")
 @_operation
 def _power_of_two(_: Any, value: Any) -> Any:
     def emit(builder: Any, x: Any) -> Any:
-        biased = builder.add(builder.fptosi(x, _INDICES), _INDICES([127] * LANES))
-        return builder.bitcast(builder.shl(biased, _INDICES([23] * LANES)), x.type)
+        biased = builder.add(builder.fptosi(x, _INDICES), _INDICES([SINGLE_BIAS] * LANES))
+        bits = builder.shl(biased, _INDICES([SINGLE_FRACTION_BITS] * LANES))
+        return builder.bitcast(bits, x.type)
 
     return _lanewise(emit, value)
 
@@ -307,8 +338,8 @@ def exp_minus(x: Vector, constant: float) -> Vector:
     The floor on x keeps slow subnormal numbers out of later products.
     """
     x = maximum(x, LEAST_EXPONENT)
-    n = _nearest_integer(x * 1.4426950408889634)
-    r = x - n * 0.693359375 + n * 2.1219444005469057e-4
+    n = _nearest_integer(x * LOG2_E)
+    r = x - n * LN2_HIGH + n * LN2_EXCESS
     series = 1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040)))
     series = r + r * r * (0.5 + r * (1 / 6 + r * series))
     power = _power_of_two(n)
