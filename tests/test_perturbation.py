@@ -11,7 +11,7 @@ from slimsvm.studies.cases import Case, StudiedSvm
 from slimsvm.studies.perturbation import study_perturbation
 
 
-def subject_of(model, X, truth):
+def studied_on(model, X, truth):
     return StudiedSvm("given", (Case(model, model.input_map(X), truth),), 1.0)
 
 
@@ -24,7 +24,7 @@ def test_slight_noise_leaves_scikit_learns_labels(svm):
     labels = svm.fit(X, y).predict(rows)
     if getattr(svm, "break_ties", False):
         assert np.sum(labels != SVC().fit(X, y).predict(rows)) > 0
-    subject = subject_of(slimsvm.from_sklearn(svm), rows, labels)
-    study = study_perturbation(subject, 100, 0, Workers(1), np.array([-30, -3]))
+    studied = studied_on(slimsvm.from_sklearn(svm), rows, labels)
+    study = study_perturbation(studied, 100, 0, Workers(1), np.array([-30, -3]))
     assert study.histogram[:, 0, 0].tolist() == [100] * 4
     assert np.all(study.mean[:, 1] > 0)

@@ -10,12 +10,23 @@ import math
 
 import numpy as np
 
-from slimsvm.precision.formats import NumberGrid
+from slimsvm.precision.formats import DOUBLE_PRECISION, SATURATES, NumberGrid
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.simd import aligned, bits_of, double_of, exact_compiled, exact_inline, fused
 
+# The layout of a double.
+FRACTION_BITS = DOUBLE_PRECISION - 1
+BIAS = 1023
 MAGNITUDE = 2**63 - 1
-INFINITY_BITS = 0x7FF << 52
+HIDDEN_BIT = 1 << FRACTION_BITS
+INFINITY_BITS = 0x7FF << FRACTION_BITS
+SHIFT_MASK = 63
+"""Shows the compiler that a shift is less than a word."""
+
+SAFE_LEAST, SAFE_MOST = 2.0**-900, 2.0**900
+"""Between these sizes, neither a residual nor Veltkamp's split leaves the range of doubles."""
+TINY_PRODUCT_SCALE = 2.0**300
+"""Lifts a product below SAFE_LEAST, so that its residual keeps its sign."""
 GENERAL, NORMAL, QUICK = range(3)
 """Routes: any result; one in the normal range; that, to nearest, in a narrow format or double."""
 QUICK_PRECISION = 25
@@ -28,24 +39,25 @@ def rounded(value: float, residual: float, grid: NumberGrid) -> float:
     """The number value + residual in the format, where value is the double nearest to it."""
     size = bits_of(value) & MAGNITUDE
     outward = -residual if value < 0 else residual
-    sticky = int(outward > 0) - int(outward < 0)
+    sticky = int(outward > 0) - int(outward < 0)  # the true size is above (1) or below (-1) `size`
     size = max(size - int(grid.truncate & (sticky < 0)), 0)
     # The number of the double's low bits that the format lacks, at this exponent.
-    drop = max(53 - grid.precision, grid.least_exponent + 1075 - max(size >> 52, 1))
-    shift = min(drop, 52)
+    last_place = max(size >> FRACTION_BITS, 1) - (BIAS + FRACTION_BITS)
+    drop = max(DOUBLE_PRECISION - grid.precision, grid.least_exponent - last_place)
+    shift = min(drop, FRACTION_BITS)
     low_bits = (1 << shift) - 1
     if grid.truncate:
-        result = size & ~low_bits if drop <= 52 else 0
+        result = size & ~low_bits if drop <= FRACTION_BITS else 0
     else:
-        odd = ((size | 1 << 52) >> shift) & 1
+        odd = ((size | HIDDEN_BIT) >> shift) & 1
         up_on_tie = odd if sticky == 0 else int(sticky > 0)
         result = (size + (low_bits >> 1) + (up_on_tie if drop > 0 else 0)) & ~low_bits
-        half = bits_of(2.0) + ((grid.least_exponent - 2) << 52)
-        if drop > 52:  # below the least number: that, or zero
-            result = half + (1 << 52) if size + (sticky > 0) > half else 0
+        half = (BIAS + grid.least_exponent - 1) << FRACTION_BITS  # of the least number
+        if drop > FRACTION_BITS:  # below the least number: that, or zero
+            result = half + HIDDEN_BIT if size + int(sticky > 0) > half else 0
     out: float = np.copysign(double_of(result), value)
     beyond = grid.infinity if size == INFINITY_BITS and sticky == 0 else grid.overflow
-    if beyond == 0:
+    if beyond == SATURATES:
         out = min(max(out, grid.least), grid.most)
     elif abs(out) > grid.most:
         out = np.copysign(beyond, value)
@@ -55,40 +67,50 @@ def rounded(value: float, residual: float, grid: NumberGrid) -> float:
 @exact_inline
 def rounded_normal(value: float, residual: float, grid: NumberGrid) -> float:
     """As `rounded`, for a result that is 0 or in the format's normal range."""
-    bits, drop = bits_of(value), (53 - grid.precision) & 63
+    bits = bits_of(value)
+    drop = (DOUBLE_PRECISION - grid.precision) & SHIFT_MASK
     low_bits = (1 << drop) - 1
-    half, up = (0, 0) if grid.truncate else (low_bits >> 1, low_bits & 1)
-    inexact = -int(grid.truncate) if bits ^ bits_of(residual) < 0 else up
-    return double_of(
-        (bits + half + ((bits >> drop) & up if residual == 0 else inexact)) & ~low_bits
-    )
+    # Add just under half a place and cut. A nudge of one bit decides a tie, or a truncation.
+    half = 0 if grid.truncate else low_bits >> 1
+    up = 0 if grid.truncate else low_bits & 1
+    inward = bits ^ bits_of(residual) < 0
+    if_inexact = -int(grid.truncate) if inward else up
+    to_even = (bits >> drop) & up
+    nudge = to_even if residual == 0 else if_inexact
+    return double_of((bits + half + nudge) & ~low_bits)
 
 
 @exact_inline
 def _split_factor(grid: NumberGrid) -> float:
-    return double_of((1023 + 53 - grid.precision) << 52)
+    """2 to the number of bits that a double has and the format lacks."""
+    return double_of((BIAS + DOUBLE_PRECISION - grid.precision) << FRACTION_BITS)
 
 
 @exact_inline
 def two_sum(a: float, b: float) -> tuple[float, float]:
+    """The double nearest to a + b, and exactly what it leaves."""
     total = a + b
     a_leads = abs(a) >= abs(b)
-    return total, (b if a_leads else a) - (total - (a if a_leads else b))
+    larger = a if a_leads else b
+    smaller = b if a_leads else a
+    return total, smaller - (total - larger)
 
 
 @exact_inline
 def add(a: float, b: float, grid: NumberGrid, route: int) -> float:
+    """a + b, correctly rounded to the grid, by a route from `fastest_route`."""
     if route == QUICK:  # Veltkamp's split rounds to nearest, and ties to even
         lifted = (a + b) * (_split_factor(grid) + 1)
         return lifted - (lifted - (a + b))
     total, residual = two_sum(a, b)
-    return (
-        rounded_normal(total, residual, grid) if route == NORMAL else rounded(total, residual, grid)
-    )
+    if route == NORMAL:
+        return rounded_normal(total, residual, grid)
+    return rounded(total, residual, grid)
 
 
 @exact_inline
 def multiply(a: float, b: float, grid: NumberGrid, route: int) -> float:
+    """a b, correctly rounded to the grid, by a route from `fastest_route`."""
     product = a * b
     if route == QUICK:  # the product's last bit is 0, so the split needs one step less
         factor = _split_factor(grid)
@@ -96,8 +118,11 @@ def multiply(a: float, b: float, grid: NumberGrid, route: int) -> float:
     if route == NORMAL:
         return rounded_normal(product, fused(a, b, -product), grid)
     # The residual of a tiny product would underflow, and only its sign matters.
-    a_leads, scale = abs(a) >= abs(b), 2.0**300 if abs(product) < 2.0**-900 else 1.0
-    residual = fused((b if a_leads else a) * scale, a if a_leads else b, -product * scale)
+    scale = TINY_PRODUCT_SCALE if abs(product) < SAFE_LEAST else 1.0
+    a_leads = abs(a) >= abs(b)
+    larger = a if a_leads else b
+    smaller = b if a_leads else a
+    residual = fused(smaller * scale, larger, -product * scale)
     return rounded(product, residual, grid)
 
 
@@ -106,7 +131,8 @@ def _size_range(bits: Ints) -> tuple[float, float]:
     least, most = bits_of(1.0), bits_of(1.0)
     for i in range(len(bits)):
         size = bits[i] & MAGNITUDE
-        least, most = min(least, size if size else MAGNITUDE), max(most, size)
+        least = min(least, size if size else MAGNITUDE)
+        most = max(most, size)
     return double_of(least), double_of(most)
 
 
@@ -116,16 +142,16 @@ def size_range(values: Floats) -> tuple[float, float]:
 
 
 def fastest_route(least: float, most: float, *grids: NumberGrid) -> int:
-    """For operations whose results are all 0, or of a size from least to most.
+    """The quickest route that is right for results that are 0, or of a size from least to most.
 
     `grids` are the format and, if there is one, the accumulator that its numbers are added to.
     """
     for grid in grids:
         normal = math.ldexp(1, grid.least_exponent + grid.precision)
-        if not (max(normal, 2.0**-900) <= least and most <= min(grid.most, 2.0**900)):
+        if not (max(normal, SAFE_LEAST) <= least and most <= min(grid.most, SAFE_MOST)):
             return GENERAL
     of_terms, of_sums = grids[0].precision, grids[-1].precision
-    quick = of_terms <= of_sums <= QUICK_PRECISION or of_terms == of_sums == 53
+    quick = of_terms <= of_sums <= QUICK_PRECISION or of_terms == of_sums == DOUBLE_PRECISION
     return QUICK if quick and not any(grid.truncate for grid in grids) else NORMAL
 
 
@@ -138,6 +164,7 @@ def _round_all(values: Floats, residuals: Floats, grid: NumberGrid, out: Floats)
 def round_array(
     values: Floats | float, grid: NumberGrid, residuals: Floats | float = 0.0
 ) -> Floats:
+    """Each value + residual rounded to the grid, in the values' shape. See `rounded`."""
     shape = np.shape(values)
     flat, tails = (
         np.array(np.broadcast_to(a, shape), np.float64).ravel() for a in (values, residuals)

@@ -19,6 +19,7 @@ from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.parallel import Workers
 
 BLOCK = 128
+"""Rows in one task."""
 SPARE_ROUNDINGS = 16
 """For an exp or tanh that errs by four units in the last place, and for second-order terms."""
 _KINDS = {
@@ -38,14 +39,14 @@ class Enclosure:
     radius: Floats
 
     def proven_classes(self, rule: DecisionRule) -> Ints:
-        """The class that both scores must give, or -1 where they might differ."""
+        """[row] the class that both scores must give, or -1 where they might differ."""
         with np.errstate(invalid="ignore", over="ignore"):
             low, high = self.low - self.radius, self.high + self.radius
             return rule.certain(np.nextafter(low, -np.inf), np.nextafter(high, np.inf))
 
 
 def rounding_errors(fmt: Format, accumulator: Format | None = None) -> Floats:
-    """[6]: see `intervals.Error`."""
+    """[6] the `intervals.Error` of the format, and then that of the accumulator."""
     errors: list[float] = []
     for grid in (fmt.grid, (accumulator or fmt).grid):
         places = 1.0 if grid.truncate else 0.5
@@ -67,41 +68,49 @@ def _covering_doubles(model: KernelModel, low: Floats, high: Floats, errors: Flo
     relative = np.full(len(low), operations * DOUBLE_ROUNDING)
     if isinstance(kernel := model.kernel_values, Gaussian):
         relative += np.expm1(kernel.cancellation(low, high))
-    of_format = np.broadcast_to(errors, (len(low), 6))
+    by_row = np.broadcast_to(errors, (len(low), errors.shape[-1]))
+    of_format, absolute, largest, *of_accumulator = by_row.T
     # An error is taken of the power of two below a value, which may be only half of it.
-    of_operations = np.maximum(of_format[:, 0], 2 * relative)
-    largest = np.minimum(of_format[:, 2], np.finfo(np.float64).max / operations)
-    return np.column_stack(
-        [of_operations, of_format[:, 1], largest, of_format[:, 3:], of_format[:, 0]]
-    )
+    of_operations = np.maximum(of_format, 2 * relative)
+    largest = np.minimum(largest, np.finfo(np.float64).max / operations)
+    return np.column_stack([of_operations, absolute, largest, *of_accumulator, of_format])
 
 
 def enclose(
     model: KernelModel, low: Floats, high: Floats, errors: Floats, workers: Workers
 ) -> Enclosure:
-    """For boxes of mapped points. `errors` is [6], or [row, 6] to give each row its own format.
+    """Enclose the scores over boxes of mapped points, from `low` to `high` [row, dimension].
 
+    `errors` is [6] from `rounding_errors`, or [row, 6] to give each row its own format.
     The radius holds for the simulated format, and also for `model.scores` and any other order of
     the formula's operations in double precision.
     """
     errors = _covering_doubles(model, low, high, errors)
-    kernel, feeds = model.kernel, model.rule.feeds(len(model.vectors))
-    constants = float(kernel.gamma), float(kernel.coef0), int(kernel.degree)
-    tables = model.vectors, model.weights, feeds, model.bias
+    kernel = model.kernel
+    feeds = model.rule.feeds(len(model.vectors))
 
     def of_block(start: int) -> Floats:
+        """[low, high or radius; row; score]"""
         rows = slice(start, start + BLOCK)
-        box, own = (
-            np.array([low[rows].T, high[rows].T], order="C"),
-            np.array(errors[rows].T, order="C"),
+        box = np.array([low[rows].T, high[rows].T], order="C")
+        count = box.shape[2]
+        out = np.zeros((3, len(model.bias), count))
+        intervals.analyse(
+            box=box,
+            errors=np.array(errors[rows].T, order="C"),
+            vectors=model.vectors,
+            weights=model.weights,
+            feeds=feeds,
+            bias=model.bias,
+            kind=_KINDS[kernel.kind],
+            constants=(float(kernel.gamma), float(kernel.coef0), int(kernel.degree)),
+            work=np.empty((3, count)),
+            out=out,
         )
-        work, out = np.empty((3, box.shape[2])), np.zeros((3, len(model.bias), box.shape[2]))
-        intervals.analyse(box, own, *tables, _KINDS[kernel.kind], constants, work, out)
         return out.transpose(0, 2, 1)
 
-    least, most, radius = np.concatenate(
-        workers.map(of_block, range(0, len(low) or 1, BLOCK)), axis=1
-    )
+    blocks = workers.map(of_block, range(0, len(low) or 1, BLOCK))
+    least, most, radius = np.concatenate(blocks, axis=1)
     return Enclosure(least, most, np.where(np.isnan(radius), np.inf, radius))
 
 
@@ -115,8 +124,10 @@ def mapped_box(input_map: InputMap, low: Floats, high: Floats) -> tuple[Floats, 
     if input_map.matrix is None:
         return least + offset, most + offset
     sizes = np.abs(input_map.matrix).T
-    reach = (most - least) / 2 @ sizes + np.abs(ends).max(axis=0) @ sizes * len(sizes) * SLACK
-    middle, limit = (most + least) / 2 @ input_map.matrix.T, input_map.matrix_limit or np.inf
-    return np.clip(middle - reach, -limit, limit) + offset, np.clip(
-        middle + reach, -limit, limit
-    ) + offset
+    rounding = np.abs(ends).max(axis=0) @ sizes * len(sizes) * SLACK
+    half_width = (most - least) / 2 @ sizes + rounding
+    middle = (most + least) / 2 @ input_map.matrix.T
+    limit = input_map.matrix_limit or np.inf
+    least = np.clip(middle - half_width, -limit, limit)
+    most = np.clip(middle + half_width, -limit, limit)
+    return least + offset, most + offset

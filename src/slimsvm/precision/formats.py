@@ -12,6 +12,14 @@ from slimsvm.model.fields import check_integer
 Rounding = Literal["nearest", "truncate"]
 """To nearest with ties to even, or towards zero."""
 
+DOUBLE_PRECISION = 53
+DOUBLE_EXPONENT_BITS = 11
+"""Every format's numbers are carried in doubles, so none may be finer or wider."""
+FEWEST_BITS = 2
+FRACTION_BITS_RANGE = -64, 128
+SATURATES = 0.0
+"""As a `NumberGrid`'s `overflow` or `infinity`: the result stops at the end of the range."""
+
 
 class NumberGrid(NamedTuple):
     """A format as compiled code sees it. Its numbers have at most `precision` significant bits,
@@ -23,7 +31,7 @@ class NumberGrid(NamedTuple):
     least: float
     most: float
     overflow: float
-    """What a result past the range becomes, with its sign; 0 if it saturates."""
+    """What a result past the range becomes, with its sign; or SATURATES."""
     infinity: float
     """What an infinite result becomes."""
 
@@ -42,55 +50,101 @@ def _check_bits(owner: object, name: str, least: int, most: int) -> None:
 
 @dataclass(frozen=True)
 class FloatFormat:
-    """Binary floating point as in IEEE 754, with subnormals. `precision` counts the hidden bit."""
+    """Binary floating point as in IEEE 754, with subnormals, for `simulate` and `error_bound`.
+
+    Parameters
+    ----------
+    precision : Significant bits, counting the hidden one: from 2 to 53.
+    exponent_bits : From 2 to 11. The default is double's, so that only the precision matters.
+    rounding : "nearest", with ties to even, or "truncate", towards zero.
+    infinities : Without them, the top exponent holds numbers too, and overflow to nearest gives
+        NaN, as in e4m3fn. Such a format has at most 10 exponent bits.
+
+    Examples
+    --------
+    >>> FloatFormat(11, 5) == FloatFormat.named("float16")
+    True
+    """
 
     precision: int
-    exponent_bits: int = 11
+    exponent_bits: int = DOUBLE_EXPONENT_BITS
     rounding: Rounding = "nearest"
     infinities: bool = True
-    """Without them, the top exponent holds numbers too, and overflow gives NaN, as in e4m3fn."""
 
     def __post_init__(self) -> None:
-        _check_bits(self, "precision", 2, 53)
-        _check_bits(self, "exponent_bits", 2, 11 if self.infinities else 10)
+        most_exponent_bits = DOUBLE_EXPONENT_BITS if self.infinities else DOUBLE_EXPONENT_BITS - 1
+        _check_bits(self, "precision", FEWEST_BITS, DOUBLE_PRECISION)
+        _check_bits(self, "exponent_bits", FEWEST_BITS, most_exponent_bits)
         _check_rounding(self.rounding)
 
     @classmethod
     def named(cls, name: str) -> FloatFormat:
+        """One of "e5m2", "e4m3fn", "bfloat16", "float16", "float32" and "float64"."""
         if name not in NAMED_FORMATS:
             raise InputError(f"unknown format {name!r}: use {', '.join(NAMED_FORMATS)}")
         return NAMED_FORMATS[name]
 
     @property
     def grid(self) -> NumberGrid:
-        bias, ulp = 2 ** (self.exponent_bits - 1) - 1, 2.0 ** (1 - self.precision)
-        most = math.ldexp(2 - ulp, bias) if self.infinities else math.ldexp(2 - 2 * ulp, bias + 1)
-        truncate, infinity = self.rounding == "truncate", math.inf if self.infinities else math.nan
-        overflow = 0.0 if truncate else infinity
+        """The format's numbers, as the compiled loops take them."""
+        bias = 2 ** (self.exponent_bits - 1) - 1
+        ulp = 2.0 ** (1 - self.precision)
+        if self.infinities:
+            most = math.ldexp(2 - ulp, bias)
+            infinity = math.inf
+        else:  # the top exponent's last code is NaN
+            most = math.ldexp(2 - 2 * ulp, bias + 1)
+            infinity = math.nan
+        truncate = self.rounding == "truncate"
         return NumberGrid(
-            self.precision, 2 - bias - self.precision, truncate, -most, most, overflow, infinity
+            precision=self.precision,
+            least_exponent=2 - bias - self.precision,
+            truncate=truncate,
+            least=-most,
+            most=most,
+            overflow=SATURATES if truncate else infinity,
+            infinity=infinity,
         )
 
 
 @dataclass(frozen=True)
 class FixedFormat:
-    """Two's complement with saturation. `bits` counts the sign and the `fraction_bits`."""
+    """Two's complement fixed point with saturation, for `simulate` and `error_bound`.
+
+    Parameters
+    ----------
+    bits : All the bits, counting the sign and the fraction: from 2 to 53.
+    fraction_bits : Numbers are multiples of 2 ** -fraction_bits. From -64 to 128.
+    rounding : "nearest", with ties to even, or "truncate", towards zero.
+
+    Examples
+    --------
+    >>> FixedFormat(16, 8).grid.most  # from -128, in steps of 1/256
+    127.99609375
+    """
 
     bits: int
     fraction_bits: int
     rounding: Rounding = "nearest"
 
     def __post_init__(self) -> None:
-        _check_bits(self, "bits", 2, 53)
-        _check_bits(self, "fraction_bits", -64, 128)
+        _check_bits(self, "bits", FEWEST_BITS, DOUBLE_PRECISION)
+        _check_bits(self, "fraction_bits", *FRACTION_BITS_RANGE)
         _check_rounding(self.rounding)
 
     @property
     def grid(self) -> NumberGrid:
+        """The format's numbers, as the compiled loops take them."""
         step = 2.0**-self.fraction_bits
         top = 2 ** (self.bits - 1) * step
         return NumberGrid(
-            53, -self.fraction_bits, self.rounding == "truncate", -top, top - step, 0.0, 0.0
+            precision=DOUBLE_PRECISION,
+            least_exponent=-self.fraction_bits,
+            truncate=self.rounding == "truncate",
+            least=-top,
+            most=top - step,
+            overflow=SATURATES,
+            infinity=SATURATES,
         )
 
 

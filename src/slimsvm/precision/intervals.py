@@ -11,6 +11,7 @@ import math
 
 import numpy as np
 
+from slimsvm.precision.arithmetic import INFINITY_BITS
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.simd import bits_of, double_of, exact_compiled, exact_inline
 
@@ -23,7 +24,10 @@ SLACK = 2.0**-49
 """Covers a few operations in double precision, or one call of exp or tanh."""
 TINY = 2.0**-1000
 """Covers their underflow."""
-EXPONENT = 0x7FF << 52
+ONE_ROUNDING = 2.0**-52
+"""Covers one sum or product in double precision."""
+EXPONENT = INFINITY_BITS
+"""Masks a double down to the power of two below it."""
 
 
 @exact_inline
@@ -35,36 +39,42 @@ def _size(a: Quantity) -> float:
 def _rounded(low: float, high: float, radius: float, slack: float, error: Error) -> Quantity:
     """After an operation: widen for the doubles, then add the format's half or whole last place."""
     low, high = low - (abs(low) * slack + TINY), high + (abs(high) * slack + TINY)
-    reach = (max(-low, high) + radius) * (1 + SLACK)
-    added = max(error[0] * double_of(bits_of(reach) & EXPONENT), error[1])
-    return low, high, (radius + added) * (1 + SLACK) + TINY if reach < error[2] else np.inf
+    relative, absolute, largest = error
+    size = (max(-low, high) + radius) * (1 + SLACK)
+    added = max(relative * double_of(bits_of(size) & EXPONENT), absolute)
+    widened = (radius + added) * (1 + SLACK) + TINY
+    return low, high, widened if size < largest else np.inf
 
 
 @exact_inline
 def _given(low: float, high: float, error: Error) -> Quantity:
+    """An input or a parameter, which is exact until it is rounded to the format."""
     return _rounded(low, high, 0.0, 0.0, error)
 
 
 @exact_inline
 def _add(a: Quantity, b: Quantity, error: Error) -> Quantity:
-    return _rounded(a[0] + b[0], a[1] + b[1], a[2] + b[2], 2.0**-52, error)
+    return _rounded(a[0] + b[0], a[1] + b[1], a[2] + b[2], ONE_ROUNDING, error)
 
 
 @exact_inline
 def _multiply(a: Quantity, b: Quantity, error: Error) -> Quantity:
     p, q, r, s = a[0] * b[0], a[0] * b[1], a[1] * b[0], a[1] * b[1]
     radius = _size(a) * b[2] + _size(b) * a[2] + a[2] * b[2]
-    return _rounded(min(min(p, q), min(r, s)), max(max(p, q), max(r, s)), radius, 2.0**-52, error)
+    low = min(min(p, q), min(r, s))
+    high = max(max(p, q), max(r, s))
+    return _rounded(low, high, radius, ONE_ROUNDING, error)
 
 
 @exact_inline
 def _square(a: Quantity, error: Error) -> Quantity:
     near, far = max(max(a[0], -a[1]), 0.0), _size(a)
-    return _rounded(near * near, far * far, (2 * far + a[2]) * a[2], 2.0**-52, error)
+    return _rounded(near * near, far * far, (2 * far + a[2]) * a[2], ONE_ROUNDING, error)
 
 
 @exact_inline
 def _activate(a: Quantity, kind: int, degree: int, error: Error) -> Quantity:
+    """The kernel's exp, tanh or power. The radius grows by the steepest slope within it."""
     low, high, radius = a
     if not radius < np.inf:
         return -np.inf, np.inf, np.inf
@@ -77,12 +87,22 @@ def _activate(a: Quantity, kind: int, degree: int, error: Error) -> Quantity:
         near = max(max(low, -high) * (1 - SLACK) - radius * (1 + SLACK), 0.0)
         slope = min(1.0, 4 * math.exp(-2 * near) * (1 + SLACK) + TINY)
         return _rounded(math.tanh(low), math.tanh(high), min(radius * slope, 2.0), SLACK, error)
-    first, last, slope = 1.0, 1.0, float(degree)
+    first, last = 1.0, 1.0
+    slope = float(degree)
     for step in range(degree):
         first, last = first * low, last * high
         slope *= (_size(a) + radius) * (1 + SLACK) if step else 1.0
     least = min(first, last, 0.0 if low < 0 < high and degree else np.inf)
     return _rounded(least, max(first, last), (slope + TINY) * radius, degree * SLACK, error)
+
+
+@exact_inline
+def _errors_of(errors: Floats, i: int) -> tuple[Error, Error, Error]:
+    """Row i's errors: of an operation, of a running sum, and of storing a coordinate."""
+    operation = errors[0, i], errors[1, i], errors[2, i]
+    running_sum = errors[3, i], errors[4, i], errors[5, i]
+    coordinate = errors[6, i], errors[1, i], errors[2, i]
+    return operation, running_sum, coordinate
 
 
 @exact_compiled
@@ -98,9 +118,20 @@ def analyse(
     work: Floats,
     out: Floats,
 ) -> None:
-    """box is [2, dimension, row]; errors [7, row], an `Error` for operations, one for the two
-    running sums, and the relative error of a coordinate; work [3, row]; and out [3, score, row],
-    which starts as zeros."""
+    """Follow the operations of `simulation`, and leave each score's quantity in `out`.
+
+    Parameters
+    ----------
+    box : [low or high, dimension, row] the mapped points.
+    errors : [7, row] an `Error` for operations, one for the two running sums, and the relative
+        error of a coordinate.
+    vectors, weights, bias : The model's.
+    feeds : [vector, column] the score that each weight adds to.
+    kind : GAUSSIAN, POLYNOMIAL, SIGMOID or LINEAR.
+    constants : The kernel's gamma, coef0 and degree.
+    work : [3, row] scratch, for one vector's distance or product and then its kernel value.
+    out : [3, score, row], which starts as zeros.
+    """
     gamma, coef0, degree = constants
     rows = box.shape[2]
     low, high, radius = work[0], work[1], work[2]
@@ -110,17 +141,17 @@ def analyse(
         for j in range(box.shape[1]):
             entry = vectors[v, j]
             for i in range(rows):
-                error = errors[0, i], errors[1, i], errors[2, i]
-                stored = errors[6, i], errors[1, i], errors[2, i]
-                own, x = _given(entry, entry, stored), _given(box[0, j, i], box[1, j, i], stored)
+                error, sums, stored = _errors_of(errors, i)
+                own = _given(entry, entry, stored)
+                x = _given(box[0, j, i], box[1, j, i], stored)
                 if kind == GAUSSIAN:
                     term = _square(_add(own, (-x[1], -x[0], x[2]), error), error)
                 else:
                     term = _multiply(own, x, error)
-                sums = errors[3, i], errors[4, i], errors[5, i]
                 low[i], high[i], radius[i] = _add((low[i], high[i], radius[i]), term, sums)
         for i in range(rows):
-            error, k = (errors[0, i], errors[1, i], errors[2, i]), (low[i], high[i], radius[i])
+            error, _, _ = _errors_of(errors, i)
+            k = low[i], high[i], radius[i]
             if kind != LINEAR:
                 factor = -gamma if kind == GAUSSIAN else gamma
                 k = _multiply(_given(factor, factor, error), k, error)
@@ -129,19 +160,16 @@ def analyse(
                 k = _activate(k, kind, degree, error)
             low[i], high[i], radius[i] = k
         for column in range(weights.shape[1]):
-            s, weight = feeds[v, column], weights[v, column]
+            s = feeds[v, column]
+            weight = weights[v, column]
             for i in range(rows):
-                error = errors[0, i], errors[1, i], errors[2, i]
+                error, sums, _ = _errors_of(errors, i)
                 term = _multiply(_given(weight, weight, error), (low[i], high[i], radius[i]), error)
-                out[0, s, i], out[1, s, i], out[2, s, i] = _add(
-                    (out[0, s, i], out[1, s, i], out[2, s, i]),
-                    term,
-                    (errors[3, i], errors[4, i], errors[5, i]),
-                )
+                score = out[0, s, i], out[1, s, i], out[2, s, i]
+                out[0, s, i], out[1, s, i], out[2, s, i] = _add(score, term, sums)
     for s in range(len(bias)):
         for i in range(rows):
-            out[0, s, i], out[1, s, i], out[2, s, i] = _add(
-                (out[0, s, i], out[1, s, i], out[2, s, i]),
-                _given(bias[s], bias[s], (errors[0, i], errors[1, i], errors[2, i])),
-                (errors[3, i], errors[4, i], errors[5, i]),
-            )
+            error, sums, _ = _errors_of(errors, i)
+            term = _given(bias[s], bias[s], error)
+            score = out[0, s, i], out[1, s, i], out[2, s, i]
+            out[0, s, i], out[1, s, i], out[2, s, i] = _add(score, term, sums)

@@ -29,6 +29,10 @@ HELD_SCORES = 2**18
 """Noisy scores held at once: they stay in the processor's cache."""
 FLOAT32_SLACK = 2.0**-20
 """Covers the roundings in one noisy score."""
+FIRST_MULTIPLIER, SECOND_MULTIPLIER = 0x7FEB352D, 0x846CA68B
+"""Of the hash."""
+BIAS_PLACE = -1
+"""The bias draws its noise as if it were the weights of a vector with this number."""
 
 
 class Scored(NamedTuple):
@@ -36,10 +40,10 @@ class Scored(NamedTuple):
 
     kernel: Floats  # [row, vector] float32
     weights: Floats  # [vector, column] float32
-    feeds: Ints
+    feeds: Ints  # [vector, column] the score that each weight adds to
     scores: Floats  # [row, score] float32
-    truth: Ints
-    key: int
+    truth: Ints  # [row] class indices
+    key: int  # seeds the noise on the weights and bias; key + 1 seeds that on the kernel values
     first_row: int  # the number, among the model's rows, of the first one here
 
 
@@ -47,15 +51,16 @@ class Scored(NamedTuple):
 def _mix(x: int) -> int:
     """A 32-bit finaliser: xor-shifts and multiplications that spread every bit over all."""
     h = np.uint32(x)
-    h = np.uint32(np.uint32(h ^ np.uint32(h >> 16)) * np.uint32(0x7FEB352D))
-    h = np.uint32(np.uint32(h ^ np.uint32(h >> 15)) * np.uint32(0x846CA68B))
+    h = np.uint32(np.uint32(h ^ np.uint32(h >> 16)) * np.uint32(FIRST_MULTIPLIER))
+    h = np.uint32(np.uint32(h ^ np.uint32(h >> 15)) * np.uint32(SECOND_MULTIPLIER))
     return np.uint32(h ^ np.uint32(h >> 16))  # type: ignore[return-value]
 
 
 @inline
 def _uniform(trial: int, place: int) -> float:
-    h = np.uint32(np.uint32(trial ^ place) * np.uint32(0x7FEB352D))
-    h = np.uint32(np.uint32(h ^ np.uint32(h >> 15)) * np.uint32(0x846CA68B))
+    """A draw from [-1, 1]. Both arguments are hashes already, so a shorter mix will do."""
+    h = np.uint32(np.uint32(trial ^ place) * np.uint32(FIRST_MULTIPLIER))
+    h = np.uint32(np.uint32(h ^ np.uint32(h >> 15)) * np.uint32(SECOND_MULTIPLIER))
     return np.float32(np.int32(h)) * np.float32(2.0**-31)  # type: ignore[return-value]
 
 
@@ -67,13 +72,14 @@ def _place(key: int, first: int, second: int) -> int:
 @compiled
 def _draw(model: Scored, first_trial: int, ids: Ints, noise: Floats) -> None:
     """Fill noise[row, ALL to PRODUCTS, score, trial]. ids [trial] is scratch."""
-    trials, scores = len(ids), model.scores.shape[1]
+    trials = len(ids)
+    scores = model.scores.shape[1]
     for t in range(trials):
         ids[t] = _mix(first_trial + t)
     for row in range(len(model.truth)):
         sums = noise[row]
         for s in range(scores):
-            place = _place(model.key, -1, s)
+            place = _place(model.key, BIAS_PLACE, s)
             for t in range(trials):
                 sums[WEIGHTS, s, t], sums[KERNEL, s, t], sums[PRODUCTS, s, t] = 0, 0, 0
                 sums[BIAS, s, t] = _uniform(ids[t], place)
@@ -84,11 +90,9 @@ def _draw(model: Scored, first_trial: int, ids: Ints, noise: Floats) -> None:
                 s = model.feeds[v, column]
                 w = model.weights[v, column]
                 of_weight = _place(model.key, v, column)
-                by_weights, by_kernel, by_both = (
-                    sums[WEIGHTS, s],
-                    sums[KERNEL, s],
-                    sums[PRODUCTS, s],
-                )
+                by_weights = sums[WEIGHTS, s]
+                by_kernel = sums[KERNEL, s]
+                by_both = sums[PRODUCTS, s]
                 for t in range(trials):
                     a, b = _uniform(ids[t], of_weight), _uniform(ids[t], of_kernel)
                     by_weights[t] += a * k
@@ -107,7 +111,8 @@ def _move(scores: Floats, noise: Floats, levels: Floats, cells: Ints, moved: Flo
         d = levels[level]
         second_order = d if kind == ALL else np.float32(0)
         for s in range(scores.shape[1]):
-            score, out = scores[row, s], moved[s, cell]
+            score = scores[row, s]
+            out = moved[s, cell]
             linear, products = noise[row, kind, s], noise[row, PRODUCTS, s]
             for t in range(len(out)):
                 out[t] = score + d * (linear[t] + second_order * products[t])
@@ -117,8 +122,10 @@ def _move(scores: Floats, noise: Floats, levels: Floats, cells: Ints, moved: Flo
 def _count(classes: Ints, truth: Ints, cells: Ints, errors: Ints) -> None:
     """Add the wrong ones of classes[cell, trial] to errors[kind, level, trial]."""
     for cell in range(len(cells)):
-        right, found = truth[cells[cell, 0]], classes[cell]
-        counts = errors[cells[cell, 1], cells[cell, 2]]
+        row, kind, level = cells[cell, 0], cells[cell, 1], cells[cell, 2]
+        right = truth[row]
+        found = classes[cell]
+        counts = errors[kind, level]
         for t in range(len(counts)):
             counts[t] += found[t] != right
 
@@ -148,12 +155,12 @@ def in_groups(models: Sequence[Scored]) -> list[list[Scored]]:
 def _settled_classes(rule: DecisionRule, scores: Floats, noise: Floats, levels: Floats) -> Ints:
     """[row, kind, level] the class that every trial gives, or -1 if they may differ."""
     largest = np.maximum(noise.max(axis=3), -noise.min(axis=3))[:, :, None]
-    reach = largest[:, :PRODUCTS] * levels[:, None]
-    reach[:, ALL] += largest[:, PRODUCTS] * levels[:, None] ** 2
+    radius = largest[:, :PRODUCTS] * levels[:, None]  # [row, kind, level, score]
+    radius[:, ALL] += largest[:, PRODUCTS] * levels[:, None] ** 2
     middle = scores[:, None, None].astype(np.float64)
-    reach += FLOAT32_SLACK * (reach + np.abs(middle))
-    low, high = (end.reshape(-1, scores.shape[1]) for end in (middle - reach, middle + reach))
-    return rule.certain(low, high).reshape(reach.shape[:3])
+    radius += FLOAT32_SLACK * (radius + np.abs(middle))
+    low, high = (end.reshape(-1, scores.shape[1]) for end in (middle - radius, middle + radius))
+    return rule.certain(low, high).reshape(radius.shape[:3])
 
 
 def count_errors(

@@ -39,6 +39,8 @@ from slimsvm.runtime.simd import aligned, exact_compiled, exact_inline, variable
 
 BLOCK = 512
 """Rows at a time. Loops run across them, so that they vectorise."""
+SUM_GROWTH = 16
+"""A generous bound on what one term adds to a rounded sum, over the square of its inputs' sum."""
 
 
 class Terms(NamedTuple):
@@ -54,8 +56,10 @@ class Terms(NamedTuple):
 def _terms(
     targets: ArrayLike, sources: ArrayLike, factors: Floats, distance: bool = False
 ) -> Terms:
-    flat = (np.array(array).ravel() for array in np.broadcast_arrays(targets, sources, factors))
-    return Terms(next(flat), next(flat), next(flat), distance)
+    """One term for each element of the three arrays, once they are broadcast together."""
+    arrays = np.broadcast_arrays(targets, sources, factors)
+    flat_targets, flat_sources, flat_factors = (np.array(array).ravel() for array in arrays)
+    return Terms(flat_targets, flat_sources, flat_factors, distance)
 
 
 @exact_inline
@@ -69,7 +73,11 @@ def _add_term(
     sums: NumberGrid,
     route: int,
 ) -> None:
-    """Long operations get a loop each, so that the processor can overlap their iterations."""
+    """q += v x, or (v - x)^2, with the addition rounded to `sums` and the rest to `grid`.
+
+    `term` is scratch. Long operations get a loop each, so that the processor can overlap their
+    iterations.
+    """
     if distance and route == QUICK:
         for row in range(len(q)):
             difference = add(v, -x[row], grid, route)
@@ -98,7 +106,9 @@ def _add_terms(
     route: int,
 ) -> None:
     for t in range(len(terms.factors)):
-        q, x, v = out[terms.targets[t]], rows[terms.sources[t]], terms.factors[t]
+        q = out[terms.targets[t]]
+        x = rows[terms.sources[t]]
+        v = terms.factors[t]
         # A constant route gives each its own loops, without branches.
         if route == QUICK:
             _add_term(q, x, v, terms.distance, term, grid, sums, variable(QUICK))
@@ -109,12 +119,19 @@ def _add_terms(
 
 
 def _route(start: Floats, rows: Floats, terms: Terms, grids: tuple[NumberGrid, NumberGrid]) -> int:
-    """An input is a multiple of its least size over 2^precision, so every term and sum is 0 or at
-    least the product of two such. A rounded sum grows by at most three times each term."""
-    (a, most_a), (b, most_b), (c, most_c) = map(size_range, (rows, terms.factors, start))
+    """The quickest route that is right for adding these terms to `start`.
+
+    An input is a multiple of its least size over 2^precision, so every term and sum is 0 or at
+    least the product of two such. A rounded sum grows by at most three times each term.
+    """
+    least_row, most_row = size_range(rows)
+    least_factor, most_factor = size_range(terms.factors)
+    least_start, most_start = size_range(start)
+    least_term = min(least_row, least_factor) ** 2 if terms.distance else least_row * least_factor
     last_place = 2.0 ** -(max(grid.precision for grid in grids) + 1)
-    finest = min(min(a, b) ** 2 if terms.distance else a * b, c) * last_place**2
-    most = most_c + 16 * len(rows) * (most_a + most_b) * (most_a + most_b)
+    finest = min(least_term, least_start) * last_place**2
+    both = most_row + most_factor
+    most = most_start + SUM_GROWTH * len(rows) * both * both
     return fastest_route(finest, most, *grids)
 
 
@@ -138,40 +155,50 @@ def simulate_points(
     sums: NumberGrid,
     workers: Workers | None = None,
 ) -> Floats:
-    """[row, score] for rows that have been through the input map."""
-    kernel, gaussian = model.kernel, model.kernel.kind is KernelKind.GAUSSIAN
+    """[row, score] for `points` [row, dimension], which have been through the input map.
+
+    The two running sums round to `sums`, and all else to `grid`. Without `workers`, the work is on
+    the caller's thread.
+    """
+    kernel = model.kernel
+    gaussian = kernel.kind is KernelKind.GAUSSIAN
     vectors, weights, bias = (
         round_array(a, grid) for a in (model.vectors, model.weights, model.bias)
     )
     gamma, coef0 = round_array(np.array([kernel.gamma, kernel.coef0]), grid)
     each = np.arange(len(vectors))[:, None]
-    products = _terms(each, np.arange(vectors.shape[1]), vectors, gaussian)
+    products = _terms(each, np.arange(vectors.shape[1]), vectors, distance=gaussian)
     scaling = _terms(each, each, -gamma if gaussian else gamma)
     weighing = _terms(model.rule.feeds(len(vectors)), each, weights)
     biasing = _terms(np.arange(len(bias)), 0, bias)
+    zero = np.zeros(1)
 
-    def summed(start: Floats, count: int, rows: Floats, terms: Terms, total: NumberGrid) -> Floats:
-        out, term = aligned((count, rows.shape[1]), np.float64), aligned(rows.shape[1:], np.float64)
+    def summed(
+        terms: Terms, rows: Floats, *, count: int, start: Floats = zero, total: NumberGrid = sums
+    ) -> Floats:
+        """[count, row] sums of the terms from `start` on, with each addition rounded to `total`."""
+        out = aligned((count, rows.shape[1]), np.float64)
         if start.any():
             out += start
-        _add_terms(out, rows, terms, term, grid, total, _route(start, rows, terms, (grid, sums)))
+        scratch = aligned(rows.shape[1:], np.float64)
+        route = _route(start, rows, terms, (grid, sums))
+        _add_terms(out, rows, terms, scratch, grid, total, route)
         return out
 
     def score(at: int) -> Floats:
-        rows, zero = round_array(points[at : at + BLOCK].T, grid), np.zeros(1)
-        values = summed(zero, len(vectors), rows, products, sums)
+        rows = round_array(points[at : at + BLOCK].T, grid)
+        values = summed(products, rows, count=len(vectors))
         if kernel.kind is not KernelKind.LINEAR:
-            values = summed(zero if gaussian else zero + coef0, len(vectors), values, scaling, grid)
+            offset = zero if gaussian else zero + coef0
+            values = summed(scaling, values, count=len(vectors), start=offset, total=grid)
             values = activation(values, kernel, grid)
-        scores = summed(zero, len(bias), values, weighing, sums)
-        return summed(scores, len(bias), np.ones((1, rows.shape[1])), biasing, sums).T
+        scores = summed(weighing, values, count=len(bias))
+        return summed(biasing, np.ones((1, rows.shape[1])), count=len(bias), start=scores).T
 
     starts = range(0, len(points) or 1, BLOCK)
-    return np.concatenate(
-        workers.map(score, starts)
-        if workers and workers.count > 1 and starts[1:]
-        else [*map(score, starts)]
-    )
+    if workers and workers.count > 1 and len(starts) > 1:
+        return np.concatenate(workers.map(score, starts))
+    return np.concatenate([score(at) for at in starts])
 
 
 def simulate(
@@ -184,11 +211,29 @@ def simulate(
 ) -> Floats:
     """The model's scores on raw rows, with every operation correctly rounded to `fmt`.
 
-    The two running sums round to `accumulator` if it is given. The shape is that of `scores`.
+    The input map runs in double precision. The mapped rows and the model's parameters are rounded
+    to the format, and the terms are summed in stored order. `error_bound` bounds the error.
+
+    Parameters
+    ----------
+    model : A `KernelModel`. An `IntegerModel` has one as its `.source`.
+    X : [row, feature] raw rows, as for `model.predict`.
+    fmt : A `FloatFormat` or a `FixedFormat`.
+    accumulator : The format of the two running sums, over features and over vectors, if it is not
+        `fmt`.
+    jobs : How many threads work; by default one for each core.
+
+    Returns
+    -------
+    Doubles in the shape of `model.scores(X)`: [row] for two classes, else [row, score].
+
+    Examples
+    --------
+    >>> half, single = FloatFormat.named("float16"), FloatFormat.named("float32")
+    >>> error = simulate(model, X, half, accumulator=single) - model.scores(X)
     """
     if not isinstance(model, KernelModel):
         raise InputError("simulate takes a KernelModel; an IntegerModel has one as its .source")
     points = model.input_map(model.rows(X))
-    return model.shaped(
-        simulate_points(model, points, fmt.grid, (accumulator or fmt).grid, Workers(jobs))
-    )
+    sums = (accumulator or fmt).grid
+    return model.shaped(simulate_points(model, points, fmt.grid, sums, Workers(jobs)))
