@@ -115,7 +115,7 @@ def test_an_impossible_folder_is_refused_by_the_first_check(tmp_path, place):
 
 def test_a_refusal_names_the_folder_as_the_caller_gave_it(tmp_path):
     (tmp_path / "notes.txt").touch()
-    with pytest.raises(InputError, match=r"'notes\.txt'.*choose another `folder`$"):
+    with pytest.raises(InputError, match=r"'notes\.txt'.*choose another `out`$"):
         folders.check_replaceable(tmp_path, for_design=True)
     with options_as_flags(), pytest.raises(InputError, match=r"choose another --out$"):
         folders.check_replaceable(tmp_path, for_design=True)

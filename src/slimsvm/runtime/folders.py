@@ -64,7 +64,7 @@ def check_replaceable(folder: Path, for_design: bool) -> None:
 
     `for_design` is False for a study's folder. Neither kind replaces the other.
     """
-    named = option("folder", flag="--out")
+    named = option("out")
     try:
         folder = Path(os.path.realpath(folder))
         if folder == Path.cwd():
