@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 from helpers import blobs, write_csv
 
+from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read import source, table
+from slimsvm.data.read.formats import open_table
 from slimsvm.data.read.labelled import read_dataset, read_test_set
 from slimsvm.data.read.rows import read_rows
 from slimsvm.errors import InputError
@@ -53,8 +55,24 @@ def saved(tmp_path):
             "@attribute class {01,10}\n@data\n" + CLEAN.partition("\n")[2],
             "data.arff",
         ),
+        (CLEAN.replace("\n", ";\n"), "data.txt"),
+        (CLEAN.replace("\n", ",;\n").partition("\n")[2], "data.txt"),
+        ("".join(f"09:59:0{n}.250 -> {row}\n" for n, row in enumerate(CLEAN.split())), "data.txt"),
+        (
+            "".join(f"[2024-01-02 10:00:0{n}.5] {row}\n" for n, row in enumerate(CLEAN.split())),
+            "log",
+        ),
+        (CLEAN.replace("0.25", "\ufeffa,b,class\n0.25"), "joined.csv"),
+        (
+            CLEAN.replace("0.25", CLEAN[:10] + "0.25").replace("class", "class\ncm,kg,"),
+            "joined.csv",
+        ),
+        (CLEAN.replace("a,b", "a,a"), "data.csv"),
+        (CLEAN.replace(",", " ").replace(".", ","), "data.txt"),
+        (CLEAN.replace("a,b", '"a\nin cm",b'), "data.csv"),
+        (gzip.compress(CLEAN.encode("utf-16-le"), mtime=0), "data"),
     ],
-    ids=range(14),
+    ids=range(24),
 )
 def test_csv(saved, text, name):
     data = read_dataset(saved(text, name))
@@ -65,7 +83,9 @@ def test_csv(saved, text, name):
 @pytest.mark.parametrize(
     ("encoding", "name", "label"),
     [
-        ("cp1252", "T (°C)", "niño"),
+        ("cp1252", "T (°C)", "open"),
+        ("gbk", "温度", "故障"),
+        ("cp1250", "a", "otevřeno"),
         ("cp1252", "Länge (µm)", "geöffnet"),
         ("cp1251", "температура", "кошка"),
         ("cp932", "温度", "正常"),
@@ -76,6 +96,133 @@ def test_encodings(saved, encoding, name, label):
     text = CLEAN.replace("a,b", f"{name},b").replace("10", label)
     schema = read_dataset(saved(text.encode(encoding))).schema
     assert (schema.features[0], schema.labels[1]) == (name, label)
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp932"])
+def test_letters_may_first_appear_far_into_a_file(saved, monkeypatch, encoding, packed):
+    monkeypatch.setattr(source, "HEAD_BYTES", 100)
+    monkeypatch.setattr(table, "BATCH_VALUES", 1)
+    content = ("a,class\n" + "1,ok\n2,ok\n" * 400 + "3,歩く\n4,走る\n" * 5).encode(encoding)
+    data = read_dataset(saved(gzip.compress(content) if packed else content))
+    assert set(data.schema.labels) == {"ok", "歩く", "走る"}
+    assert any("as cp932" in note for note in data.notes) == (encoding == "cp932")
+
+
+def test_an_encoding_in_doubt_is_asked_for(saved):
+    path = saved(CLEAN.replace("10", "niño").replace("a,b", "°C,b").encode("cp1252"))
+    with pytest.raises(InputError, match=r"'niño' in cp1252.* --encoding"):
+        read_dataset(path)
+    assert read_dataset(path, ColumnOptions(encoding="cp1252")).schema.labels == ("01", "niño")
+    for wrong, message in (("utf-8", "line 1: .* --encoding"), ("hex", "no such encoding")):
+        with pytest.raises(InputError, match=message):
+            read_dataset(path, ColumnOptions(encoding=wrong))
+
+
+def test_digits_in_labels_do_not_make_spaces_the_separator(saved):
+    data = read_dataset(saved("1.5\t2\tgear 1\n3\t4\tgear 2\n" * 2))
+    assert data.schema.labels == ("gear 1", "gear 2")
+
+
+@pytest.mark.parametrize("header", [b"a,b,class\n", b""])
+@pytest.mark.parametrize("first", [0, 150])
+@pytest.mark.parametrize(
+    "damage",
+    [b"4.12,3.", b"1,2,x1,2,x", b"1,2-3,x", b'1,"2,x', b"1,2\x003,x", b"1,\xff\x81\x8d,x", b"7"],
+)
+def test_bad_lines_are_counted_and_may_be_skipped(saved, monkeypatch, header, first, damage):
+    monkeypatch.setattr(table, "BATCH_VALUES", 1)
+    lines = [b"%d,0.5,%c" % (n * 37 % 101, b"xy"[n % 2]) for n in range(500)]
+    lines[400:400] = [b"# paused", b"", b"1,?,x,9"]
+    lines.insert(first, damage)
+    path = saved(header + b"\n".join(lines))
+    line = first + 1 + bool(header)
+    with pytest.raises(InputError, match=f"line {line}: .* first of 3 bad .* --skip-bad-lines"):
+        list(open_table(path, ColumnOptions()).batches())
+    opened = open_table(path, ColumnOptions(skip_bad_lines=True))
+    X = np.vstack([opened.numbers(batch, opened.names[:2]) for batch in opened.batches()])
+    assert X.tolist() == [[n * 37 % 101, 0.5] for n in range(500)]
+    assert f"Bad lines left out: 3 (line {line}, " in opened.notes[-1]
+
+
+def test_a_quoted_cell_may_span_lines_and_blocks(saved, monkeypatch):
+    monkeypatch.setattr(table, "BATCH_VALUES", 1)
+    text = "a,b,class\n" + '1,2,"x,\n""y""\nz"\n3,4,w\n' * 400 + "5,6"
+    opened = open_table(saved(text), ColumnOptions(skip_bad_lines=True))
+    labels = pd.concat(opened.batches(["class"]))["class"]
+    assert labels.tolist() == ['x,\n"y"\nz', "w"] * 400
+    assert "(line 1602)" in opened.notes[-1]
+
+
+ARFF = """% about
+@RELATION 'a name' % remark
+
+@attribute\ta\tINTEGER % remark
+@attribute 'b %' real [0,10]
+@attribute when date "yyyy-MM-dd HH:mm"
+@attribute class{'sit down', "it's",up}
+@data % remark
+5.13, 2, "2024-01-02 10:00", 'sit down' % remark
+% a comment
+1\t?\t?\t'it\\'s'
+{1 7}
+{0 -1, 3 up}, {2.5}
+"""
+
+
+def test_arff_as_weka_reads_it(saved):
+    opened = open_table(saved(ARFF), ColumnOptions())
+    assert opened.names == ["a", "b %", "when", "class"]
+    (batch,) = opened.batches(["class"])
+    np.testing.assert_equal(
+        opened.numbers(batch, ["a", "b %"]), [[5.13, 2], [1, np.nan], [0, 7], [-1, 0]]
+    )
+    assert batch["class"].tolist() == ["sit down", "it's", "sit down", "up"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("{1 7}", "1,2", "line 12: it has 2 values for 4 attributes"),
+        ("{1 7}", "{4 7}", "line 12: there is no attribute"),
+        ("{1 7}", "{1 x}", "line 12: 'x' in column 'b %' is not a number"),
+        ("{1 7}", "1,2,?,'up", "line 12: a quote is not closed"),
+        ("INTEGER", "relational", "line 4: attributes of type 'relational'"),
+    ],
+)
+def test_arff_faults_have_their_true_line(saved, old, new, message):
+    with pytest.raises(InputError, match=message):
+        list(open_table(saved(ARFF.replace(old, new)), ColumnOptions()).batches())
+
+
+def test_a_stored_index_is_read_only_if_it_is_named(tmp_path):
+    frame = pd.DataFrame(VALUES, pd.Index([7, 3, 7, 3], name="cow"), ["a", "b"])
+    frame.to_parquet(path := tmp_path / "data.parquet")
+    assert open_table(path, ColumnOptions()).names == ["a", "b"]
+    data = read_dataset(path, ColumnOptions(label="cow"))
+    assert (data.X.tolist(), data.schema.labels) == (VALUES, ("3", "7"))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("before", [0, 50_000])
+def test_the_limit_on_a_line_is_exact(saved, ending, before):
+    def rows(length):
+        lines = ["a,b,class", *["1,2,x"] * before, "1,2," + "y" * (length - 4), "3,4,x", ""]
+        return sum(map(len, open_table(saved(ending.join(lines)), ColumnOptions()).batches()))
+
+    assert rows(2**21) == before + 2
+    with pytest.raises(InputError, match="over 2,097,152 characters"):
+        rows(2**21 + 1)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_the_limit_on_libsvm_indices_is_exact(saved, first):
+    def width(last):
+        return len(open_table(saved(f"1 {first}:1 {last}:1\n"), ColumnOptions()).names) - 1
+
+    assert width(first + 19_999) == 20_000
+    with pytest.raises(InputError, match="limit of 20,000 features"):
+        width(first + 20_000)
 
 
 def test_workbooks_and_parquet(tmp_path):
@@ -118,7 +265,7 @@ def test_batches_change_nothing(saved, monkeypatch):
 
 
 def test_libsvm(saved):
-    data = read_dataset(saved("+1 1:0.5 3:2\n-1 2:1 # note\n1\n-1 3:4\n", "data"))
+    data = read_dataset(saved("+1 1: 0.5 3:\t2\n-1 2:1 # note\n1\n-1 3:4\n", "data"))
     assert data.X.tolist() == [[0.5, 0, 2], [0, 1, 0], [0, 0, 0], [0, 0, 4]]
     assert data.schema.labels_of(data.y).tolist() == ["+1", "-1", "+1", "-1"]
     assert read_rows(saved("1 2:7\n", "short"), data.schema).tolist() == [[0, 7, 0]]
@@ -157,10 +304,16 @@ def test_later_files_are_matched_to_the_training_file(saved):
         ("a,b,class\n", "no rows of data"),
         (CLEAN.replace("0.25", "oops"), "line 4: 'oops' in column 'a' is not a number"),
         (CLEAN.replace("0.25", "inf"), "line 4: inf in column 'a' is too large"),
-        (CLEAN.replace("7,01", "7"), "line 4: column 'class' has no value"),
+        (CLEAN.replace("7,01", "7"), "line 4: '0.25,7' has 2 cells, but the table has 3"),
+        (CLEAN.replace("7,01", "7,"), "line 4: column 'class' has no value"),
+        (CLEAN.replace("\n", ",\n").replace("7,01", "01"), "line 4: .* has 2 cells"),
+        (CLEAN + "b,a,class\n1,2,01\n", "line 6 names the columns again, in another order"),
+        (b"\x93NUMPY\x01\x00v\x00", "is a NumPy array, which is not read"),
+        ('<?xml version="1.0"?>\n<storage>\n<format>3</format>\n', "is XML or HTML, which"),
+        ('[\n  {"a": 1, "b": 2},\n  {"a": 3, "b": 4}\n]\n', "is JSON, which"),
+        ("1 1:2\n2 1:3\n1 2:1 1:1\n2 1:x\n", "line 3: .* first of 2 bad lines"),
         (CLEAN.replace("7,01", "7,01,5"), "line 4"),
         (CLEAN.replace("10", "01"), "needs two classes"),
-        (CLEAN.replace("a,b", "a,a"), "two columns named 'a'"),
         ("a;class\n1,234;x\n12;y\n", "a decimal mark or one for thousands"),
         ("a;class\n1,5;x\n2,5;x\n1.000;y\n", "line 4: '1.000' in column 'a'"),
         (CLEAN.partition("\n")[2].replace("1.5", "ca. 1.5"), "line 1: 'ca. 1.5'"),

@@ -1,186 +1,170 @@
-"""Where the table lies in a text file: its separator, its decimal mark, its header, its first row.
+"""Where the table lies in a text file: its header, its width and its first row.
 
-Tables here are mostly numbers, which settles each of these.
+The rows that hold the most numbers give the table's shape. Above the first of them may stand
+titles, the header and a row of units, in that order.
 """
 
 from __future__ import annotations
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from enum import Enum, auto
 
+from slimsvm.data.read.dialect import SPACES, Dialect, Record
+from slimsvm.data.read.numeric_header import is_header_of_numbers
 from slimsvm.data.read.table import LABEL_NAMES, MISSING
 
-SPACES = " "
-_NUMBER = r"[-+\N{MINUS SIGN}]?((\d+([.]\d*)?|[.]\d+)(e[-+]?\d+)?|inf)|true|false"
-_NUMBERS = {mark: re.compile(_NUMBER.replace(".", mark), re.I) for mark in ".,"}
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-NUMBER, TEXT, BLANK = "nt-"
 
-
-@dataclass(frozen=True)
-class _Row:
-    first_line: int
-    """From 0."""
-    cells: list[str]
-    kinds: str
-
-    def count(self, kind: str, columns: Sequence[int]) -> int:
-        return sum(self.kinds[column : column + 1] == kind for column in columns)
+class _Kind(Enum):
+    NUMBER = auto()
+    TEXT = auto()
+    MISSING = auto()
+    """A word such as NaN."""
+    EMPTY = auto()
 
 
 @dataclass(frozen=True)
 class Layout:
-    separator: str
-    decimal: str
-    header: list[str] | None
-    width: int
-    most_cells: int
-    """In a row, with the empty ones at its end."""
-    skipped_lines: int
-    """All that come before the first row of data."""
-    other_lines: list[int]
-    """Those of them, from 1, that hold something else than the header."""
-    ambiguous: str | None
-    """A number whose comma could be a decimal mark or one for thousands, if all are like that."""
+    """What stands above the data, and how wide the rows are."""
+
+    header: Record | None
+    names: list[str]
+    """One for each column. It is empty where the file gives none."""
+    usual_cells: int
+    """In a row, with the empty ones that a final separator makes."""
+    first_line: int
+    """Where the data start."""
+    others: list[Record]
+    """The titles and units."""
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
 
 
-def _rows(lines: Sequence[str], separator: str, decimal: str) -> list[_Row]:
-    if separator == SPACES:
-        lines = [line.strip().replace("\t", " ") for line in lines]
-    reader, rows, start = csv.reader(lines, delimiter=separator, skipinitialspace=True), [], 0
-    number = _NUMBERS[decimal].fullmatch
-    for raw in reader:
-        if any(cells := [cell.strip() for cell in raw]):
-            kinds = (
-                NUMBER if number(cell) else BLANK if cell in MISSING else TEXT for cell in cells
-            )
-            rows.append(_Row(start, cells, "".join(kinds)))
-        start = reader.line_num
-    return rows
+class _Rows:
+    """A file's first rows that are not blank, and the shape of the table among them."""
+
+    def __init__(self, records: Sequence[Record], dialect: Dialect) -> None:
+        self.dialect = dialect
+        self.all = [record for record in records if record.filled]
+        self._kinds = {row.line: [self._kind(cell) for cell in row.cells] for row in self.all}
+        self.body = self._body()
+        """Rows that are surely of the table's shape."""
+        self.usual_cells = len(self.body[0].cells) if self.body else 0
+        self.filled = max((row.filled for row in self.body), default=0)
+        columns = zip(*map(self.kinds, self.body), strict=True)
+        self.numeric = [
+            at
+            for at, kinds in enumerate(columns)
+            if kinds.count(_Kind.NUMBER) >= max(kinds.count(_Kind.TEXT), 1)
+        ]
+        """The columns of numbers."""
+
+    def _kind(self, cell: str) -> _Kind:
+        if self.dialect.is_number(cell):
+            return _Kind.NUMBER
+        if cell in MISSING:
+            return _Kind.MISSING if cell else _Kind.EMPTY
+        return _Kind.TEXT
+
+    def _body(self) -> list[Record]:
+        numbers = {row.line: self.kinds(row).count(_Kind.NUMBER) for row in self.all}
+        lengths = {len(row.cells) for row in self.all if numbers[row.line]}
+        weights: Counter[int] = Counter()
+        for row in self.all:  # a header speaks for its length too
+            weights[len(row.cells)] += numbers[row.line] or row.filled
+        usual = max(lengths, key=lambda length: (weights[length], length), default=0)
+        alike = [row for row in self.all if len(row.cells) == usual]
+        most = max((numbers[row.line] for row in alike), default=0)
+        return [row for row in alike if 2 * numbers[row.line] > most]
+
+    def kinds(self, row: Record) -> list[_Kind]:
+        return self._kinds[row.line]
+
+    def readings(self, row: Record) -> list[_Kind]:
+        """What a row has in the columns of numbers."""
+        kinds = self.kinds(row)
+        return [kinds[at] for at in self.numeric if at < len(kinds)]
+
+    def names(self, row: Record) -> list[str]:
+        """A row's cells as names. NumPy puts `# ` before them, and aligned ones may hold spaces."""
+        text = re.sub(r"^[#%] ", "", row.text)
+        names = self.dialect.cells(text)
+        if self.dialect.separator == SPACES and len(names) > self.filled:
+            aligned = re.split(r"\s{2,}|\t", text.strip())
+            names = aligned if len(aligned) >= self.filled - 1 else names
+        return names
 
 
-def _dialect(lines: Sequence[str]) -> tuple[str, str]:
-    """The one in which the most cells are numbers, and after that in which the most are cells."""
-    last = [line for line in lines if re.search(r"\d", line)] or list(lines)
-    last = last[-max(1, min(30, 30_000 * len(last) // sum(map(len, last)))) :]
-
-    def merit(dialect: tuple[str, str]) -> tuple[int, int]:
-        kinds = "".join(row.kinds for row in _rows(last, *dialect))
-        return kinds.count(NUMBER), len(kinds) * (dialect[0] != SPACES)
-
-    return max(((separator, mark) for mark in ".," for separator in ",;\t| "), key=merit)
-
-
-def _values(row: _Row) -> list[float]:
-    digits = (cell for cell, kind in zip(row.cells, row.kinds, strict=True) if kind == NUMBER)
-    plain = (cell.replace(",", ".").replace("\N{MINUS SIGN}", "-") for cell in digits)
-    return [float(cell) for cell in plain if not cell.isalpha()]
-
-
-def _is_scale(values: Sequence[float]) -> bool:
-    return (
-        len(values) > 2
-        and len({(a < b) - (a > b) for a, b in pairwise(values)}) == 1
-        and values[0] != values[1]
-    )
-
-
-def _is_header_of_numbers(first: _Row, below: Sequence[_Row], numeric: Sequence[int]) -> bool:
-    """Columns may be named by wavelength, or merely counted."""
-    if any(cell.lower() in LABEL_NAMES for cell in first.cells):
-        return True
-    values = _values(first)
-    if not below or not _is_scale(values):
+def _could_be_header(rows: _Rows, row: Record) -> bool:
+    """It has text over most columns of numbers. Only the name over an index may be lacking."""
+    count = len(rows.names(row))
+    if count < rows.filled - 1 or (rows.dialect.separator == SPACES and count > rows.filled + 1):
         return False
-    seen = {cell for row in below for cell in row.cells}
-    texts = [cell for cell, kind in zip(first.cells, first.kinds, strict=True) if kind == TEXT]
-    if values[0] in (0, 1) and all(b - a == 1 for a, b in pairwise(values)):
-        digits = all(len(row.cells[0]) == 1 for row in below) and not texts
-        return not digits and not seen.intersection(texts)
-    new_text = texts and not seen.intersection(texts)
-    usual = sum(_is_scale(_values(row)) for row in below[:20]) > 0
-    return bool(new_text) and not usual and (len(values) > 5 or first.kinds[numeric[-1]] == TEXT)
+    return 2 * rows.readings(row).count(_Kind.TEXT) > len(rows.numeric)
 
 
-def _names(row: _Row, line: str, separator: str, width: int) -> list[str]:
-    """As NumPy's, R's and aligned files write them."""
-    names = (
-        [row.cells[0].lstrip("#% "), *row.cells[1:]] if line.startswith(("# ", "% ")) else row.cells
-    )
-    if separator == SPACES:
-        names = names if names[0] else names[1:]
-        spaced = re.split(r"\s{2,}|\t", line.lstrip("#%").strip())
-        names = spaced if len(names) > width else names
-    return names
+def _find_header(rows: _Rows, known: Collection[str]) -> Record | None:
+    if not rows.body:
+        return next((row for row in rows.all[:1] if _Kind.TEXT in rows.kinds(row)), None)
+    first, *below = rows.body
+    above = [row for row in rows.all if row.line < first.line]
+    if known:
+        for row in (*above, first):
+            if set(known) <= set(rows.names(row)):
+                return row
+
+    def merit(row: Record) -> tuple[int, bool, int]:
+        """A name for each column, then one for the label, then few repeats, which units have."""
+        names = [name.lower() for name in rows.names(row) if name]
+        has_label = any(name in LABEL_NAMES for name in names)
+        return -abs(len(names) - rows.filled), has_label, len(set(names))
+
+    worded = max((row for row in above if _could_be_header(rows, row)), key=merit, default=None)
+    if worded is not None and len(set(rows.names(worded)) - {""}) >= rows.filled - 1:
+        return worded
+    return first if is_header_of_numbers(first, below, rows.dialect) else worded
 
 
-def find_layout(lines: Sequence[str]) -> Layout:
-    """From the file's first lines, of which one at least must hold something."""
-    separator, decimal = _dialect(lines)
-    rows = _rows(lines, separator, decimal)
-    if not rows:
-        return Layout(separator, decimal, None, 1, 1, len(lines), [], None)
-    most = max(row.kinds.count(NUMBER) for row in rows)
-    body = [row for row in rows if 2 * row.kinds.count(NUMBER) > most] or rows
-    width = Counter(len(row.cells) for row in reversed(body)).most_common(1)[0][0]
-    by_column = [
-        "".join(kinds)
-        for kinds in zip(*(row.kinds.ljust(width, BLANK) for row in body), strict=False)
-    ]
-    numeric = [
-        at for at, kinds in enumerate(by_column) if kinds.count(NUMBER) >= max(kinds.count(TEXT), 1)
-    ]
-    filled = max(
-        at + 1 for row in body for at, cell in enumerate(row.cells[:width]) if cell or not at
-    )
-    solid = rows.index(body[0]) if numeric else 1
+def _is_data(rows: _Rows, row: Record, header: Record | None) -> bool:
+    """Whether a row above the body is meant as data. If it is damaged, it is a bad line."""
+    readings = rows.readings(row)
+    if header is None and rows.kinds(row)[0] is _Kind.TEXT:
+        has_reading = _Kind.NUMBER in readings or _Kind.MISSING in readings
+        if len(row.cells) < rows.filled or not has_reading:
+            return False
+    return _Kind.NUMBER in readings or _Kind.TEXT not in readings
 
-    def merit(row: _Row) -> tuple[int, int, bool]:
-        names = {cell.lower() for cell in row.cells if cell}
-        return -abs(len(names) - filled), -abs(len(row.cells) - width), bool(names & {*LABEL_NAMES})
 
-    def names_of(row: _Row) -> list[str]:
-        return _names(row, lines[row.first_line], separator, width)
+def _column_names(rows: _Rows, header: Record | None) -> list[str]:
+    names = rows.names(header) if header else []
+    while len(names) > rows.filled and not names[-1]:
+        names.pop()
+    if names and len(names) == rows.filled - 1:
+        # R writes no name over its row names, which are distinct, and are words or whole numbers.
+        firsts = {row.cells[0] for row in rows.body}
+        measured = any(rows.dialect.is_number(cell) and not cell.isdecimal() for cell in firsts)
+        if len(firsts) == len(rows.body) and not measured:
+            names = ["", *names]
+    return names + [""] * (max(rows.filled, 1) - len(names))
 
-    headers = [
+
+def find_layout(records: Sequence[Record], dialect: Dialect, known: Collection[str] = ()) -> Layout:
+    """From a file's first rows. One that holds all the `known` names is the header."""
+    rows = _Rows(records, dialect)
+    header = _find_header(rows, known)
+    after_header = header.next_line if header else 1
+    data = (
         row
-        for row in rows[:solid]
-        if filled - 1 <= len(names_of(row))
-        and 2 * row.count(TEXT, numeric) + (not numeric) > len(numeric)
-        and not any(names_of(row)[width + 1 :])
-    ]
-    header = max(headers, key=merit, default=None)
-    if numeric and _is_header_of_numbers(rows[solid], rows[solid + 1 :], numeric):
-        header, solid = rows[solid], solid + 1
-    start = rows.index(header) + 1 if header else 0
-    # Rows of units, or of anything else without numbers, lie between the header and the data.
-    while start < solid and not (
-        len(rows[start].cells) >= filled
-        and (
-            rows[start].count(NUMBER, numeric) or (header and not rows[start].count(TEXT, numeric))
-        )
-    ):
-        start += 1
-    names = names_of(header) if header else None
-    if names and len(names) == filled - 1:  # over row names, there is nothing
-        names = ["", *names] if len({row.cells[0] for row in body}) == len(body) else names
-    while names and len(names) > filled and not names[-1]:
-        names = names[:-1]
-    commas = [
-        cell for row in body for cell in row.cells if "," in cell and _NUMBERS[","].fullmatch(cell)
-    ]
-    doubtful = decimal == "," and commas and all(map(_THOUSANDS.fullmatch, commas))
-    return Layout(
-        separator,
-        decimal,
-        names,
-        max(filled, len(names or ())),
-        max(len(row.cells) for row in rows),
-        rows[start].first_line if start < len(rows) else len(lines),
-        [row.first_line + 1 for row in rows[:start] if row is not header],
-        commas[0] if doubtful else None,
+        for row in rows.all
+        if row.line >= after_header and (row in rows.body[:2] or _is_data(rows, row, header))
     )
+    first_line = next((row.line for row in data), records[-1].next_line)
+    others = [row for row in rows.all if row.line < first_line and row is not header]
+    if not others:  # empty rows may be data too
+        first_line = after_header
+    names = _column_names(rows, header)
+    return Layout(header, names, max(rows.usual_cells, len(names)), first_line, others)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,48 +12,81 @@ from slimsvm.data.artificial import named_problem
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.formats import open_table
 from slimsvm.data.read.matching import match_columns
+from slimsvm.data.read.positions import TrainingRange
 from slimsvm.data.read.table import Table
 from slimsvm.data.schema import Schema
 from slimsvm.errors import InputError
 from slimsvm.limits import MOST_ROWS, MOST_VALUES
 from slimsvm.runtime.arrays import Floats
 
+_SURE_SHARE = 0.9
+"""Of a file's estimated rows, those that it is taken to have for certain."""
+
 
 def check_size(table: Table, rows: float, features: int) -> None:
+    """Refuse a file that has at least so many rows, if they are too many to hold."""
     if rows > MOST_ROWS or rows * features > MOST_VALUES:
         raise InputError(
-            f"{table.path} has over {rows:,.0f} rows of {features:,} features. The limits are "
+            f"{table.path} has {rows:,.0f} rows or more, of {features:,} features. The limits are "
             f"{MOST_ROWS:,} rows and {MOST_VALUES:,} values: take a sample"
         )
 
 
 def missing_note(count: int) -> tuple[str, ...]:
+    """The note on so many missing readings, if there are any."""
     return (f"Missing values: {count:,}. Each counts as its feature's centre.",) if count else ()
 
 
-def stream_rows(path: Path, schema: Schema, options: ColumnOptions) -> Iterator[Floats]:
-    """Batches of the readings that a model takes, from a file with or without labels."""
+def _open(
+    path: Path, schema: Schema, options: ColumnOptions, training_range: TrainingRange | None
+) -> tuple[Table, list[str]]:
+    table = open_table(path, options, schema.features if schema.named else ())
+    return table, match_columns(table, schema, options, training_range=training_range)[0]
+
+
+def _readings(table: Table, features: list[str]) -> Iterator[Floats]:
+    # Among features alone, separators alone are how a row of missing readings is written.
+    keep_empty = len(table.names) == len(features)
+    for batch in table.batches(readings=features, keep_empty=keep_empty):
+        yield table.numbers(batch, features)
+    for note in table.notes:
+        warnings.warn(note, stacklevel=2)
+
+
+def stream_rows(
+    path: Path,
+    schema: Schema,
+    options: ColumnOptions,
+    training_range: TrainingRange | None = None,
+) -> Iterator[Floats]:
+    """Batches of the readings that a model takes, from a file with or without labels.
+
+    `training_range` helps to place the features in a file without a header. Notes on the file,
+    such as the count of skipped lines, are issued as warnings after the last batch.
+    """
     if artificial := named_problem(path):
         problem, rows = artificial
         yield problem.draw(rows, np.random.default_rng(0)).X
-        return
-    table = open_table(path, options)
-    features = match_columns(table, schema, options)[0]
-    for batch in table.batches():
-        yield table.numbers(batch, features)
+    else:
+        yield from _readings(*_open(path, schema, options, training_range))
 
 
-def read_rows(path: Path, schema: Schema, options: ColumnOptions | None = None) -> Floats:
-    """All of those readings, as [row, feature]."""
+def read_rows(
+    path: Path,
+    schema: Schema,
+    options: ColumnOptions | None = None,
+    training_range: TrainingRange | None = None,
+) -> Floats:
+    """All that `stream_rows` gives, as [row, feature]."""
     options = options or ColumnOptions()
     if named_problem(path):
         return next(stream_rows(path, schema, options))
-    table = open_table(path, options)
-    features = match_columns(table, schema, options)[0]
-    check_size(table, 0.9 * table.expected_rows, len(features))
-    parts, rows = [], 0
-    for batch in table.batches():
-        rows += len(batch)
-        check_size(table, rows - 1, len(features))
-        parts.append(table.numbers(batch, features))
+    table, features = _open(path, schema, options, training_range)
+    check_size(table, _SURE_SHARE * table.expected_rows, len(features))
+    parts = []
+    rows = 0
+    for part in _readings(table, features):
+        rows += len(part)
+        check_size(table, rows, len(features))
+        parts.append(part)
     return np.concatenate(parts, out=np.empty((rows, len(features))))  # in C order
