@@ -98,7 +98,10 @@ def test_the_training_range_tells_layouts_apart(read):
 
 def test_numbers_may_name_the_columns(read):
     with pytest.warns(UserWarning, match="taken as the columns' names"):
-        assert len(read("0,1,2\n" + "0.5,1.5,0.25\n1.5,0.5,2.5\n" * 6)) == 12
+        assert (
+            len(read("0,1,2\n" + "0.5,1.5,0.25\n1.5,0.5,2.5\n" * 6, replace(ABC, named=False)))
+            == 12
+        )
     schema = Schema(("400", "410", "420"), ("0", "1"), named=True)
     with pytest.warns(UserWarning, match="taken as the columns' names"):
         assert read("420,410,400\n3,2,1\n", schema).tolist() == [[1, 2, 3]]

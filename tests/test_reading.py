@@ -255,7 +255,7 @@ def test_batches_change_nothing(saved, monkeypatch):
     monkeypatch.setattr(table, "BATCH_VALUES", 1)
     monkeypatch.setattr(source, "HEAD_BYTES", 500)
     text = "a,class\n" + "1,z\n2,z\n" * 200 + "\n 3, b\n  \n" * 100
-    data = read_dataset(saved(text))
+    data = read_dataset(saved(text), ColumnOptions(feature=["a"]))
     assert (data.class_counts.tolist(), data.X.sum()) == ([100, 400], 900)
     for line in (2, 3, *range(150, 260)):
         lines = text.splitlines()
@@ -290,11 +290,11 @@ def test_later_files_are_matched_to_the_training_file(saved):
     data = read_dataset(saved(CLEAN))
     for text in ("b,extra,a\n2,x,1\n", "1,2\n", "1,2,10\n", "class,a,b\nnew,1,2\n"):
         assert read_rows(saved(text, "rows.csv"), data.schema).tolist() == [[1, 2]]
-    assert read_test_set(saved("class,b,a\n10.0,2,1\n", "test.csv"), data.schema).y.tolist() == [1]
+    assert read_test_set(saved("class,b,a\n10.0,2,1\n", "test.csv"), data).y.tolist() == [1]
     with pytest.raises(InputError, match="no column 'b'"):
         read_rows(saved("a,c\n1,2\n", "rows.csv"), data.schema)
     with pytest.raises(InputError, match="label '7', which no training row has"):
-        read_test_set(saved("a,b,class\n1,2,7\n", "test.csv"), data.schema)
+        read_test_set(saved("a,b,class\n1,2,7\n", "test.csv"), data)
 
 
 @pytest.mark.parametrize(
@@ -317,9 +317,9 @@ def test_later_files_are_matched_to_the_training_file(saved):
         ("a;class\n1,234;x\n12;y\n", "a decimal mark or one for thousands"),
         ("a;class\n1,5;x\n2,5;x\n1.000;y\n", "line 4: '1.000' in column 'a'"),
         (CLEAN.partition("\n")[2].replace("1.5", "ca. 1.5"), "line 1: 'ca. 1.5'"),
-        ("a,b,kind\n" + "1,red,x\n2,blue,y\n" * 20, "'red' in line 2.* --ignore 2"),
+        ("a,b,kind\n" + "1,red,x\n2,blue,y\n" * 20, "'red' in line 2.*ignore.2"),
         ("a,class\n" + "".join(f"{n * 7 % 30}.5 V,{n % 2}\n" for n in range(30)), "'0.5 V'"),
-        ("".join(f"{n % 2},{n % 7}.5,{n * 7 % 99}\n" for n in range(99)), "perhaps --label 1"),
+        ("".join(f"{n % 2},{n % 7}.5,{n * 7 % 99}\n" for n in range(99)), "perhaps .*label.1"),
         (bytes(range(256)) * 9, "is not text"),
         (b"PK\x03\x04 and no more", "cannot read"),
         (b"PAR1 and no more", "cannot read"),
