@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -86,6 +87,10 @@ def random_model(
         rule,
     )
     return with_far_distance(lower(model, widths, X), X), X
+
+
+def with_bias(model, bias):
+    return replace(model, head=replace(model.head, bias=bias))
 
 
 def herd(animals, rows_each, spread=3.0, seed=0):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import unicorn
 from elftools.elf.elffile import ELFFile
-from helpers import random_model, require, require_tools_for
+from helpers import random_model, require, require_tools_for, with_bias
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -190,7 +190,7 @@ def test_a_model_too_large_for_the_avr_is_refused():
 def test_the_check_catches_wrong_c(monkeypatch):
     model, X = random_model(Widths())
     answers.check_on_host(model, X, Workers())
-    monkeypatch.setattr(answers, "c_sources", lambda m: c_sources(replace(m, bias=m.bias + 1)))
+    monkeypatch.setattr(answers, "c_sources", lambda m: c_sources(with_bias(m, m.bias + 1)))
     with pytest.raises(VerificationError, match="scores differ"):
         answers.check_on_host(model, X, Workers())
 

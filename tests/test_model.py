@@ -2,14 +2,13 @@
 
 import json
 import math
-from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import random_model
+from helpers import random_model, with_bias
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -58,10 +57,10 @@ def test_generous_widths_follow_the_source(shape, seed):
 def test_proven_ranges_hold_at_the_corners():
     model, _ = random_model(Widths(), classes=3, features=8)
     corners = np.array(list(np.ndindex((2,) * 8))) * 2e30 - 1e30
-    assert model.distances(model.encoder(corners)[0]).max() == model.largest_distance
-    assert np.abs(model.scores(corners)).max() <= model.largest_score
+    assert model.kernel.distances(model.points(corners)).max() == model.kernel.largest_distance
+    assert np.abs(model.scores(corners)).max() <= model.head.largest_score
     with pytest.raises(slimsvm.InputError, match="could overflow"):
-        replace(model, bias=np.full(3, 2**62))
+        with_bias(model, np.full(3, 2**62))
 
 
 def test_ties_and_zeros():

@@ -65,7 +65,9 @@ def test_noise_features_go_first_and_rounded_models_lower_exactly():
         model = lower(shrunk.model, shrunk.widths, X)
         assert np.mean(model.class_indices(X) == y) > 0.95
         unit = model.source.input_map.scale / model.encoder.codes_per_unit
-        np.testing.assert_allclose(model.vector_codes * unit, shrunk.model.vectors, rtol=0.01)
+        np.testing.assert_allclose(
+            model.kernel.vector_codes * unit, shrunk.model.vectors, rtol=0.01
+        )
         np.testing.assert_allclose(
             model.weights * shrunk.widths.weight_step, shrunk.model.weights, rtol=1e-5
         )

@@ -5,11 +5,10 @@ import html
 import json
 import re
 import subprocess
-from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import blobs, random_model, require, run_cli
+from helpers import blobs, random_model, require, run_cli, with_bias
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.svm import SVC, LinearSVC
@@ -114,7 +113,7 @@ def test_what_the_core_cannot_hold_is_named(tmp_path):
 
 def test_the_test_bench_notices_another_model(tmp_path):
     model, X = random_model(Widths())
-    slimsvm.export(replace(model, bias=model.bias + 1), tmp_path, "verilog", X=X)
+    slimsvm.export(with_bias(model, model.bias + 1), tmp_path, "verilog", X=X)
     core = (tmp_path / "model_core.v").read_text()
     slimsvm.export(model, tmp_path, "verilog", X=X)
     (tmp_path / "model_core.v").write_text(core)

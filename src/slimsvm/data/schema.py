@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
@@ -13,8 +13,6 @@ from slimsvm.errors import InputError
 from slimsvm.runtime.arrays import Ints
 
 Label = str | int | float | bool
-ADDED = {"added": True}
-"""Marks a field that a model file leaves out at its default, as files without it have it."""
 
 
 class Further(Enum):
@@ -37,7 +35,7 @@ class Schema:
     """All columns of the training file, to place the features in a file that has no header."""
     named: bool = False
     """Whether the feature names came from a header, or were made up from positions."""
-    further: Further = field(default=Further.REFUSED, metadata=ADDED)
+    further: Further = Further.REFUSED
 
     def __post_init__(self) -> None:
         for name, kind in (("features", str), ("columns", str), ("labels", Label)):

@@ -10,7 +10,6 @@ from slimsvm.errors import MissingToolError
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Floats
 from slimsvm.targets.c.chips import Chip, chip_named
-from slimsvm.targets.c.layout import Layout
 from slimsvm.targets.c.measure import Measurement, measure
 
 
@@ -45,7 +44,7 @@ class Cost:
     @cached_property
     def table_bytes(self) -> int:
         """Known without any tool, and never more than the flash."""
-        return Layout(self._model).table_bytes
+        return self._model.table_bytes
 
     @cached_property
     def fits(self) -> bool:

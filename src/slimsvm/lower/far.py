@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from slimsvm.lower.input_range import fading_radius
-from slimsvm.lower.wide import gaussian_shift
+from slimsvm.lower.wide_codes import gaussian_shift
 from slimsvm.model.far import last_before_jump
 from slimsvm.model.input_map import compress
 from slimsvm.model.kernel_model import KernelModel

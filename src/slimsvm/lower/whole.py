@@ -5,19 +5,21 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from slimsvm.errors import InputError
 from slimsvm.lower.far import with_far_vectors_drawn_in, without_far_readings
-from slimsvm.lower.input_range import headrooms, typical_rows
+from slimsvm.lower.input_range import gaussian_extent, headrooms, typical_rows
 from slimsvm.lower.narrowest import GENEROUS, blends
 from slimsvm.lower.rounding import has_table_form, lower, with_far_distance
-from slimsvm.lower.wide import TOO_NARROW, gaussian_reach, gaussian_shift, lower_wide
-from slimsvm.model.integer_model import NEVER_FAR, IntegerModel
+from slimsvm.lower.wide import TOO_NARROW, lower_wide
+from slimsvm.lower.wide_codes import gaussian_shift
+from slimsvm.model.integer_kernels.distance import NEVER_FAR
+from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.model.wide_model import WideModel
 from slimsvm.model.widths import code_unit
 from slimsvm.runtime.arrays import Floats
 
@@ -27,16 +29,32 @@ COARSE_SHIFT = 20
 """Below this `gaussian_shift`, a Gaussian is under a thousand codes wide."""
 RUINED = 0.05
 """Such coarse codes are refused if a tenth of the scores err by more than this share."""
+_MOST_SCORES = 0.9
+"""A form's error is the share of a score that so many of the scores stay within."""
 PROBE_EFFORT = 2**26
+"""About how many multiplications to spend on trying one form."""
+_WEIGHT_EFFORT = 10
+"""A weight's term takes about as long as so many of a vector's entries."""
+_LEAST_PROBES = 50
+_LEAST_SCORE_SIZE = 1e-100
+_TABLE_RADII = 2**4, 2**30
+"""The table serves if the Gaussian halves over a number of codes between these."""
 
 
-def _forms(model: KernelModel, X: Floats) -> Iterator[IntegerModel]:
-    """From the most wanted to the most exact. 16-bit codes and a table take half the flash."""
-    if has_table_form(model) and model.input_map.matrix is None:
-        codes = GENEROUS.code_limit * code_unit(model.kernel.gamma, 0) / gaussian_reach(model)
-        if 2**4 < codes < 2**30:
-            widths = replace(GENEROUS, octave_bits=math.floor(2 * math.log2(codes)))
-            yield replace(lower(model, widths, X), far_distance=NEVER_FAR)
+def _table_form(model: KernelModel, X: Floats) -> IntegerModel | None:
+    """With 16-bit codes and a table, which take half the flash; None if those cannot serve."""
+    if not has_table_form(model) or model.input_map.matrix is not None:
+        return None
+    radius = GENEROUS.code_limit * code_unit(model.kernel.gamma, 0) / gaussian_extent(model)
+    least, most = _TABLE_RADII
+    if not least < radius < most:
+        return None
+    form = lower(model, replace(GENEROUS, octave_bits=math.floor(2 * math.log2(radius))), X)
+    return replace(form, kernel=form.kernel.with_far_distance(NEVER_FAR))
+
+
+def _wide_forms(model: KernelModel, X: Floats) -> Iterator[IntegerModel]:
+    """From the most wanted to the most exact."""
     drawn_in = with_far_vectors_drawn_in(model) if has_table_form(model) else None
     if drawn_in is None or gaussian_shift(model) >= 0:
         yield from (lower_wide(model, X, headroom) for headroom in headrooms(model))
@@ -48,27 +66,42 @@ def _forms(model: KernelModel, X: Floats) -> Iterator[IntegerModel]:
 
 
 def _lowered(model: KernelModel, X: Floats) -> IntegerModel:
-    affordable = PROBE_EFFORT // (model.vectors.size + 10 * model.weights.size)
-    probes = blends(X, np.random.default_rng(0))[: max(50, affordable)]
+    """The first form whose scores are close enough on blends of the rows X, else the best."""
+    affordable = PROBE_EFFORT // (model.vectors.size + _WEIGHT_EFFORT * model.weights.size)
+    probes = blends(X, np.random.default_rng(0))[: max(_LEAST_PROBES, affordable)]
     exact = model.in_batches(model.score_batch, probes)
-    sizes, tried = np.abs(exact) + 1e-100, []
-    for form in _forms(model, X):
-        error = np.abs(form.in_batches(form.score_batch, probes) * form.score_unit - exact)
-        if np.all(np.sqrt(np.mean(error**2, axis=0)) <= CLOSE_ENOUGH * np.median(sizes, axis=0)):
+    sizes = np.abs(exact) + _LEAST_SCORE_SIZE
+    allowed = CLOSE_ENOUGH * np.median(sizes, axis=0)
+
+    table_form = _table_form(model, X)
+    tried: list[tuple[float, IntegerModel]] = []
+    for form in chain([table_form] if table_form else [], _wide_forms(model, X)):
+        gaps = np.abs(form.in_batches(form.score_batch, probes) * form.score_unit - exact)
+        if np.all(np.sqrt(np.mean(gaps**2, axis=0)) <= allowed):
             return form
-        tried.append((np.quantile(error / sizes, 0.9), form))
+        tried.append((float(np.quantile(gaps / sizes, _MOST_SCORES)), form))
     least = min((error for error, _ in tried), default=np.inf)
     if least > RUINED and has_table_form(model) and gaussian_shift(model) < COARSE_SHIFT:
         raise InputError(TOO_NARROW)
+
     # Then float32 itself is the limit, or the model is all cancellation.
     enough = max(2 * least, CLOSE_ENOUGH)
-    return next(
-        (form for error, form in tried if error <= enough and isinstance(form, WideModel)), form
-    )
+    for error, form in tried:
+        if error <= enough and form is not table_form:
+            return form
+    _, most_exact = tried[-1]
+    return most_exact
 
 
 def to_integer(model: KernelModel | IntegerModel, X: ArrayLike | None = None) -> IntegerModel:
-    """What `export` compiles. X holds real rows, for their range; else the vectors stand in."""
+    """The integer model that `export` compiles: every vector kept, and the answers too.
+
+    Parameters
+    ----------
+    model : Any model. An integer model is returned as it is.
+    X : [row, feature] real readings, for the input range. Without them the vectors stand in, and
+        no row is flagged as far.
+    """
     if isinstance(model, IntegerModel):
         return model
     model = model.fixed_width(X)

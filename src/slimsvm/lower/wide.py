@@ -3,183 +3,200 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from slimsvm.errors import InputError
-from slimsvm.lower.input_range import fading_radius
-from slimsvm.lower.rounding import encoder_for, rounded, training_range
-from slimsvm.model.encoder import MOST_GAIN_BITS, MOST_OFFSET, Encoder
-from slimsvm.model.fraction import FRACTION_BITS, MOST_DEGREE, Series
-from slimsvm.model.integer_model import NEVER_FAR, Projection
+from slimsvm.lower.rounding import SCORE_BITS, rounded, training_range
+from slimsvm.lower.wide_codes import ROOM, WideCodes, gaussian_shift, wide_codes
+from slimsvm.model.fraction import FRACTION_BITS
+from slimsvm.model.heads import HEADS
+from slimsvm.model.integer_kernels.base import IntegerKernel
+from slimsvm.model.integer_kernels.distance import NEVER_FAR
+from slimsvm.model.integer_kernels.linear import Linear
+from slimsvm.model.integer_kernels.polynomial import MOST_DEGREE, Polynomial
+from slimsvm.model.integer_kernels.product import MOST_VECTOR_BITS
+from slimsvm.model.integer_kernels.series_gaussian import SeriesGaussian
+from slimsvm.model.integer_kernels.sigmoid import Sigmoid
+from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel import KernelKind
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.model.wide_model import WideModel
-from slimsvm.model.widths import Widths, code_unit
-from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.model.widths import code_unit
+from slimsvm.runtime.arrays import Floats
 
-ARGUMENT_BITS, SCORE_BITS, ENTRY_BITS = 58, 60, 32
-ROOM = 1 - 2**-10
-"""Left for the rounding of entries, each of which may grow by half a unit."""
 TOO_NARROW = (
     "the Gaussian is too narrow for the span of its vectors to be told apart in float32 "
     "readings: scale the features, leave out far rows, or lower gamma"
 )
-KNEE_BITS = 20
-"""Past a knee a reading has fewer digits. Either all codes have no more bits, or the knee's has."""
+_ARGUMENT_BITS = 58
+_OFFSET_BITS = 61
+_DECISION_BITS = 60
+"""The scores that one decision adds up fill so many bits."""
+_SPARE_SCORES = 8
+"""So many linear scores of _ARGUMENT_BITS can be added up without overflow."""
+_UNUSED_WEIGHT_BITS = 2
+"""A linear model's weights are all 0 or 1."""
 
 
-def _widths(model: KernelModel) -> Widths:
-    input_map = model.input_map
-    codes_are_points = model.kernel.kind is KernelKind.GAUSSIAN and input_map.matrix is None
-    bits = 28 if input_map.knee is None or codes_are_points else KNEE_BITS
-    if model.kernel.kind is KernelKind.GAUSSIAN:  # the squares of all differences must add up
-        bits = min(bits, (61 - math.ceil(math.log2(model.input_map.dimensions))) // 2)
-    return Widths(bits, bits, gain_bits=MOST_GAIN_BITS)
+@dataclass(frozen=True, eq=False)
+class _Arguments:
+    """A kernel's arguments as real-valued functions of the codes: vectors @ codes + offsets."""
 
-
-def _input_reach(model: KernelModel, X: Floats, headroom: float) -> Floats:
-    """[used feature] how far from its centre the codes go, in scaled units."""
-    seen = np.abs(model.input_map.unclipped(X)).max(axis=0)
-    reach = headroom * np.where(seen > 0, seen, seen.max() or 1.0)
-    limit = model.input_map.limit
-    return reach if limit is None else np.minimum(reach, np.maximum(limit, 1e-30))
-
-
-def gaussian_reach(model: KernelModel) -> float:
-    """How far points must go for clipping to change no score: past it, every kernel has faded."""
-    input_map = model.input_map
-    shift = 0 if input_map.offset is None else input_map.offset
-    farthest = float(np.abs(model.vectors - shift).max())
-    reach = farthest + fading_radius(model)
-    if input_map.matrix is not None:
-        return max(min(reach, input_map.matrix_limit or np.inf), farthest)
-    return reach if input_map.limit is None else max(min(reach, input_map.limit.max()), farthest)
-
-
-def _projection(matrix: Floats, limits: Ints) -> Projection:
-    """With the most fraction bits that entries and sums have room for."""
-    by_entry = 2.0 ** (ENTRY_BITS - 1) / max(np.abs(matrix).max(), 1e-300)
-    by_sum = 2.0**60 / max((np.abs(matrix) @ limits).max(), 2.0**28)
-    shift = int(np.clip(math.floor(math.log2(ROOM * min(by_entry, by_sum))), 1, 32))
-    return Projection(rounded(matrix * 2.0**shift, ENTRY_BITS), shift)
-
-
-def _front(
-    model: KernelModel, reach: Floats, widths: Widths, unit: float | None
-) -> tuple[Encoder, Projection | None, Floats, Floats]:
-    """The encoder and the projection. A mapped point is then its codes times the third result,
-    plus the fourth. `unit` is the size of a code where all dimensions must share one."""
-    input_map, top = model.input_map, widths.code_limit
-    units: Floats = reach / top
-    if unit and input_map.matrix is None:
-        units = np.full(len(units), unit)
-    elif input_map.limit is None:  # or else offsets would not fit
-        units = np.maximum(units, np.abs(input_map.centre * input_map.scale) / (0.98 * MOST_OFFSET))
-    encoder = encoder_for(input_map, units, widths)
-    units = input_map.scale / encoder.codes_per_unit
-    origin = (encoder.offset / encoder.codes_per_unit - input_map.centre) * input_map.scale
-    projection = None
-    if input_map.matrix is not None:
-        matrix, origin = input_map.matrix * units, input_map.matrix @ origin
-        reach = np.maximum(np.abs(matrix) @ encoder.limit, 1e-300)
-        units = np.full(len(matrix), unit) if unit else reach / (ROOM * top)
-        projection = _projection(matrix / units[:, None], encoder.limit)
-    return (
-        encoder,
-        projection,
-        units,
-        origin + (0 if input_map.offset is None else input_map.offset),
-    )
-
-
-def gaussian_shift(model: KernelModel) -> int:
-    """log2 of the squared codes over which the kernel halves; negative if codes are too coarse."""
-    input_map = model.input_map
-    unit = gaussian_reach(model) / _widths(model).code_limit
-    if input_map.matrix is None:
-        # An offset must hold a centre. Where vectors all agree, a coarser axis harms nothing.
-        centres = np.abs(input_map.centre * input_map.scale)[np.ptp(model.vectors, axis=0) > 0]
-        unit = max(unit, centres.max(initial=0) / (0.98 * MOST_OFFSET))
-        if input_map.knee is not None:
-            unit = max(unit, (input_map.knee * input_map.scale).max() / 2**KNEE_BITS)
-    shift = math.floor(2 * math.log2(code_unit(model.kernel.gamma, 0) / unit))
-    return min(shift, FRACTION_BITS)
-
-
-def _dot_products(
-    model: KernelModel, units: Floats, origin: Floats, limits: Ints | int
-) -> tuple[Floats, Floats, Floats, Series, Floats]:
-    """Vectors and offsets in integer units; weights and series; and each vector's scale."""
-    kernel, linear = model.kernel, model.kernel.kind is KernelKind.LINEAR
-    gamma, coef0 = (1.0, 0.0) if linear else (kernel.gamma, kernel.coef0)
-    vectors, offsets = gamma * model.vectors * units, gamma * model.vectors @ origin + coef0
-    if linear:
-        offsets = offsets + model.bias
-    sizes = (np.abs(vectors) * limits).sum(axis=1) + np.abs(offsets)
-    sizes = np.maximum(sizes, np.abs(vectors).max(axis=1) * 2.0 ** (ARGUMENT_BITS - ENTRY_BITS + 1))
-    sizes = np.where(sizes > 0, sizes, sizes.max() or 1.0)
-    scales, weights = ROOM * 2.0**ARGUMENT_BITS / sizes, model.weights
-    if kernel.kind is KernelKind.POLYNOMIAL:
-        # Each vector's base fills the range, and its weight takes the scale back.
-        series = Series(kernel.kind, ARGUMENT_BITS, kernel.degree)
-        weights = weights * (sizes[:, None] / ROOM) ** kernel.degree
-    elif linear:
-        series, scales = (
-            Series(kernel.kind, 0),
-            np.full(len(sizes), scales.min() / max(1, model.rule.summed_scores / 8)),
-        )
-    else:  # tanh(a) is a function of 2^(-2 a / ln 2)
-        octaves = 2 / math.log(2)
-        shift = int(np.clip(math.floor(math.log2(scales.min() / octaves)), 0, FRACTION_BITS))
-        series, scales = Series(kernel.kind, shift), np.full(len(sizes), octaves * 2.0**shift)
-    return vectors * scales[:, None], offsets * scales, weights, series, scales
-
-
-def lower_wide(model: KernelModel, X: Floats, headroom: float) -> WideModel:
-    """X holds typical rows. A linear model collapses to one vector for each score."""
-    kind = model.kernel.kind
-    if kind is KernelKind.POLYNOMIAL and model.kernel.degree > MOST_DEGREE:
-        raise InputError(f"a polynomial of degree past {MOST_DEGREE} has no integer form")
-    if kind is KernelKind.GAUSSIAN and not model.kernel.gamma:
-        raise InputError("a Gaussian model with a gamma of 0 gives one answer, and has no C")
-    model = model.collapsed() if kind is KernelKind.LINEAR else model
-    widths, unit, weights = _widths(model), None, model.weights
-    if kind is KernelKind.GAUSSIAN:
-        if (shift := gaussian_shift(model)) < 0:
-            raise InputError(TOO_NARROW)
-        series = Series(kind, shift)
-        unit = code_unit(model.kernel.gamma, series.shift)
-    encoder, projection, units, origin = _front(
-        model, _input_reach(model, X, headroom), widths, unit
-    )
+    codes: WideCodes
     vectors: Floats
     offsets: Floats
-    if unit:
-        vectors, offsets = (model.vectors - origin) / units, np.zeros(len(model.vectors))
-    else:
-        limits = encoder.limit if projection is None else widths.code_limit
-        widths = replace(widths, vector_bits=ENTRY_BITS)
-        vectors, offsets, weights, series, scales = _dot_products(model, units, origin, limits)
-    if kind is KernelKind.LINEAR:
-        score_unit, bias = 1 / scales[0], 0 * model.bias
-    else:
-        sums = model.rule.weigh(np.ones((1, len(weights))), np.abs(weights)) + np.abs(model.bias)
-        score_unit = (float(sums.max()) or 1.0) * model.rule.summed_scores / 2.0**SCORE_BITS
-        weights, bias = weights / score_unit, model.bias / score_unit
-    return WideModel(
-        model,
-        encoder,
-        projection,
-        widths.vector_bits,
-        rounded(vectors, widths.vector_bits),
-        series,
-        2 if kind is KernelKind.LINEAR else 62,
-        rounded(weights, 62),
-        rounded(bias, 62),
-        float(score_unit),
-        *training_range(X),
-        NEVER_FAR,
-        rounded(offsets, 61),
+
+    @classmethod
+    def of(cls, model: KernelModel, codes: WideCodes) -> _Arguments:
+        """gamma point . vector + coef0, for the polynomial and the sigmoid."""
+        vectors = model.kernel.gamma * model.vectors
+        return cls(codes, vectors * codes.units, vectors @ codes.origin + model.kernel.coef0)
+
+    @property
+    def sizes(self) -> Floats:
+        """[vector] what must fit in _ARGUMENT_BITS, for both its sum and its entries to fit."""
+        limits = self.codes.projection.output.limits
+        by_sum = (np.abs(self.vectors) * limits).sum(axis=1) + np.abs(self.offsets)
+        by_entry = np.abs(self.vectors).max(axis=1) * 2.0 ** (_ARGUMENT_BITS - MOST_VECTOR_BITS + 1)
+        sizes = np.maximum(by_sum, by_entry)
+        return np.where(sizes > 0, sizes, sizes.max() or 1.0)
+
+    @property
+    def largest_scales(self) -> Floats:
+        """[vector] the factor at which each argument fills its bits."""
+        return ROOM * 2.0**_ARGUMENT_BITS / self.sizes
+
+    def kernel_fields(self, scales: Floats | float) -> dict[str, Any]:
+        """The fields of a `ProductKernel` whose arguments are these times `scales` [vector]."""
+        return {
+            "inputs": self.codes.projection.output,
+            "vector_bits": MOST_VECTOR_BITS,
+            "vectors": rounded(self.vectors * np.reshape(scales, (-1, 1)), MOST_VECTOR_BITS),
+            "offsets": rounded(self.offsets * scales, _OFFSET_BITS),
+        }
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Scoring:
+    """A head's weights and bias before rounding, in units of `score_unit`."""
+
+    weight_bits: int
+    weights: Floats
+    bias: Floats
+    score_unit: float
+
+    @classmethod
+    def of_fractions(cls, model: KernelModel, weights: Floats) -> _Scoring:
+        """As fine as sums allow, for kernel values up to 1 and `weights` [vector, weight]."""
+        ones = np.ones((1, len(weights)))
+        sizes = model.rule.weigh(ones, np.abs(weights)) + np.abs(model.bias)
+        unit = (float(sizes.max()) or 1.0) * model.rule.summed_scores / 2.0**_DECISION_BITS
+        return cls(
+            weight_bits=SCORE_BITS, weights=weights / unit, bias=model.bias / unit, score_unit=unit
+        )
+
+
+def _assembled(
+    model: KernelModel, X: Floats, *, codes: WideCodes, kernel: IntegerKernel, scoring: _Scoring
+) -> IntegerModel:
+    head = HEADS[model.rule.kind](
+        inputs=kernel.output,
+        rule=model.rule,
+        weight_bits=scoring.weight_bits,
+        weights=rounded(scoring.weights, scoring.weight_bits),
+        bias=rounded(scoring.bias, SCORE_BITS),
     )
+    low, high = training_range(X)
+    return IntegerModel(
+        source=model,
+        encoder=codes.encoder,
+        projection=codes.projection,
+        kernel=kernel,
+        head=head,
+        score_unit=scoring.score_unit,
+        training_low=low,
+        training_high=high,
+    )
+
+
+def _gaussian(model: KernelModel, X: Floats, headroom: float) -> IntegerModel:
+    if not model.kernel.gamma:
+        raise InputError("a Gaussian model with a gamma of 0 gives one answer, and has no C")
+    shift = gaussian_shift(model)
+    if shift < 0:
+        raise InputError(TOO_NARROW)
+    codes = wide_codes(model, X, headroom, shared_unit=code_unit(model.kernel.gamma, shift))
+    points = codes.projection.output
+    kernel = SeriesGaussian(
+        inputs=points,
+        vector_bits=points.bits,
+        vectors=rounded((model.vectors - codes.origin) / codes.units, points.bits),
+        far_distance=NEVER_FAR,
+        shift=shift,
+    )
+    scoring = _Scoring.of_fractions(model, model.weights)
+    return _assembled(model, X, codes=codes, kernel=kernel, scoring=scoring)
+
+
+def _polynomial(model: KernelModel, X: Floats, headroom: float) -> IntegerModel:
+    degree = model.kernel.degree
+    if degree > MOST_DEGREE:
+        raise InputError(f"a polynomial of degree past {MOST_DEGREE} has no integer form")
+    codes = wide_codes(model, X, headroom)
+    arguments = _Arguments.of(model, codes)
+    # Each vector's base fills the range, and its weight takes the scale back.
+    fields = arguments.kernel_fields(arguments.largest_scales)
+    kernel = Polynomial(**fields, shift=_ARGUMENT_BITS, degree=degree)
+    weights = model.weights * (arguments.sizes[:, None] / ROOM) ** degree
+    scoring = _Scoring.of_fractions(model, weights)
+    return _assembled(model, X, codes=codes, kernel=kernel, scoring=scoring)
+
+
+def _sigmoid(model: KernelModel, X: Floats, headroom: float) -> IntegerModel:
+    codes = wide_codes(model, X, headroom)
+    arguments = _Arguments.of(model, codes)
+    octaves = 2 / math.log(2)  # tanh(a) is a function of 2^(-2 a / ln 2)
+    room = arguments.largest_scales.min() / octaves
+    shift = int(np.clip(math.floor(math.log2(room)), 0, FRACTION_BITS))
+    kernel = Sigmoid(**arguments.kernel_fields(octaves * 2.0**shift), shift=shift)
+    scoring = _Scoring.of_fractions(model, model.weights)
+    return _assembled(model, X, codes=codes, kernel=kernel, scoring=scoring)
+
+
+def _linear(model: KernelModel, X: Floats, headroom: float) -> IntegerModel:
+    model = model.collapsed()
+    codes = wide_codes(model, X, headroom)
+    offsets = model.vectors @ codes.origin + model.bias
+    arguments = _Arguments(codes, model.vectors * codes.units, offsets)
+    scale = arguments.largest_scales.min() / max(1, model.rule.summed_scores / _SPARE_SCORES)
+    kernel = Linear(**arguments.kernel_fields(scale))
+    scoring = _Scoring(
+        weight_bits=_UNUSED_WEIGHT_BITS,
+        weights=model.weights,
+        bias=np.zeros_like(model.bias),
+        score_unit=float(1 / scale),
+    )
+    return _assembled(model, X, codes=codes, kernel=kernel, scoring=scoring)
+
+
+_LOWERINGS: dict[KernelKind, Callable[[KernelModel, Floats, float], IntegerModel]] = {
+    KernelKind.GAUSSIAN: _gaussian,
+    KernelKind.POLYNOMIAL: _polynomial,
+    KernelKind.SIGMOID: _sigmoid,
+    KernelKind.LINEAR: _linear,
+}
+
+
+def lower_wide(model: KernelModel, X: Floats, headroom: float) -> IntegerModel:
+    """The model in 64-bit integers. A linear model collapses to one vector for each score.
+
+    Parameters
+    ----------
+    model : Any real-valued model.
+    X : [row, feature] typical rows.
+    headroom : How many times their range a reading may be before it saturates.
+    """
+    return _LOWERINGS[model.kernel.kind](model, X, headroom)

@@ -1,1 +1,1 @@
-"""Kernels, input maps, decision rules, both model types, and the model file."""
+"""The real-valued model, the integer model and its parts, and the model file."""

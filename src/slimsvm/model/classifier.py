@@ -2,42 +2,24 @@
 
 from __future__ import annotations
 
-import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
-from enum import Enum
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from slimsvm.data.schema import ADDED, Further, Schema
+from slimsvm.data.schema import Further, Schema
 from slimsvm.errors import InputError
 from slimsvm.model.decision import DecisionRule, RuleKind
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.files import write_files
 from slimsvm.runtime.parallel import Workers, one_blas_thread
 
-FORMAT = 1
 BATCH_VALUES = 2**18
 """Kernel values held at once: they stay in the processor's cache."""
-
-
-def _plain(value: object) -> object:
-    if is_dataclass(value):
-        return {
-            field.name: getattr(value, field.name)
-            for field in fields(value)
-            if field.metadata != ADDED or getattr(value, field.name) is not field.default
-        }
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, Enum):
-        return value.value
-    raise TypeError(f"cannot store {type(value).__name__}")
 
 
 class Classifier(ABC):
@@ -104,9 +86,9 @@ class Classifier(ABC):
         """The label of each row of raw readings. Large inputs use `jobs` cores, by default all."""
         return self.schema.labels_of(self.class_indices(X, jobs))
 
+    @abstractmethod
     def to_json(self) -> str:
-        document = {"format": FORMAT, "type": type(self).__name__, "model": self}
-        return json.dumps(document, default=_plain, allow_nan=False, separators=(",", ":")) + "\n"
+        """The text of the model's file."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON. An existing file is replaced whole or not at all."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from typing import Any
@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slimsvm.data.schema import ADDED
 from slimsvm.errors import InputError
 from slimsvm.limits import MOST_CLASSES
-from slimsvm.model.fields import check_integer, freeze_integers
+from slimsvm.model.fields import MOST_INDEX, check_integer, freeze_integers
 from slimsvm.runtime.arrays import Bools, Floats, Ints
 
 
@@ -55,7 +54,7 @@ class DecisionRule:
     kind: RuleKind
     classes: int
     vectors_per_class: Ints | None = None
-    ties: Ties = field(default=Ties.USUAL, metadata=ADDED)
+    ties: Ties = Ties.USUAL
 
     def __post_init__(self) -> None:
         check_integer(self, "classes", 2, MOST_CLASSES)
@@ -67,7 +66,7 @@ class DecisionRule:
         ) is not self.kind:
             raise InputError("the rule for ties does not go with the rule for classes")
         if self.kind is RuleKind.VOTES:
-            freeze_integers(self, "vectors_per_class", (self.classes,), 0, 2**31)
+            freeze_integers(self, "vectors_per_class", (self.classes,), 0, MOST_INDEX)
         elif self.vectors_per_class is not None:
             raise InputError("only a voting model sorts its vectors by class")
 
@@ -103,10 +102,24 @@ class DecisionRule:
         first, second = self._pairs
         return np.asarray(by_class[:, first, second - 1] + by_class[:, second, first])
 
+    def is_same_as(self, other: DecisionRule) -> bool:
+        """Whether the `other` rule weighs and decides exactly as this one does."""
+        if (self.kind, self.classes, self.ties) != (other.kind, other.classes, other.ties):
+            return False
+        if self.vectors_per_class is None or other.vectors_per_class is None:
+            return True
+        return np.array_equal(self.vectors_per_class, other.vectors_per_class)
+
+    @property
+    def zero_is_positive(self) -> bool:
+        """Whether a score of zero has the sign, or casts the vote, of a positive one."""
+        if self.kind is RuleKind.VOTES:
+            return self.ties is Ties.CONFIDENCE
+        return self.ties is not Ties.FIRST
+
     def _above(self, scores: NDArray[Any]) -> Bools:
         """Whether a score counts as positive."""
-        strictly = self.ties is Ties.FIRST or (self.kind, self.ties) == (RuleKind.VOTES, Ties.USUAL)
-        return scores > 0 if strictly else scores >= 0
+        return scores >= 0 if self.zero_is_positive else scores > 0
 
     def _sums(self, for_first: NDArray[Any], for_second: NDArray[Any]) -> NDArray[Any]:
         """[row, class] each class's scores against all others."""

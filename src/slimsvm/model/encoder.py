@@ -15,66 +15,125 @@ from functools import cached_property
 
 import numpy as np
 
-from slimsvm.model.fields import check_integer, freeze_integers, signed_range
+from slimsvm.model.c_arrays import CArray
+from slimsvm.model.code_range import CodeRange
+from slimsvm.model.fields import MOST_INDEX, check_integer, freeze_integers, signed_range
 from slimsvm.model.input_map import expand
+from slimsvm.model.part import CFragment, Part
 from slimsvm.runtime.arrays import Bools, Floats, Ints
 
-NO_KNEE = 255
+# The layout of a float32.
+_SIGN_BIT = 31
+_SIZE_MASK = 0x7FFFFFFF
+_FRACTION_BITS = 23
+_FRACTION_MASK = 0x7FFFFF
+_HIDDEN_BIT = 0x800000
+_INFINITY = 0x7F800000
+_INFINITE_EXPONENT = 255
+EXPONENT_BIAS = 127
+
+UNIT_EXPONENT = EXPONENT_BIAS + _FRACTION_BITS - 1
+"""At this `exponent`, the gain is the number of codes in a reading of 1."""
+NO_KNEE = _INFINITE_EXPONENT
+MOST_CODE_BITS = 28
 MOST_OFFSET = 2**27
+SHORT_GAIN_BITS = 7
+"""A mantissa times such a gain fits in 31 bits."""
 MOST_GAIN_BITS = 24
+_KNEE_SHIFT = 8
+"""Past a knee, a reading's bits move down by so many to fit a mantissa."""
 
 
 def float_bits(X: Floats) -> Ints:
-    """The bit patterns of the readings, rounded to float32."""
+    """The bit patterns of the readings X, of any shape, rounded to float32."""
     with np.errstate(all="ignore"):
         return np.ascontiguousarray(X, np.float32).view(np.uint32)
 
 
 def ordered_bits(X: Floats) -> Ints:
-    """Integers that sort as the float32 readings do."""
+    """Integers that sort as the readings X, of any shape, do in float32."""
     bits = float_bits(X).astype(np.int64)
-    return np.where(bits >> 31, -(bits & 0x7FFFFFFF), bits)
+    return np.where(bits >> _SIGN_BIT, -(bits & _SIZE_MASK), bits)
 
 
 def shift_range(gain_bits: int) -> tuple[int, int]:
-    """The shift is clipped to this range. At its start m gain >> shift is just below 2^31, which
-    saturates the code; at its end that is 0."""
-    return gain_bits - 7, gain_bits + 24
+    """The range that the shift is clipped to, for gains of so many bits.
+
+    At its start m gain >> shift is just below 2^31, which saturates the code; at its end that is 0.
+    """
+    return gain_bits - SHORT_GAIN_BITS, gain_bits + _FRACTION_BITS + 1
 
 
-@dataclass(frozen=True, eq=False)
-class Encoder:
+def exponent_range(gain_bits: int) -> tuple[int, int]:
+    """The exponents at which zero and subnormals (e = 0) give 0, and infinity saturates."""
+    least_shift, most_shift = shift_range(gain_bits)
+    return most_shift, _INFINITE_EXPONENT - 1 + least_shift
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Encoder(Part):
+    """The scaler, in integers. The module's docstring gives the formula.
+
+    Parameters
+    ----------
+    code_bits : The width of a code.
+    gain_bits : The width of a gain.
+    features : [used feature] which readings are used.
+    gain, exponent : [used feature] the scale, as a small float.
+    offset : [used feature] the centre, in codes.
+    knee : [used feature] a biased exponent, or NO_KNEE.
+    limit : [used feature] the size at which a code is clipped.
+    """
+
     code_bits: int
     gain_bits: int
     features: Ints
-    """Which readings are used. The arrays below have one entry for each."""
     gain: Ints
     exponent: Ints
     offset: Ints
     knee: Ints
-    """A biased exponent, or NO_KNEE."""
     limit: Ints
 
     def __post_init__(self) -> None:
-        check_integer(self, "code_bits", 2, 28)
-        check_integer(self, "gain_bits", 7, MOST_GAIN_BITS)
-        freeze_integers(self, "features", (None,), 0, 2**31)
-        shape, (least, most) = self.features.shape, shift_range(self.gain_bits)
+        check_integer(self, "code_bits", 2, MOST_CODE_BITS)
+        check_integer(self, "gain_bits", SHORT_GAIN_BITS, MOST_GAIN_BITS)
+        freeze_integers(self, "features", (None,), 0, MOST_INDEX)
+        shape = self.features.shape
         freeze_integers(self, "gain", shape, 1, 2**self.gain_bits - 1)
-        # So that zero and subnormals (e = 0) give 0, and infinity (e = 255) saturates.
-        freeze_integers(self, "exponent", shape, most, 254 + least)
+        freeze_integers(self, "exponent", shape, *exponent_range(self.gain_bits))
         freeze_integers(self, "offset", shape, -MOST_OFFSET, MOST_OFFSET)
         freeze_integers(self, "knee", shape, 1, NO_KNEE)
         freeze_integers(self, "limit", shape, 0, signed_range(self.code_bits)[1])
 
+    @cached_property
+    def output(self) -> CodeRange:
+        """The range of the codes."""
+        return CodeRange(self.code_bits, tuple(self.limit.tolist()))
+
     @property
     def codes_per_unit(self) -> Floats:
-        return np.ldexp(self.gain.astype(np.float64), 149 - self.exponent)
+        """[used feature] how many codes a reading of 1 is worth, below the knee."""
+        return np.ldexp(self.gain.astype(np.float64), UNIT_EXPONENT - self.exponent)
 
     @property
     def knees(self) -> Floats:
-        """In raw units; 0 for none."""
-        return np.where(self.knee == NO_KNEE, 0.0, np.ldexp(1.0, self.knee - 127))
+        """[used feature] in raw units; 0 for none."""
+        return np.where(self.knee == NO_KNEE, 0.0, np.ldexp(1.0, self.knee - EXPONENT_BIAS))
+
+    @cached_property
+    def has_knees(self) -> bool:
+        """Whether any feature has a knee."""
+        return bool(np.any(self.knee != NO_KNEE))
+
+    @property
+    def has_long_gains(self) -> bool:
+        """Whether a mantissa times a gain needs 64 bits."""
+        return self.gain_bits > SHORT_GAIN_BITS
+
+    @property
+    def shift_range(self) -> tuple[int, int]:
+        """The least and the most that a mantissa times a gain is shifted by."""
+        return shift_range(self.gain_bits)
 
     @property
     def span(self) -> Floats:
@@ -83,26 +142,75 @@ class Encoder:
         return expand(ends, self.knees)
 
     @cached_property
-    def _settings(self) -> tuple[Ints, ...]:
+    def _fast_settings(self) -> tuple[Ints, ...]:
         """In 32 bits, which are twice as fast. Only a long gain's product needs more."""
-        gain = self.gain.astype(np.int32) if self.gain_bits <= 7 else self.gain
+        gain = self.gain if self.has_long_gains else self.gain.astype(np.int32)
         return gain, *np.array([self.exponent, self.offset, self.knee, self.limit], np.int32)
 
     def __call__(self, X: Floats) -> tuple[Ints, Bools]:
-        """[row, used feature] codes, and where they were clipped."""
+        """Readings [row, feature] to codes [row, used feature], and where those were clipped."""
+        gain, exponent, offset, knee, limit = self._fast_settings
         bits = float_bits(X[:, self.features]).view(np.int32)
-        size = bits & 0x7FFFFFFF
-        e, m = size >> 23, size & 0x7FFFFF | 0x800000
-        gain, exponent, offset, knee, limit = self._settings
-        if np.any(knee != NO_KNEE):
-            beyond = (e > knee) & (e < 255)
-            m = np.where(beyond, (size - ((knee - 1) << 23)) >> 8, m)
-            e = np.where(beyond, knee + 8, e)
+        size = bits & _SIZE_MASK
+        e = size >> _FRACTION_BITS
+        m = size & _FRACTION_MASK | _HIDDEN_BIT
+        if self.has_knees:
+            beyond = (e > knee) & (e < _INFINITE_EXPONENT)
+            m = np.where(beyond, (size - ((knee - 1) << _FRACTION_BITS)) >> _KNEE_SHIFT, m)
+            e = np.where(beyond, knee + _KNEE_SHIFT, e)
         code = m * gain
-        code >>= np.clip(exponent - e, *shift_range(self.gain_bits))
-        code = (code >> 1) + (code & 1)
-        code *= bits >> 31 | 1
+        code >>= np.clip(exponent - e, *self.shift_range)
+        code = (code >> 1) + (code & 1)  # halves round up
+        code *= bits >> _SIGN_BIT | 1  # the sign, as -1 or 1
         code -= offset
-        code[size > 0x7F800000] = 0
+        code[size > _INFINITY] = 0
         clipped = np.maximum(np.minimum(code, limit), -limit)
         return clipped.astype(np.int64), clipped != code
+
+    @cached_property
+    def _c_settings(self) -> dict[str, Ints]:
+        """Each setting [used feature] that the C needs, by its name there."""
+        settings = {"offset": self.offset, "gain": self.gain, "exponent": self.exponent}
+        if self.has_knees:
+            settings["knee"] = self.knee
+        settings["limit"] = self.limit
+        if not np.array_equal(self.features, np.arange(len(self.features))):
+            settings["reading"] = self.features
+        return settings
+
+    @cached_property
+    def shared_settings(self) -> dict[str, int]:
+        """The settings that all features share, which the C has as constants."""
+        return {
+            name: int(values[0])
+            for name, values in self._c_settings.items()
+            if np.all(values == values[0])
+        }
+
+    @cached_property
+    def own_settings(self) -> dict[str, CArray]:
+        """The other settings: the members of each feature's record in the C, widest first."""
+        members = [
+            CArray(name, values)
+            for name, values in self._c_settings.items()
+            if name not in self.shared_settings
+        ]
+        members.sort(key=lambda member: -member.type.bits)
+        return {member.name: member for member in members}
+
+    @property
+    def fragment(self) -> CFragment:
+        """Its template writes the table of records itself."""
+        return CFragment("encoder.c.jinja")
+
+    @property
+    def table_bytes(self) -> int:
+        """A record for each used feature, padded to a multiple of its widest member."""
+        sizes = [member.type.bytes for member in self.own_settings.values()]
+        padding = -sum(sizes) % max(sizes, default=1)
+        return (sum(sizes) + padding) * len(self.features)
+
+    @property
+    def multiplications(self) -> int:
+        """One for each used feature."""
+        return len(self.features)

@@ -1,70 +1,221 @@
-"""Opening a model file. The models' constructors validate every field."""
+"""Opening a model file. file_writer.py writes it, and the constructors validate every value."""
 
 from __future__ import annotations
 
 import json
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from slimsvm.data.schema import Schema
+from slimsvm.data.schema import Further, Schema
 from slimsvm.errors import InputError
-from slimsvm.model.classifier import FORMAT
-from slimsvm.model.decision import DecisionRule, RuleKind
+from slimsvm.model.code_range import CodeRange
+from slimsvm.model.decision import DecisionRule, RuleKind, Ties
 from slimsvm.model.encoder import Encoder
-from slimsvm.model.exp_table import ExpTable
-from slimsvm.model.fraction import Series
+from slimsvm.model.file_writer import FORMAT, REAL_TYPE, TABLE_TYPE, WIDE_TYPE, Stored
+from slimsvm.model.heads import HEADS
 from slimsvm.model.input_map import InputMap
-from slimsvm.model.integer_model import IntegerModel, Projection
+from slimsvm.model.integer_kernels.base import IntegerKernel
+from slimsvm.model.integer_kernels.exp_table import ExpTable
+from slimsvm.model.integer_kernels.linear import Linear
+from slimsvm.model.integer_kernels.polynomial import Polynomial
+from slimsvm.model.integer_kernels.series_gaussian import SeriesGaussian
+from slimsvm.model.integer_kernels.sigmoid import Sigmoid
+from slimsvm.model.integer_kernels.table_gaussian import TableGaussian
+from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.model.wide_model import WideModel
+from slimsvm.model.projection import MatrixProjection, NoProjection, Projection
 from slimsvm.runtime.files import read_limited
 
+_LONGEST_CAUSE = 200
+"""Characters. A cause may quote the file."""
 
-def _kernel_model(stored: dict[str, Any]) -> KernelModel:
-    kernel, rule = stored["kernel"], stored["rule"]
-    parts: dict[str, Any] = {
-        "schema": Schema(**stored["schema"]),
-        "input_map": InputMap(**stored["input_map"]),
-        "kernel": Kernel(**kernel | {"kind": KernelKind(kernel["kind"])}),
-        "rule": DecisionRule(**rule | {"kind": RuleKind(rule["kind"])}),
-    }
-    return KernelModel(**stored | parts)
+Take = Callable[..., Any]
+"""take(key) or take(key, default) gives a value of a stored object."""
 
 
-def _integer_parts(stored: dict[str, Any], activation: ExpTable | Series) -> dict[str, Any]:
-    return stored | {
-        "source": _kernel_model(stored["source"]),
-        "encoder": Encoder(**stored["encoder"]),
-        "projection": None if stored["projection"] is None else Projection(**stored["projection"]),
-        "activation": activation,
-    }
+@contextmanager
+def _taking_all(stored: Stored) -> Iterator[Take]:
+    """A key that is left over is refused: without it, the model might answer otherwise."""
+    if not isinstance(stored, dict):
+        raise InputError("a part of it is not a JSON object")
+    left = dict(stored)
+    yield left.pop
+    if left:
+        raise InputError(f"it has a field that this version does not know, {next(iter(left))!r}")
 
 
-def _model(kind: object, stored: dict[str, Any]) -> KernelModel | IntegerModel:
-    if kind == KernelModel.__name__:
-        return _kernel_model(stored)
-    if kind == IntegerModel.__name__:
-        return IntegerModel(**_integer_parts(stored, ExpTable(**stored["activation"])))
-    if kind == WideModel.__name__:
-        series = stored["activation"] | {"kind": KernelKind(stored["activation"]["kind"])}
-        return WideModel(**_integer_parts(stored, Series(**series)))
-    raise InputError(f"it holds an unknown type of model, {kind!r}")
+def _schema(stored: Stored) -> Schema:
+    with _taking_all(stored) as take:
+        return Schema(
+            features=take("features"),
+            labels=take("labels"),
+            label_column=take("label_column"),
+            columns=take("columns"),
+            named=take("named"),
+            further=Further(take("further", Further.REFUSED)),
+        )
+
+
+def _input_map(stored: Stored) -> InputMap:
+    with _taking_all(stored) as take:
+        return InputMap(
+            features=take("features"),
+            centre=take("centre"),
+            scale=take("scale"),
+            knee=take("knee"),
+            limit=take("limit"),
+            matrix=take("matrix"),
+            matrix_limit=take("matrix_limit"),
+            offset=take("offset", None),
+        )
+
+
+def _real_kernel(stored: Stored) -> Kernel:
+    with _taking_all(stored) as take:
+        return Kernel(
+            kind=KernelKind(take("kind")),
+            gamma=take("gamma"),
+            coef0=take("coef0"),
+            degree=take("degree"),
+        )
+
+
+def _rule(stored: Stored) -> DecisionRule:
+    with _taking_all(stored) as take:
+        return DecisionRule(
+            kind=RuleKind(take("kind")),
+            classes=take("classes"),
+            vectors_per_class=take("vectors_per_class"),
+            ties=Ties(take("ties", Ties.USUAL)),
+        )
+
+
+def _real_model(stored: Stored) -> KernelModel:
+    with _taking_all(stored) as take:
+        return KernelModel(
+            schema=_schema(take("schema")),
+            input_map=_input_map(take("input_map")),
+            kernel=_real_kernel(take("kernel")),
+            vectors=take("vectors"),
+            weights=take("weights"),
+            bias=take("bias"),
+            rule=_rule(take("rule")),
+        )
+
+
+def _encoder(stored: Stored) -> Encoder:
+    with _taking_all(stored) as take:
+        return Encoder(
+            code_bits=take("code_bits"),
+            gain_bits=take("gain_bits"),
+            features=take("features"),
+            gain=take("gain"),
+            exponent=take("exponent"),
+            offset=take("offset"),
+            knee=take("knee"),
+            limit=take("limit"),
+        )
+
+
+def _projection(stored: Stored | None, inputs: CodeRange) -> Projection:
+    if stored is None:
+        return NoProjection(inputs=inputs)
+    with _taking_all(stored) as take:
+        return MatrixProjection(inputs=inputs, matrix=take("matrix"), shift=take("shift"))
+
+
+def _exp_table(stored: Stored) -> ExpTable:
+    with _taking_all(stored) as take:
+        return ExpTable(
+            octave_bits=take("octave_bits"),
+            index_bits=take("index_bits"),
+            blend_bits=take("blend_bits"),
+            entries=take("entries"),
+            headroom=take("headroom"),
+        )
+
+
+def _integer_kernel(stored_type: str, take: Take, inputs: CodeRange) -> IntegerKernel:
+    """The kernel's keys lie among the model's own, which `take` gives."""
+    shared = {"inputs": inputs, "vector_bits": take("vector_bits"), "vectors": take("vectors")}
+    far_distance = take("far_distance")
+    if stored_type == TABLE_TYPE:
+        table = _exp_table(take("activation"))
+        return TableGaussian(**shared, far_distance=far_distance, table=table)
+
+    # The other kernels all store the same keys, and each uses some of them.
+    offsets = take("offsets")
+    with _taking_all(take("activation")) as take_setting:
+        kind = take_setting("kind")
+        shift = take_setting("shift")
+        degree = take_setting("degree")
+    match kind:
+        case "rbf":
+            return SeriesGaussian(**shared, far_distance=far_distance, shift=shift)
+        case "poly":
+            return Polynomial(**shared, offsets=offsets, shift=shift, degree=degree)
+        case "sigmoid":
+            return Sigmoid(**shared, offsets=offsets, shift=shift)
+        case "linear":
+            return Linear(**shared, offsets=offsets)
+    raise InputError(f"it holds an unknown kernel, {kind!r}")
+
+
+def _integer_model(stored_type: str, stored: Stored) -> IntegerModel:
+    with _taking_all(stored) as take:
+        source = _real_model(take("source"))
+        encoder = _encoder(take("encoder"))
+        projection = _projection(take("projection"), encoder.output)
+        kernel = _integer_kernel(stored_type, take, projection.output)
+        head = HEADS[source.rule.kind](
+            inputs=kernel.output,
+            rule=source.rule,
+            weight_bits=take("weight_bits"),
+            weights=take("weights"),
+            bias=take("bias"),
+        )
+        return IntegerModel(
+            source=source,
+            encoder=encoder,
+            projection=projection,
+            kernel=kernel,
+            head=head,
+            score_unit=take("score_unit"),
+            training_low=take("training_low"),
+            training_high=take("training_high"),
+        )
+
+
+def _model(document: Stored) -> KernelModel | IntegerModel:
+    if document["format"] != FORMAT:
+        raise InputError(f"it has format {document['format']!r}; this version reads {FORMAT}")
+    stored_type = document["type"]
+    if stored_type == REAL_TYPE:
+        return _real_model(document["model"])
+    if stored_type in (TABLE_TYPE, WIDE_TYPE):
+        return _integer_model(stored_type, document["model"])
+    raise InputError(f"it holds an unknown type of model, {stored_type!r}")
 
 
 def parse(content: bytes, path: Path) -> KernelModel | IntegerModel:
+    """The model in a file's `content`. If there is none, an InputError names the `path`."""
     try:
-        document = json.loads(content)
-        if document["format"] != FORMAT:
-            raise InputError(f"it has format {document['format']!r}; this version reads {FORMAT}")
-        return _model(document["type"], document["model"])
+        return _model(json.loads(content))
     except KeyError as error:
         raise InputError(f"{path} is not a slimsvm model: it lacks the field {error}") from error
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
-        raise InputError(f"{path} is not a valid slimsvm model: {str(error)[:200]}") from error
+        cause = str(error)[:_LONGEST_CAUSE]
+        raise InputError(f"{path} is not a valid slimsvm model: {cause}") from error
 
 
 def load(path: str | os.PathLike[str]) -> KernelModel | IntegerModel:
-    """Open a model that `save` or `slimsvm design` wrote."""
+    """Open the model file at `path`, which `save` or `slimsvm design` wrote.
+
+    Every value is validated and an integer model's sums are bounded again. A file that fails
+    raises InputError.
+    """
     return parse(read_limited(Path(path)), Path(path))

@@ -1,4 +1,4 @@
-"""Fixed-point numbers with 60 fraction bits, and the kernels as series in them.
+"""Fixed-point numbers with 60 fraction bits, and the exponential as a series in them.
 
 An SVM with a large C sums terms that are millions of times its score. Keeping every vector of such
 a model takes more digits than a table can give.
@@ -7,67 +7,40 @@ a model takes more digits than a table can give.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
-from slimsvm.errors import InputError
-from slimsvm.model.fields import check_integer
-from slimsvm.model.kernel import KernelKind
+from slimsvm.model.c_arrays import CArray
 from slimsvm.runtime.arrays import Ints
 
-FRACTION_BITS, HALF_BITS = 60, 30
+FRACTION_BITS = 60
 ONE = 1 << FRACTION_BITS
-MOST_DEGREE = 32
-EXP_TERMS = tuple(round(math.log(2) ** n / math.factorial(n) * ONE) for n in range(13, 0, -1))
-"""Of 2^-x = 1 - x (c1 - x (c2 - ...)), from the last. The first left out is below 1e-13."""
-RECIPROCAL_START, RECIPROCAL_STEPS = 2 * ONE // 3, 5
-"""Newton's method for 1 / (1 + e). The error starts at 1/3 at most, and each step squares it."""
+_HALF_BITS = FRACTION_BITS // 2
+_HALF_MASK = (1 << _HALF_BITS) - 1
+PRODUCTS_IN_TIMES = 3
+"""The multiplications that one call of `times` takes."""
+
+_LAST_POWER = 13
+"""The first term that the series leaves out is below 1e-13."""
+EXP_TERMS = tuple(
+    round(math.log(2) ** n / math.factorial(n) * ONE) for n in range(_LAST_POWER, 0, -1)
+)
+"""Of 2^-x = 1 - x (c1 - x (c2 - ...)), from the last."""
+EXP_TERMS_ARRAY = CArray("octave", np.array(EXP_TERMS), "The series for one octave of 2^-x.")
 
 
 def times(size: Ints, fraction: Ints) -> Ints:
     """size * fraction / ONE, less at most 2, for 0 <= size < 2^62 and 0 <= fraction <= ONE."""
-    mask = (1 << HALF_BITS) - 1
-    high, other_high = size >> HALF_BITS, fraction >> HALF_BITS
-    middle = high * (fraction & mask) + (size & mask) * other_high
-    return np.asarray(high * other_high + (middle >> HALF_BITS))
+    size_high = size >> _HALF_BITS
+    fraction_high = fraction >> _HALF_BITS
+    middle = size_high * (fraction & _HALF_MASK) + (size & _HALF_MASK) * fraction_high
+    return np.asarray(size_high * fraction_high + (middle >> _HALF_BITS))
 
 
-@dataclass(frozen=True)
-class Series:
-    """A kernel value from an integer argument. The linear kernel's is the argument itself."""
-
-    kind: KernelKind
-    shift: int
-    """The argument's fraction bits. An exponential halves, and a power's base is 1, at 2^shift."""
-    degree: int = 1
-
-    def __post_init__(self) -> None:
-        check_integer(self, "shift", 0, FRACTION_BITS)
-        check_integer(self, "degree", 0, MOST_DEGREE)
-        if not isinstance(self.kind, KernelKind):
-            raise InputError("the series has no known kind")
-
-    def _falling(self, size: Ints) -> Ints:
-        rest = (size & (1 << self.shift) - 1) << (FRACTION_BITS - self.shift)
-        value = np.zeros_like(size)
-        for term in EXP_TERMS:
-            value = times(term - value, rest)
-        return np.asarray((ONE - value) >> np.minimum(size >> self.shift, FRACTION_BITS + 1))
-
-    def __call__(self, argument: Ints) -> Ints:
-        if self.kind is KernelKind.LINEAR:
-            return argument
-        if self.kind is KernelKind.GAUSSIAN:
-            return self._falling(argument)
-        size = np.abs(argument)
-        if self.kind is KernelKind.POLYNOMIAL:
-            value = np.full_like(size, ONE)
-            for _ in range(self.degree):
-                value = times(value, size << (FRACTION_BITS - self.shift))
-            return np.where(argument < 0, -value, value) if self.degree % 2 else value
-        falling, reciprocal = self._falling(size), np.full_like(size, RECIPROCAL_START)
-        for _ in range(RECIPROCAL_STEPS):  # tanh = (1 - e) / (1 + e)
-            reciprocal = times(2 * ONE - times(ONE + falling, reciprocal), reciprocal)
-        value = np.minimum(times(reciprocal, ONE - falling), ONE)
-        return np.where(argument < 0, -value, value)
+def falling(size: Ints, shift: int) -> Ints:
+    """2^-(size / 2^shift) as a fraction, for sizes of any shape from 0 up."""
+    within_octave = (size & (1 << shift) - 1) << (FRACTION_BITS - shift)
+    drop = np.zeros_like(size)
+    for term in EXP_TERMS:
+        drop = times(term - drop, within_octave)
+    return np.asarray((ONE - drop) >> np.minimum(size >> shift, FRACTION_BITS + 1))

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from slimsvm.data.schema import ADDED
 from slimsvm.errors import InputError
-from slimsvm.model.fields import freeze_integers, freeze_reals
+from slimsvm.model.fields import MOST_INDEX, freeze_integers, freeze_reals
 from slimsvm.runtime.arrays import Floats, Ints
 
 MOST_COORDINATE = 1e100
@@ -50,11 +49,11 @@ class InputMap:
     matrix: Floats | None = None
     """[dimension, feature]"""
     matrix_limit: float | None = None
-    offset: Floats | None = field(default=None, metadata=ADDED)
+    offset: Floats | None = None
     """[dimension] for kernels on a dot product, which depend on the origin."""
 
     def __post_init__(self) -> None:
-        freeze_integers(self, "features", (None,), 0, 2**31)
+        freeze_integers(self, "features", (None,), 0, MOST_INDEX)
         shape = self.features.shape
         freeze_reals(self, "centre", shape)
         freeze_reals(self, "scale", shape)

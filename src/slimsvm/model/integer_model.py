@@ -4,108 +4,80 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass
-from enum import IntFlag
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from slimsvm.data.schema import Schema
 from slimsvm.errors import InputError
 from slimsvm.model.classifier import Classifier
 from slimsvm.model.decision import DecisionRule
 from slimsvm.model.encoder import Encoder, ordered_bits
-from slimsvm.model.exp_table import ExpTable
-from slimsvm.model.fields import check_integer, freeze_integers, freeze_reals, signed_range
+from slimsvm.model.fields import freeze_reals
+from slimsvm.model.file_writer import integer_model_text
+from slimsvm.model.flags import Flag
+from slimsvm.model.heads.base import Head
+from slimsvm.model.integer_kernels.base import IntegerKernel
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.runtime.arrays import Bools, Floats, Ints
+from slimsvm.model.part import Part, PartCost
+from slimsvm.model.projection import Projection
+from slimsvm.runtime.arrays import Floats, Ints
 
-NEVER_FAR = 2**62
-
-
-class Flag(IntFlag):
-    """Signs of a failed sensor."""
-
-    MISSING = 1
-    """A used reading is NaN."""
-    SATURATED = 2
-    """A used reading is outside the training range, and was clipped."""
-    FAR = 4
-    """The row is farther from every vector than any training row."""
+_HASH_BYTES = 4
 
 
-def _exact(values: Ints, bound: int) -> NDArray[Any]:
-    """As floats if sums up to `bound` are exact in them: BLAS is far faster than integer loops."""
-    return values.astype(np.float32 if bound < 2**24 else np.float64) if bound < 2**53 else values
-
-
-@dataclass(frozen=True, eq=False)
-class Projection:
-    """point = clip(round(matrix @ codes / 2^shift)), to the width of the codes."""
-
-    matrix: Ints
-    shift: int
-
-    def __post_init__(self) -> None:
-        freeze_integers(self, "matrix", (None, None), *signed_range(32))
-        check_integer(self, "shift", 1, 32)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class IntegerModel(Classifier):
-    """Readings to codes, an optional projection, squared distances, a table, weights, a rule.
+    """A classifier in integers, which answers exactly as its generated C and Verilog do.
 
-    Construction bounds every sum over all possible codes, and fails if 63 bits cannot hold it.
+    Each part has bounded its sums over all that the part before it can give, so no input can make
+    the model overflow. Get one from a design, `to_integer` or `load`.
+
+    Parameters
+    ----------
+    source : The real-valued model that this one was lowered from.
+    encoder : Readings to codes.
+    projection : Codes to a point.
+    kernel : A point to a value for each vector.
+    head : Those values to scores, and scores to a class.
+    score_unit : What a score of 1 is in the source's units.
+    training_low, training_high : [feature] the range of the training readings.
     """
 
     source: KernelModel
-    """The model that this one was lowered from."""
     encoder: Encoder
-    projection: Projection | None
-    vector_bits: int
-    vectors: Ints
-    """[vector, dimension] the top `vector_bits` of a code; the rest are zero."""
-    activation: ExpTable
-    weight_bits: int
-    weights: Ints
-    bias: Ints
+    projection: Projection
+    kernel: IntegerKernel
+    head: Head
     score_unit: float
-    """What a score of 1 is in the source's units."""
     training_low: Floats
     training_high: Floats
-    far_distance: int
 
     def __post_init__(self) -> None:
-        used, dimensions = len(self.encoder.features), self.source.input_map.dimensions
-        self._check_parts()
-        check_integer(self, "far_distance", 0, NEVER_FAR)
-        count, scores = len(self.source.vectors), self.rule.score_count
-        freeze_integers(self, "vectors", (count, dimensions), *signed_range(self.vector_bits))
-        freeze_integers(self, "weights", self.source.weights.shape, *signed_range(self.weight_bits))
-        freeze_integers(self, "bias", (scores,), -(2**62), 2**62)
         for name in ("training_low", "training_high"):
             freeze_reals(self, name, (len(self.schema.features),))
-        inputs = (used, used) if self.projection is None else self.projection.matrix.shape
-        same_features = np.array_equal(self.encoder.features, self.source.input_map.features)
-        if inputs != (dimensions, used) or not same_features or not 0 < self.score_unit < np.inf:
+        if not (self._parts_fit_each_other() and self._parts_fit_the_source()):
             raise InputError("the integer model's parts do not fit together")
-        sums = self.largest_score * self.rule.summed_scores
-        if max(self.largest_projection, self.largest_distance, sums) >= 2**62:
-            raise InputError("the integer model could overflow 64 bits")
+        if not self.head.inputs.uses_weights and not self.source.is_collapsed:
+            raise InputError("a linear integer model needs one vector for each score")
 
-    def _check_parts(self) -> None:
-        check_integer(self, "vector_bits", 1, self.encoder.code_bits)
-        check_integer(self, "weight_bits", 2, 32)
+    def _parts_fit_each_other(self) -> bool:
+        """The parts' bounds hold only if each gets the inputs that it was built for."""
+        return (
+            self.projection.inputs == self.encoder.output
+            and self.kernel.inputs == self.projection.output
+            and self.head.inputs == self.kernel.output
+            and len(self.head.weights) == len(self.kernel.vectors)
+        )
 
-    @property
-    def by_distance(self) -> bool:
-        """Whether the kernel's argument is a squared distance, and not a dot product."""
-        return True
-
-    @property
-    def point_limit(self) -> Ints | int:
-        return self.encoder.limit if self.projection is None else self.code_limit
+    def _parts_fit_the_source(self) -> bool:
+        return (
+            np.array_equal(self.encoder.features, self.source.input_map.features)
+            and self.kernel.vectors.shape == self.source.vectors.shape
+            and self.head.rule.is_same_as(self.source.rule)
+            and 0 < self.score_unit < np.inf
+        )
 
     def __repr__(self) -> str:
         return (
@@ -114,109 +86,94 @@ class IntegerModel(Classifier):
         )
 
     @property
+    def parts(self) -> tuple[Part, ...]:
+        """The parts, in the order in which a row goes through them."""
+        return self.encoder, self.projection, self.kernel, self.head
+
+    @property
     def schema(self) -> Schema:  # type: ignore[override]
+        """The names of the features and the labels."""
         return self.source.schema
 
     @property
     def rule(self) -> DecisionRule:  # type: ignore[override]
-        return self.source.rule
+        """How scores give a class."""
+        return self.head.rule
 
     @property
-    def code_limit(self) -> int:
-        return signed_range(self.encoder.code_bits)[1]
+    def vectors(self) -> Ints:  # type: ignore[override]
+        """[vector, dimension] the kernel's vectors."""
+        return self.kernel.vectors
 
     @property
-    def vector_shift(self) -> int:
-        return self.encoder.code_bits - self.vector_bits
+    def vector_bits(self) -> int:
+        """The width of a vector's entry."""
+        return self.kernel.vector_bits
+
+    @property
+    def weights(self) -> Ints:
+        """[vector, weight] the head's weights."""
+        return self.head.weights
+
+    @property
+    def weight_bits(self) -> int:
+        """The width of a weight."""
+        return self.head.weight_bits
+
+    @property
+    def bias(self) -> Ints:
+        """[score] the head's bias."""
+        return self.head.bias
 
     @cached_property
-    def vector_codes(self) -> Ints:
-        return self.vectors << self.vector_shift
+    def cost(self) -> PartCost:
+        """The sum of the parts' costs."""
+        return sum((part.cost for part in self.parts), PartCost())
 
-    @cached_property
-    def largest_projection(self) -> int:
-        """Bounds every partial sum of the projection, with its rounding constant."""
-        if self.projection is None:
-            return 0
-        sums = np.abs(self.projection.matrix).astype(object) @ self.encoder.limit.astype(object)
-        return int(max(sums)) + (1 << self.projection.shift)
-
-    @cached_property
-    def largest_distance(self) -> int:
-        reach = (np.abs(self.vector_codes) + self.point_limit).astype(np.float64)
-        bound = float((reach**2).sum(axis=1).max())
-        return int(bound if bound < 2**53 else bound * (1 + 2**-20))
-
-    @cached_property
-    def largest_score(self) -> int:
-        """Bounds every partial sum of a score: kernel values lie between 0 and the table's top."""
-        ones = np.ones((1, len(self.vectors)), np.int64)
-        one_sided = np.maximum(
-            self.rule.weigh(ones, np.maximum(self.weights, 0)),
-            self.rule.weigh(ones, np.maximum(-self.weights, 0)),
-        )
-        return int(one_sided.max()) * self.activation.largest + int(np.abs(self.bias).max())
+    @property
+    def table_bytes(self) -> int:
+        """The flash for the constants that a prediction reads, without the code."""
+        return self.cost.table_bytes
 
     @cached_property
     def hash(self) -> int:
-        """32 bits that tell this model from others."""
-        return int(hashlib.sha256(self.to_json().encode()).hexdigest()[:8], 16)
+        """32 bits that tell this model from others: the start of its file's SHA-256."""
+        digest = hashlib.sha256(self.to_json().encode()).digest()
+        return int.from_bytes(digest[:_HASH_BYTES], "big")
 
-    def points(self, codes: Ints) -> Ints:
-        if self.projection is None:
-            return codes
-        bound, shift = self.largest_projection, self.projection.shift
-        sums = (_exact(codes, bound) @ _exact(self.projection.matrix, bound).T).astype(np.int64)
-        rounded = (sums + (1 << shift >> 1)) >> shift
-        return np.asarray(np.clip(rounded, -self.code_limit, self.code_limit))
+    def to_json(self) -> str:
+        """The text of the model's file."""
+        return integer_model_text(self)
 
-    @cached_property
-    def _vector_terms(self) -> NDArray[Any]:
-        """|p - v|^2 is (p, |p|^2, 1) . (-2 v, 1, |v|^2). No partial sum is past (|p| + |v|)^2."""
-        vectors = self.vector_codes
-        terms = np.vstack(
-            [-2 * vectors.T, np.ones(len(vectors), np.int64), (vectors**2).sum(axis=1)]
-        )
-        return _exact(terms, self.largest_distance)
-
-    def distances(self, codes: Ints) -> Ints:
-        terms = self._vector_terms
-        points = np.ones((len(codes), len(terms)), terms.dtype)
-        points[:, :-2] = self.points(codes)
-        points[:, -2] = np.einsum("ij,ij->i", points[:, :-2], points[:, :-2])
-        return np.asarray(points @ terms, np.int64)
+    def points(self, X: Floats) -> Ints:
+        """[row, dimension] what the kernel sees of the checked rows X [row, feature]."""
+        codes, _ = self.encoder(X)
+        return self.projection(codes)
 
     def score_batch(self, X: Floats) -> Ints:
-        return self.score_codes(self.encoder(X)[0])
-
-    def is_far(self, X: Floats) -> Bools:
-        return np.asarray(self.distances(self.encoder(X)[0]).min(axis=1) > self.far_distance)
-
-    @cached_property
-    def _double_weights(self) -> Floats:
-        return self.weights.astype(np.float64)
-
-    def score_codes(self, codes: Ints) -> Ints:
-        distances = self.distances(codes)
-        if self.largest_score < 2**53:
-            sums = self.rule.weigh(self.activation.as_doubles(distances), self._double_weights)
-        else:
-            sums = self.rule.weigh(self.activation(distances), self.weights)
-        return np.asarray(sums.astype(np.int64) + self.bias)
+        """[row, score] for the checked rows X [row, feature], in units of `score_unit`."""
+        points = self.points(X)
+        values = self.kernel.as_doubles(points) if self.head.takes_doubles else self.kernel(points)
+        return self.head(values)
 
     def flags(self, X: ArrayLike) -> Ints:
-        """Each row's `Flag` bits."""
+        """[row] signs of a failed sensor in the raw readings X [row, feature].
+
+        Each is the sum of 1 if a used reading is missing, 2 if one is outside the training range
+        and was clipped, and 4 if the row is farther from every vector than any training row.
+        """
+        return self.in_batches(self._flag_batch, self.rows(X))
+
+    def _flag_batch(self, X: Floats) -> Ints:
         used = self.encoder.features
-        low, high = ordered_bits(self.training_low[used]), ordered_bits(self.training_high[used])
+        readings = X[:, used]
+        ranks = ordered_bits(readings)
+        below = ranks < ordered_bits(self.training_low[used])
+        above = ranks > ordered_bits(self.training_high[used])
+        codes, clipped = self.encoder(X)
 
-        def of_batch(rows: Floats) -> Ints:
-            clipped = self.encoder(rows)[1]
-            readings = ordered_bits(rows[:, used])
-            return np.asarray(
-                np.isnan(rows[:, used]).any(axis=1) * Flag.MISSING.value
-                + (clipped & ((readings < low) | (readings > high))).any(axis=1)
-                * Flag.SATURATED.value
-                + self.is_far(rows) * Flag.FAR.value
-            )
-
-        return self.in_batches(of_batch, self.rows(X))
+        flags = np.zeros(len(X), np.int64)
+        flags[np.isnan(readings).any(axis=1)] |= Flag.MISSING.value
+        flags[(clipped & (below | above)).any(axis=1)] |= Flag.SATURATED.value
+        flags[self.kernel.is_far(self.projection(codes))] |= Flag.FAR.value
+        return flags

@@ -15,6 +15,7 @@ from slimsvm.errors import InputError
 from slimsvm.model.classifier import Classifier
 from slimsvm.model.decision import DecisionRule
 from slimsvm.model.fields import freeze_reals
+from slimsvm.model.file_writer import real_model_text
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.runtime.arrays import Floats, Ints
@@ -59,6 +60,10 @@ class KernelModel(Classifier):
             f"KernelModel({self.kernel.kind.value}, {len(self.schema.features)} features, "
             f"{len(self.vectors)} vectors, {self.rule.classes} classes)"
         )
+
+    def to_json(self) -> str:
+        """The text of the model's file."""
+        return real_model_text(self)
 
     @property
     def is_collapsed(self) -> bool:

@@ -11,7 +11,6 @@ import numpy as np
 from slimsvm.model.gaussian import DOUBLE_ROUNDING
 from slimsvm.model.input_map import MOST_COORDINATE, InputMap
 from slimsvm.model.integer_model import IntegerModel
-from slimsvm.model.wide_model import WideModel
 from slimsvm.precision.enclosure import Enclosure, enclose, rounding_errors
 from slimsvm.precision.formats import FloatFormat
 from slimsvm.precision.intervals import SLACK
@@ -52,7 +51,7 @@ def enclose_integer(model: IntegerModel, X: Floats, workers: Workers) -> Enclosu
         exact = enclose(source, points - doubt, points + doubt, doubles, workers)
         gap = np.maximum(scores - exact.low, exact.high - scores)
         radius = gap + SLACK * (np.abs(scores) + gap) + exact.radius
-    if isinstance(model, WideModel) and model.direct:
+    if source.is_collapsed:
         # The vectors that were summed into this model are gone, so this is a margin and no proof:
         # half a code in each reading, for the rounding of those sums.
         radius += np.abs(model.vectors).sum(axis=1) * model.score_unit / 2

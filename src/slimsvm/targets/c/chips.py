@@ -14,7 +14,6 @@ from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Ints
 from slimsvm.targets.c import simavr
 from slimsvm.targets.c.emulator import FLAGS, SCORES, Emulator
-from slimsvm.targets.c.layout import Layout
 from slimsvm.targets.c.toolchain import (
     MCU_EXTRA,
     SMALL_CODE,
@@ -26,6 +25,8 @@ from slimsvm.targets.c.toolchain import (
     zig,
 )
 from slimsvm.targets.c.writer import c_sources, render
+
+_FLOAT_BYTES = 4
 
 
 class Board(ABC):
@@ -66,7 +67,7 @@ class Chip(ABC):
 
 
 def _score_type(model: IntegerModel) -> np.dtype[np.signedinteger]:
-    return np.dtype(f"<i{Layout(model).score_type.bits // 8}")
+    return np.dtype(f"<i{model.head.score_type.bytes}")
 
 
 class _EmulatedBoard(Board):
@@ -143,10 +144,15 @@ class Atmega328p(Chip):
         return gcc("avr-gcc", "-mmcu=atmega328p", *SMALL_CODE)
 
     def holds(self, model: IntegerModel) -> bool:
-        layout, used = Layout(model), len(model.encoder.features)
-        scores = 2 * model.rule.score_count * layout.score_type.bits // 8
-        ram = 4 * len(model.schema.features) + 2 * used * layout.point_type.bits // 8 + scores
-        flash = layout.table_bytes + 8 * used
+        """By an estimate of its flash and its RAM, which needs no compiler."""
+        used = len(model.encoder.features)
+        readings = _FLOAT_BYTES * len(model.schema.features)
+        # The codes and the point; the caller's scores and the model's own.
+        codes = 2 * used * model.kernel.inputs.unsigned_type.bytes
+        scores = 2 * model.rule.score_count * model.head.score_type.bytes
+        ram = readings + codes + scores
+        training_ranges = 2 * _FLOAT_BYTES * used
+        flash = model.table_bytes + training_ranges
         return flash + self.CODE_ROOM <= self.FLASH and ram + self.STACK_ROOM <= self.RAM
 
     def link(self, model: IntegerModel, entry: str = "model_predict") -> Image:

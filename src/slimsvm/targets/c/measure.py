@@ -12,7 +12,6 @@ from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Floats
 from slimsvm.targets.c.answers import require_equal
 from slimsvm.targets.c.chips import Board, Chip
-from slimsvm.targets.c.layout import Layout
 from slimsvm.targets.probes import extreme_rows, rows_in_range, spread_rows
 
 
@@ -34,10 +33,10 @@ class Measurement:
 
 def measure(model: IntegerModel, chip: Chip, X: Floats | None = None) -> Measurement:
     """Ordinary rows are taken from X, else drawn from the training range."""
-    compiler, layout = chip.compiler, Layout(model)
+    compiler = chip.compiler
     if not chip.holds(model):
         raise BudgetError(
-            f"the model, with {layout.table_bytes:,} bytes of tables and "
+            f"the model, with {model.table_bytes:,} bytes of tables and "
             f"{len(model.schema.features)} readings, does not fit on the {chip.name}"
         )
     board = chip.board(model)
@@ -59,7 +58,7 @@ def measure(model: IntegerModel, chip: Chip, X: Floats | None = None) -> Measure
         compiler.name,
         " ".join(compiler.flags),
         chip.link(model).flash_bytes,
-        layout.table_bytes,
+        model.table_bytes,
         max(board.stack_bytes(row) for row in (slowest, encoded[0])),
         instructions,
         round(counts[: len(ordinary)].mean()),

@@ -1,59 +1,99 @@
-"""The header, the source and the self-test."""
+"""The header, the source and the self-test, from the fragments that a model's parts name."""
 
 from __future__ import annotations
 
 import numpy as np
+from jinja2.environment import TemplateModule
 
-from slimsvm.model import fraction
-from slimsvm.model.encoder import float_bits, ordered_bits, shift_range
-from slimsvm.model.integer_model import Flag, IntegerModel
+from slimsvm.model.c_arrays import CArray
+from slimsvm.model.encoder import float_bits, ordered_bits
+from slimsvm.model.flags import Flag
+from slimsvm.model.integer_model import IntegerModel
+from slimsvm.model.part import Part
 from slimsvm.runtime.arrays import Floats, Ints
-from slimsvm.targets.c.layout import Array, CType, Layout
 from slimsvm.targets.names import c_string, check_name, comment_text, identifiers
 from slimsvm.targets.probes import stored_rows
 from slimsvm.targets.templates import code_templates
 
 SELFTEST_BYTES = 6000
 """The self-test's tables aim at this size, so that they fit on the board beside the model."""
+_LEAST_SELFTEST_ROWS = 6
+_MOST_SELFTEST_ROWS = 40
+_VALUE_BYTES = 4
+"""Of a reading, and of most scores."""
+_LINE_WIDTH = 96
+"""Of a table's line, after its indentation."""
+_LAST_TABLES = "offsets", "bias", "octave"
+"""These small tables end the source's data, in this order. The others come part by part."""
 
 
-def _rows(values: Ints, form: str = "{}") -> str:
-    """An initialiser's body, with each row of the table starting a line."""
-    rows = np.atleast_2d(values.T if values.shape[-1] == 1 else values).tolist()
-    step = 96 // (2 + max(len(form.format(end)) for end in (values.min(), values.max())))
-    lines = (row[at : at + step] for row in rows for at in range(0, len(row), step))
+def _initialiser(values: Ints, form: str = "{}") -> str:
+    """An initialiser's body, with each row of `values` starting a line. A column is one row."""
+    is_column = values.shape[-1] == 1
+    rows = np.atleast_2d(values.T if is_column else values).tolist()
+    widest = max(len(form.format(end)) for end in (values.min(), values.max()))
+    per_line = _LINE_WIDTH // (widest + len(", "))
+    lines = (row[at : at + per_line] for row in rows for at in range(0, len(row), per_line))
     return "\n".join(f"    {', '.join(map(form.format, line))}," for line in lines)
 
 
 _TEMPLATES = code_templates(
     "slimsvm.targets.c",
-    {"rows": _rows, "c_string": c_string, "comment": comment_text},
-    zip=zip,
+    {"rows": _initialiser, "c_string": c_string, "comment": comment_text},
     Flag=Flag,
-    holding=CType.holding,
-    fraction=fraction,
 )
 
 
+def _prefixes(name: str) -> dict[str, str]:
+    return {"name": check_name(name), "NAME": name.upper()}
+
+
 def render(template: str, model: IntegerModel, name: str, **values: object) -> str:
-    names = {"name": check_name(name), "NAME": name.upper()}
-    return _TEMPLATES.get_template(template).render(model=model, **names, **values)
+    """The text of a file in templates/, which sees `model`, `name`, `NAME` and the `values`."""
+    return _TEMPLATES.get_template(template).render(model=model, **_prefixes(name), **values)
+
+
+def _macros(part: Part, name: str) -> TemplateModule:
+    """The macros of a part's fragment. model.c.jinja says which it must have."""
+    fragment = part.fragment
+    tables = {table.name: table for table in fragment.tables}
+    template = _TEMPLATES.get_template(fragment.template)
+    return template.make_module({"part": part, "tables": tables, **_prefixes(name)})
+
+
+def _tables(model: IntegerModel) -> list[CArray]:
+    """Every part's tables, in the order of the source."""
+    tables = [table for part in model.parts for table in part.fragment.tables]
+    places = {name: place for place, name in enumerate(_LAST_TABLES)}
+    return sorted(tables, key=lambda table: places.get(table.name, -1))
 
 
 def c_sources(
     model: IntegerModel, name: str = "model", header: str | None = None
 ) -> dict[str, str]:
-    """The text of the header and of NAME.c, by file name. The header's is NAME.h by default."""
+    """The text of the header and of NAME.c, by file name.
+
+    Parameters
+    ----------
+    model : What the C computes.
+    name : The prefix of every identifier.
+    header : The header's file name, by default NAME.h.
+    """
     header = header or f"{name}.h"
     used = model.encoder.features
+    training_range = np.column_stack([model.training_low, model.training_high])
     values = {
         "header": header,
-        "layout": Layout(model),
+        "encoder": _macros(model.encoder, name),
+        "projection": _macros(model.projection, name),
+        "kernel": _macros(model.kernel, name),
+        "head": _macros(model.head, name),
+        "tables": _tables(model),
+        "last_table": _LAST_TABLES[-1],
         "feature_names": identifiers(model.schema.features),
         "class_names": identifiers(model.schema.labels),
-        "shifts": shift_range(model.encoder.gain_bits),
-        "used": Array(used),
-        "ranges": ordered_bits(np.column_stack([model.training_low, model.training_high])[used]),
+        "used": used,
+        "ranges": ordered_bits(training_range[used]),
     }
     return {
         header: render("model.h.jinja", model, name, **values),
@@ -64,10 +104,13 @@ def c_sources(
 def c_files(
     model: IntegerModel, name: str = "model", X: Floats | None = None, header: str | None = None
 ) -> dict[str, str]:
-    """With the self-test, which holds some of the rows X if they are given, else made-up ones."""
+    """As `c_sources`, with NAME_selftest.c.
+
+    The self-test holds some of the rows X [row, feature] if they are given, else made-up ones.
+    """
     header = header or f"{name}.h"
-    row_bytes = 4 * (len(model.schema.features) + model.rule.score_count)
-    count = int(np.clip(SELFTEST_BYTES // row_bytes, 6, 40))
+    row_bytes = _VALUE_BYTES * (len(model.schema.features) + model.rule.score_count)
+    count = int(np.clip(SELFTEST_BYTES // row_bytes, _LEAST_SELFTEST_ROWS, _MOST_SELFTEST_ROWS))
     rows, ordinary = stored_rows(model, X, count)
     selftest = render(
         "selftest.c.jinja",

@@ -11,9 +11,9 @@ from amaranth import Array, Module, Mux, Signal, Value, signed
 from amaranth.back import verilog
 
 from slimsvm.model.decision import RuleKind, Ties
-from slimsvm.model.exp_table import ExpTable
+from slimsvm.model.integer_kernels.exp_table import ExpTable
 from slimsvm.model.integer_model import IntegerModel
-from slimsvm.model.wide_model import WideModel
+from slimsvm.model.projection import MatrixProjection
 from slimsvm.targets.verilog.pipeline import Pipeline, Wire, shape_of
 from slimsvm.targets.verilog.plan import CorePlan
 from slimsvm.targets.verilog.summing import Stream, add_sums, counter
@@ -91,22 +91,23 @@ class Core:
             [Wire.whole(in_code)], in_valid, len(model.encoder.features), Signal(name="in_ready")
         )
         inputs = in_code, in_valid, stream.ready
-        if plan.projection and model.projection:
-            shift, limit = model.projection.shift, model.code_limit
+        if plan.projection and isinstance(model.projection, MatrixProjection):
+            shift = model.projection.shift
+            limit = model.projection.output.largest
             stream = add_sums(m, "projection", plan.projection, stream)
             stream = _each(
                 m, "point", stream, lambda pipe, _, total: _rounded(pipe, total, shift, limit)
             )
         stream = add_sums(m, "vectors", plan.vectors, stream)
-        if plan.weights:
-            table = model.activation
+        if plan.table and plan.weights:
+            table = plan.table
             stream = _each(
                 m, "kernel", stream, lambda pipe, n, d: _gaussian(pipe, f"octave_{n}", table, d)
             )
             stream = add_sums(m, "weights", plan.weights, stream)
-        self.ports = [*inputs, *self._answer(stream)]
+        self.ports = [*inputs, *self._answer(stream, plan.bias.tolist())]
 
-    def _answer(self, sums: Stream) -> list[Signal]:
+    def _answer(self, sums: Stream, biases: list[int]) -> list[Signal]:
         m, model, rule = self.module, self.model, self.model.rule
         out_valid, out_ready, out_last = (
             Signal(name=f"out_{n}") for n in ("valid", "ready", "last")
@@ -114,7 +115,6 @@ class Core:
         pipe, total = Pipeline(m, sums.ready), sums.values[0]
         m.d.comb += sums.ready.eq(out_ready | ~out_valid)
         number, last = counter(m, "score_number", rule.score_count, sums.valid & sums.ready)
-        biases = (model.bias + (model.offsets if isinstance(model, WideModel) else 0)).tolist()
         ends = total.low + min(biases), total.high + max(biases)
         if rule.score_count == 1:
             score = pipe.register(Wire(total.value + biases[0], *ends), "score")

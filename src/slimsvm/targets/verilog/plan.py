@@ -12,21 +12,27 @@ from functools import cached_property
 
 import numpy as np
 
-from slimsvm.errors import InputError
-from slimsvm.model.decision import Ties
+from slimsvm.errors import InputError, option
+from slimsvm.model.decision import RuleKind, Ties
 from slimsvm.model.fields import signed_range
+from slimsvm.model.integer_kernels.exp_table import ExpTable
+from slimsvm.model.integer_kernels.linear import Linear
+from slimsvm.model.integer_kernels.table_gaussian import TableGaussian
 from slimsvm.model.integer_model import IntegerModel
-from slimsvm.model.wide_model import WideModel
+from slimsvm.model.projection import MatrixProjection
 from slimsvm.runtime.arrays import Ints
 
 MOST_LANES = 256
 MOST_TABLE_BITS = 2**24
 """More than the block RAM of all but the largest FPGAs."""
-DEFAULT_LANES, DEFAULT_CYCLES = 4, 200
-"""By default, the fewest lanes up to that many which take a row in so many cycles."""
+DEFAULT_LANES = 4
+DEFAULT_CYCLES = 200
+"""By default, the fewest lanes up to DEFAULT_LANES which take a row in so many cycles."""
+_MATRIX_ENTRY_BITS = 8
 
 
 def _parts(count: int, size: int) -> int:
+    """How many parts of that size it takes to hold so many."""
     return -(-count // size)
 
 
@@ -58,14 +64,17 @@ class Sums:
 
     @property
     def count(self) -> int:
+        """How many sums there are."""
         return len(self.table if self.lengths is None else self.lengths)
 
     @property
     def passes(self) -> int:
+        """How often the inputs are gone through."""
         return _parts(self.count, self.lanes)
 
     @property
     def buffered(self) -> bool:
+        """Whether the inputs must be kept for further passes."""
         return self.passes > 1
 
     @property
@@ -82,6 +91,7 @@ class Sums:
 
     @property
     def interval(self) -> int:
+        """Cycles from one row to the next."""
         return max(self.inputs, int(self._pass_cycles.sum()))
 
     @property
@@ -125,76 +135,99 @@ def _evened(count: int, lanes: int) -> int:
 
 
 def _keeping_up(
-    table: Ints, ends: tuple[int, int], cycles: int, most: int, in_width: int = 1
+    table: Ints, ends: tuple[int, int], *, cycles: int, most_lanes: int, in_width: int = 1
 ) -> Sums:
-    """With the fewest lanes that are done in so many cycles, but no more than `most`."""
-    passes = max(1, cycles // max(2, _parts(table.shape[1], in_width)))
-    return Sums(table, *ends, _evened(len(table), min(most, _parts(len(table), passes))), in_width)
+    """With the fewest lanes that are done in so many cycles, for inputs between the two `ends`."""
+    steps = max(2, _parts(table.shape[1], in_width))
+    passes = max(1, cycles // steps)
+    lanes = min(most_lanes, _parts(len(table), passes))
+    return Sums(table, *ends, lanes=_evened(len(table), lanes), in_width=in_width)
 
 
-def _vector_sums(model: IntegerModel, ends: tuple[int, int], cycles: int, most: int) -> Sums:
-    """Sums leave one a cycle, and must be gone before the next pass ends. If that is what holds
-    the core up, several leave at once, each to its own kernel unit."""
-    count, dimensions = model.vectors.shape
-    room, shift = max(dimensions - 1, 1), model.vector_shift if model.by_distance else None
-    single = Sums(model.vectors, *ends, _evened(count, min(most, room)), entry_shift=shift)
-    if single.interval <= cycles or model.rule.vectors_per_class is not None or shift is None:
-        return single
-    width = _parts(lanes := _evened(count, most), room)
-    return replace(single, lanes=_parts(lanes, width) * width, out_width=width)
+def _leaving_room(vectors: Ints) -> int:
+    """Sums leave one a cycle, and so many can be gone before the next pass ends."""
+    return max(int(vectors.shape[1]) - 1, 1)
 
 
-def _votes(model: IntegerModel) -> Sums:
+def _vector_sums(model: IntegerModel, most_lanes: int) -> Sums:
+    """Dot products with the vectors, which leave one a cycle."""
+    lanes = _evened(len(model.vectors), min(most_lanes, _leaving_room(model.vectors)))
+    return Sums(model.vectors, *signed_range(model.encoder.code_bits), lanes=lanes)
+
+
+def _leaving_together(distances: Sums, most_lanes: int) -> Sums:
+    """With more lanes, whose sums leave several at once, each to its own kernel unit."""
+    lanes = _evened(distances.count, most_lanes)
+    width = _parts(lanes, _leaving_room(distances.table))
+    return replace(distances, lanes=_parts(lanes, width) * width, out_width=width)
+
+
+def _votes(model: IntegerModel, largest_value: int) -> Sums:
     """A pair's score has terms from two classes' vectors alone, so the table lists just those."""
-    count, width = model.weights.shape
-    # A pair without vectors still needs a step, so every pair gets one with a weight of zero.
-    empty = np.setdiff1d(np.arange(model.rule.score_count), feeds := model.rule.feeds(count))
-    feeds = np.r_[feeds.ravel(), empty]
+    vectors, weights_per_vector = model.weights.shape
+    feeds = model.rule.feeds(vectors).ravel()
+    # A pair without vectors still needs a step, so it gets one with a weight of zero.
+    empty = np.setdiff1d(np.arange(model.rule.score_count), feeds)
+    feeds = np.r_[feeds, empty]
     order = np.argsort(feeds, kind="stable")
-    table = np.pad(model.weights.ravel(), (0, len(empty)))[None, order]
-    places, lengths = np.minimum(order // width, count - 1), np.bincount(feeds)
     return Sums(
-        table, 0, model.activation.largest, 1, places=places, lengths=lengths, kept_inputs=count
+        np.pad(model.weights.ravel(), (0, len(empty)))[None, order],
+        low=0,
+        high=largest_value,
+        lanes=1,
+        places=np.minimum(order // weights_per_vector, vectors - 1),
+        lengths=np.bincount(feeds),
+        kept_inputs=vectors,
     )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class CorePlan:
+    """The stages of a model's core.
+
+    Parameters
+    ----------
+    model : What the core computes.
+    projection : The matrix's sums, if there is one.
+    vectors : The distances, or a linear model's dot products.
+    table, weights : The Gaussian and the weighted sums. A linear model has neither.
+    bias : [score] added to the last stage's sums.
+    """
+
     model: IntegerModel
-    projection: Sums | None
+    projection: Sums | None = None
     vectors: Sums
-    weights: Sums | None
-    """None for a linear model, whose vectors give the scores."""
+    table: ExpTable | None = None
+    weights: Sums | None = None
+    bias: Ints
 
     @classmethod
     def of(cls, model: IntegerModel, lanes: int | None = None) -> CorePlan:
         """No stage gets more than `lanes`, and none more than it needs to keep up."""
-        _check_holds(model, lanes)
         if lanes is None:
             plans = [cls.of(model, lanes) for lanes in range(1, DEFAULT_LANES + 1)]
             return next((plan for plan in plans if plan.interval <= DEFAULT_CYCLES), plans[-1])
-        codes, cycles = signed_range(model.encoder.code_bits), len(model.encoder.features)
-        projection = weights = None
-        if model.projection:
-            cycles = _keeping_up(model.projection.matrix, codes, cycles, lanes).interval
-        vectors = _vector_sums(model, codes, cycles, lanes)
-        cycles = max(cycles, vectors.interval)
-        if model.by_distance and model.rule.vectors_per_class is not None:
-            weights = _votes(model)
-        elif model.by_distance:
-            kernel = 0, model.activation.largest
-            weights = _keeping_up(model.weights.T, kernel, cycles, lanes, vectors.out_width)
-        if model.projection:
-            cycles = max(cycles, weights.interval if weights else 0)
-            projection = _keeping_up(model.projection.matrix, codes, cycles, lanes)
-        return cls(model, projection, vectors, weights)
+        _check_holds(model, lanes)
+        cycles = len(model.encoder.features)
+        if not isinstance(model.projection, MatrixProjection):
+            return _kernel_plan(model, cycles=cycles, most_lanes=lanes)
+
+        # The later stages keep up with the fastest projection, which then slows to their pace.
+        matrix = model.projection.matrix
+        codes = signed_range(model.encoder.code_bits)
+        cycles = _keeping_up(matrix, codes, cycles=cycles, most_lanes=lanes).interval
+        plan = _kernel_plan(model, cycles=cycles, most_lanes=lanes)
+        cycles = max(cycles, plan.interval)
+        return replace(plan, projection=_keeping_up(matrix, codes, cycles=cycles, most_lanes=lanes))
 
     @property
     def lanes(self) -> int:
+        """Those of the widest stage."""
         return max(each.lanes for each in self.stages)
 
     @property
     def stages(self) -> list[Sums]:
+        """The sums that the core has, in order."""
         return [each for each in (self.projection, self.vectors, self.weights) if each]
 
     @property
@@ -203,23 +236,56 @@ class CorePlan:
         return max(each.interval for each in self.stages)
 
 
-def table_bits(model: IntegerModel) -> int:
-    matrix = 0 if model.projection is None else 8 * model.projection.matrix.size
-    return model.vectors.size * model.vector_bits + model.weights.size * model.weight_bits + matrix
-
-
-def _check_holds(model: IntegerModel, lanes: int | None) -> None:
-    if lanes is not None and not 1 <= lanes <= MOST_LANES:
-        raise InputError(f"--lanes must be 1 to {MOST_LANES}, not {lanes}")
-    cause = None
-    if isinstance(model, WideModel) and not model.direct:
-        cause = f"a {model.activation.kind.name.lower()} kernel in 60-bit arithmetic"
-    elif model.rule.ties is Ties.CONFIDENCE:
-        cause = "scikit-learn's break_ties"
-    elif table_bits(model) > MOST_TABLE_BITS:
-        cause = f"{table_bits(model):,} bits of tables (the limit is {MOST_TABLE_BITS:,})"
-    if cause:
-        raise InputError(
-            f"the core cannot hold a model with {cause}. Shrink it first, with "
-            "slimsvm design DATA --from MODEL --max-vectors N"
+def _gaussian_plan(
+    model: IntegerModel, kernel: TableGaussian, *, cycles: int, most_lanes: int
+) -> CorePlan:
+    distances = replace(_vector_sums(model, most_lanes), entry_shift=kernel.vector_shift)
+    if model.rule.kind is RuleKind.VOTES:
+        weights = _votes(model, kernel.table.largest)
+    else:
+        if distances.interval > cycles:
+            distances = _leaving_together(distances, most_lanes)
+        weights = _keeping_up(
+            model.weights.T,
+            (0, kernel.table.largest),
+            cycles=max(cycles, distances.interval),
+            most_lanes=most_lanes,
+            in_width=distances.out_width,
         )
+    return CorePlan(
+        model=model, vectors=distances, table=kernel.table, weights=weights, bias=model.bias
+    )
+
+
+def _kernel_plan(model: IntegerModel, *, cycles: int, most_lanes: int) -> CorePlan:
+    """The stages after the projection, which gives a point in so many cycles."""
+    match model.kernel:
+        case TableGaussian() as kernel:
+            return _gaussian_plan(model, kernel, cycles=cycles, most_lanes=most_lanes)
+        case Linear(offsets=offsets):
+            return CorePlan(model=model, vectors=_vector_sums(model, most_lanes), bias=offsets)
+    raise _refusal(f"a {model.kernel.name.lower()} kernel in 60-bit arithmetic")
+
+
+def table_bits(model: IntegerModel) -> int:
+    """About how many bits the core's matrix, vectors and weights take."""
+    bits = model.vectors.size * model.vector_bits + model.weights.size * model.weight_bits
+    if isinstance(model.projection, MatrixProjection):
+        bits += _MATRIX_ENTRY_BITS * model.projection.matrix.size
+    return bits
+
+
+def _refusal(cause: str) -> InputError:
+    return InputError(
+        f"the core cannot hold a model with {cause}. Shrink it first: design with "
+        f"{option('given', flag='--from')} and {option('max_vectors')}"
+    )
+
+
+def _check_holds(model: IntegerModel, lanes: int) -> None:
+    if not 1 <= lanes <= MOST_LANES:
+        raise InputError(f"{option('lanes')} must be 1 to {MOST_LANES}, not {lanes}")
+    if model.rule.ties is Ties.CONFIDENCE:
+        raise _refusal("scikit-learn's break_ties")
+    if table_bits(model) > MOST_TABLE_BITS:
+        raise _refusal(f"{table_bits(model):,} bits of tables (the limit is {MOST_TABLE_BITS:,})")

@@ -1,0 +1,185 @@
+"""Writing a model file. file.py reads it.
+
+Every key is spelled out here, so classes and fields can be renamed freely. A model's hash is that
+of this text, so the keys and their order must stay. A new key is left out while it has its default.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from slimsvm.data.schema import Further, Schema
+from slimsvm.model.decision import DecisionRule, Ties
+from slimsvm.model.encoder import Encoder
+from slimsvm.model.input_map import InputMap
+from slimsvm.model.integer_kernels.base import IntegerKernel
+from slimsvm.model.integer_kernels.distance import NEVER_FAR, DistanceKernel
+from slimsvm.model.integer_kernels.linear import Linear
+from slimsvm.model.integer_kernels.polynomial import Polynomial
+from slimsvm.model.integer_kernels.product import ProductKernel
+from slimsvm.model.integer_kernels.series_gaussian import SeriesGaussian
+from slimsvm.model.integer_kernels.sigmoid import Sigmoid
+from slimsvm.model.integer_kernels.table_gaussian import TableGaussian
+from slimsvm.model.kernel import Kernel
+from slimsvm.model.projection import MatrixProjection, NoProjection, Projection
+
+if TYPE_CHECKING:
+    from slimsvm.model.integer_model import IntegerModel
+    from slimsvm.model.kernel_model import KernelModel
+
+FORMAT = 1
+# The values of "type".
+REAL_TYPE = "KernelModel"
+TABLE_TYPE = "IntegerModel"
+WIDE_TYPE = "WideModel"
+"""An integer model with any kernel but the table Gaussian."""
+
+Stored = dict[str, Any]
+
+
+def _schema(schema: Schema) -> Stored:
+    stored: Stored = {
+        "features": schema.features,
+        "labels": schema.labels,
+        "label_column": schema.label_column,
+        "columns": schema.columns,
+        "named": schema.named,
+    }
+    if schema.further is not Further.REFUSED:
+        stored["further"] = schema.further.value
+    return stored
+
+
+def _input_map(input_map: InputMap) -> Stored:
+    stored: Stored = {
+        "features": input_map.features,
+        "centre": input_map.centre,
+        "scale": input_map.scale,
+        "knee": input_map.knee,
+        "limit": input_map.limit,
+        "matrix": input_map.matrix,
+        "matrix_limit": input_map.matrix_limit,
+    }
+    if input_map.offset is not None:
+        stored["offset"] = input_map.offset
+    return stored
+
+
+def _real_kernel(kernel: Kernel) -> Stored:
+    return {
+        "kind": kernel.kind.value,
+        "gamma": kernel.gamma,
+        "coef0": kernel.coef0,
+        "degree": kernel.degree,
+    }
+
+
+def _rule(rule: DecisionRule) -> Stored:
+    stored: Stored = {
+        "kind": rule.kind.value,
+        "classes": rule.classes,
+        "vectors_per_class": rule.vectors_per_class,
+    }
+    if rule.ties is not Ties.USUAL:
+        stored["ties"] = rule.ties.value
+    return stored
+
+
+def _real_model(model: KernelModel) -> Stored:
+    return {
+        "schema": _schema(model.schema),
+        "input_map": _input_map(model.input_map),
+        "kernel": _real_kernel(model.kernel),
+        "vectors": model.vectors,
+        "weights": model.weights,
+        "bias": model.bias,
+        "rule": _rule(model.rule),
+    }
+
+
+def _encoder(encoder: Encoder) -> Stored:
+    return {
+        "code_bits": encoder.code_bits,
+        "gain_bits": encoder.gain_bits,
+        "features": encoder.features,
+        "gain": encoder.gain,
+        "exponent": encoder.exponent,
+        "offset": encoder.offset,
+        "knee": encoder.knee,
+        "limit": encoder.limit,
+    }
+
+
+def _projection(projection: Projection) -> Stored | None:
+    match projection:
+        case NoProjection():
+            return None
+        case MatrixProjection():
+            return {"matrix": projection.matrix, "shift": projection.shift}
+    raise TypeError(f"cannot store {type(projection).__name__}")
+
+
+def _activation(kernel: IntegerKernel) -> Stored:
+    """The function that the kernel applies to a distance or a dot product."""
+    match kernel:
+        case TableGaussian(table=table):
+            return {
+                "octave_bits": table.octave_bits,
+                "index_bits": table.index_bits,
+                "blend_bits": table.blend_bits,
+                "entries": table.entries,
+                "headroom": table.headroom,
+            }
+        case SeriesGaussian():
+            return {"kind": "rbf", "shift": kernel.shift, "degree": 1}
+        case Polynomial():
+            return {"kind": "poly", "shift": kernel.shift, "degree": kernel.degree}
+        case Sigmoid():
+            return {"kind": "sigmoid", "shift": kernel.shift, "degree": 1}
+        case Linear():
+            return {"kind": "linear", "shift": 0, "degree": 1}
+    raise TypeError(f"cannot store {type(kernel).__name__}")
+
+
+def _text(stored_type: str, stored: Stored) -> str:
+    document = {"format": FORMAT, "type": stored_type, "model": stored}
+    text = json.dumps(
+        document,
+        default=lambda array: array.tolist(),
+        allow_nan=False,
+        separators=(",", ":"),
+    )
+    return text + "\n"
+
+
+def real_model_text(model: KernelModel) -> str:
+    """The text of a real-valued model's file."""
+    return _text(REAL_TYPE, _real_model(model))
+
+
+def integer_model_text(model: IntegerModel) -> str:
+    """The text of an integer model's file."""
+    kernel = model.kernel
+    stored = {
+        "source": _real_model(model.source),
+        "encoder": _encoder(model.encoder),
+        "projection": _projection(model.projection),
+        "vector_bits": kernel.vector_bits,
+        "vectors": kernel.vectors,
+        "activation": _activation(kernel),
+        "weight_bits": model.head.weight_bits,
+        "weights": model.head.weights,
+        "bias": model.head.bias,
+        "score_unit": model.score_unit,
+        "training_low": model.training_low,
+        "training_high": model.training_high,
+        "far_distance": kernel.far_distance if isinstance(kernel, DistanceKernel) else NEVER_FAR,
+    }
+    if isinstance(kernel, TableGaussian):
+        return _text(TABLE_TYPE, stored)
+    no_offsets = np.zeros(len(kernel.vectors), np.int64)
+    stored["offsets"] = kernel.offsets if isinstance(kernel, ProductKernel) else no_offsets
+    return _text(WIDE_TYPE, stored)
