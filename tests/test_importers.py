@@ -209,8 +209,7 @@ def test_sparse_fits_searches_frames_and_imputers(tmp_path):
     slimsvm.from_sklearn(search).save(tmp_path / "m.json")
     frame[list("edcba")].to_csv(tmp_path / "d.csv", index=False)
     printed = run_cli("predict", tmp_path / "m.json", tmp_path / "d.csv").stdout.split()
-    blank = frame.isna().all(axis=1)
-    assert printed == [str(label) for label in search.predict(frame[~blank])]
+    assert printed == [str(label) for label in search.predict(frame)]
 
 
 def test_refusals_name_their_cause():

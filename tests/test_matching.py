@@ -67,11 +67,11 @@ def test_layouts_that_the_rows_settle(read, text, schema, expected):
 @pytest.mark.parametrize(
     ("text", "schema", "message"),
     [
-        ("1000,-2.1,-2.2,0.31\n1020,-2.3,-1.9,0.47\n", ABC, "--label 4.* --ignore 1"),
-        ("1000,-2,-2,0\n1020,-2,-1,1\n1041,-1,-2,1\n", ABC, "--label 4.* --ignore 1"),
-        ("0.5,0.25,1\n1.5,2.5,0\n", WITH_ID, "--ignore 1.* --label 3"),
-        ("1,0.25,1\n0,2.5,0\n", LABEL_FIRST, "--label 1.* --label 3"),
-        ("1,2,3,4,5\n", ABC, "--ignore or --label"),
+        ("1000,-2.1,-2.2,0.31\n1020,-2.3,-1.9,0.47\n", ABC, "`label=4`.* `ignore=1`"),
+        ("1000,-2,-2,0\n1020,-2,-1,1\n1041,-1,-2,1\n", ABC, "`label=4`.* `ignore=1`"),
+        ("0.5,0.25,1\n1.5,2.5,0\n", WITH_ID, "`ignore=1`.* `label=3`"),
+        ("1,0.25,1\n0,2.5,0\n", LABEL_FIRST, "`label=1`.* `label=3`"),
+        ("1,2,3,4,5\n", ABC, "`ignore` or `label`"),
         ("a,b,c\n-0.4,,1.5\n-0.4,1.5\n", ABC, "line 3: '-0.4,1.5' has 2 cells"),
         ("2,3\n1,2,3\n4,5,6\n", ABC, "line 1: '2,3' has 2 cells"),
         ("a,a,b,c\n1,2,3,4\n", ABC, "two columns named 'a'"),
@@ -92,7 +92,7 @@ def test_the_options_that_are_offered_settle_it(read):
 def test_the_training_range_tells_layouts_apart(read):
     assert read("900,2,1\n700,3,0\n", WITH_ID, reach=4.5).tolist() == [[2, 1], [3, 0]]
     assert read("1.5,2,1\n0.5,3,0\n2,1,1\n", WITH_ID, reach=4.5)[:, 0].tolist() == [1.5, 0.5, 2]
-    with pytest.raises(InputError, match="--ignore 1"):
+    with pytest.raises(InputError, match="`ignore=1`"):
         read("900,2,1,1\n700,3,2,0\n", reach=4.5)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import blobs, write_csv
+from helpers import blobs, herd, write_csv
 
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read import source, table
@@ -111,10 +111,10 @@ def test_letters_may_first_appear_far_into_a_file(saved, monkeypatch, encoding, 
 
 def test_an_encoding_in_doubt_is_asked_for(saved):
     path = saved(CLEAN.replace("10", "niño").replace("a,b", "°C,b").encode("cp1252"))
-    with pytest.raises(InputError, match=r"'niño' in cp1252.* --encoding"):
+    with pytest.raises(InputError, match=r"'niño' in cp1252.* `encoding`"):
         read_dataset(path)
     assert read_dataset(path, ColumnOptions(encoding="cp1252")).schema.labels == ("01", "niño")
-    for wrong, message in (("utf-8", "line 1: .* --encoding"), ("hex", "no such encoding")):
+    for wrong, message in (("utf-8", "line 1: .* `encoding`"), ("hex", "no such encoding")):
         with pytest.raises(InputError, match=message):
             read_dataset(path, ColumnOptions(encoding=wrong))
 
@@ -137,7 +137,9 @@ def test_bad_lines_are_counted_and_may_be_skipped(saved, monkeypatch, header, fi
     lines.insert(first, damage)
     path = saved(header + b"\n".join(lines))
     line = first + 1 + bool(header)
-    with pytest.raises(InputError, match=f"line {line}: .* first of 3 bad .* --skip-bad-lines"):
+    with pytest.raises(
+        InputError, match=f"line {line}: .* first of 3 bad .* `skip_bad_lines=True`"
+    ):
         list(open_table(path, ColumnOptions()).batches())
     opened = open_table(path, ColumnOptions(skip_bad_lines=True))
     X = np.vstack([opened.numbers(batch, opened.names[:2]) for batch in opened.batches()])
@@ -195,12 +197,16 @@ def test_arff_faults_have_their_true_line(saved, old, new, message):
         list(open_table(saved(ARFF.replace(old, new)), ColumnOptions()).batches())
 
 
-def test_a_stored_index_is_read_only_if_it_is_named(tmp_path):
+def test_a_stored_index_is_no_feature_but_may_label_or_group(tmp_path):
     frame = pd.DataFrame(VALUES, pd.Index([7, 3, 7, 3], name="cow"), ["a", "b"])
     frame.to_parquet(path := tmp_path / "data.parquet")
-    assert open_table(path, ColumnOptions()).names == ["a", "b"]
     data = read_dataset(path, ColumnOptions(label="cow"))
     assert (data.X.tolist(), data.schema.labels) == (VALUES, ("3", "7"))
+    frame.assign(kind=[*"xyxy"]).to_parquet(path)
+    assert read_dataset(path).schema.features == ("a", "b")
+    X, y, animal = herd(12, 8)
+    pd.DataFrame(X, pd.Index(animal, name="cow"), [*"abc"]).assign(kind=y).to_parquet(path)
+    assert read_dataset(path).group_column == "cow"
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])

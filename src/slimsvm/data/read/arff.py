@@ -19,7 +19,7 @@ import pandas as pd
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.damage import BadLine
 from slimsvm.data.read.source import UNREADABLE, UNREADABLE_CAUSE, Source
-from slimsvm.data.read.table import Batch, Request, Table, check_width, distinct_names
+from slimsvm.data.read.table import Batch, BatchRequest, Table, check_width, distinct_names
 from slimsvm.errors import InputError
 
 _WORD = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|%.*|[^\s,{}%'"]+|[{}'"]""", re.ASCII)
@@ -137,7 +137,7 @@ class _Rows:
                 )
         return row
 
-    def _frame(self, rows: dict[int, list[str | None]], request: Request) -> pd.DataFrame:
+    def _frame(self, rows: dict[int, list[str | None]], request: BatchRequest) -> pd.DataFrame:
         cells = np.array(list(rows.values()), object).reshape(len(rows), len(self.names))
         columns = dict(zip(self.names, cells.T, strict=True))
         for name, attribute in zip(self.names, self.attributes, strict=True):
@@ -146,7 +146,7 @@ class _Rows:
                     columns[name] = columns[name].astype(float)
         return pd.DataFrame(columns, index=list(rows))
 
-    def read(self, request: Request) -> Iterator[Batch]:
+    def read(self, request: BatchRequest) -> Iterator[Batch]:
         lines = islice(enumerate(self.source.lines(), 1), self.header_lines, None)
         while some := list(islice(lines, request.rows)):
             rows, bad = {}, []

@@ -106,10 +106,14 @@ def declare(table: Table, options: ColumnOptions) -> Declared:
     free = [name for name in table.names if name not in taken and not _is_margin(table, name)]
     guessed = False
     if label is None:
-        label = _default_label(free)
+        label = _default_label(free, table.stored_index)
         guessed = label.lower() not in LABEL_NAMES
         free.remove(label)
-    texts = [name for name in free if _holds_text(table, name, may_be_the_label=guessed)]
+    texts = [
+        name
+        for name in free
+        if _holds_text(table, name, may_be_the_label=guessed and name not in table.stored_index)
+    ]
     for name in forced:
         if _holds_text(table, name, may_be_the_label=False):
             raise _not_numbers(table, name)
@@ -118,14 +122,15 @@ def declare(table: Table, options: ColumnOptions) -> Declared:
     return Declared(label, guessed, group, frozenset(forced), numbers, texts)
 
 
-def _default_label(free: list[str]) -> str:
+def _default_label(free: list[str], index: tuple[str, ...]) -> str:
     likely = [name for name in free if name.lower() in LABEL_NAMES]
     if len(likely) > 1:
         raise InputError(
             f"both {likely[0]!r} and {likely[1]!r} could be the label: name one with "
             f"{option('label')}"
         )
-    if not free:
+    free = [name for name in free if name not in index]
+    if not likely and not free:
         raise InputError(f"no column is left for the label: name it with {option('label')}")
     return (likely or free)[-1]
 

@@ -32,9 +32,9 @@ class Contents:
         """Read some columns as numbers, and some as text."""
         check_size(table, 0.9 * table.expected_rows, len(numbers))
         number_parts, text_parts, line_parts, rows = [], [], [], 0
-        for batch in table.batches(texts):
+        for batch in table.batches(texts, readings=numbers):
             rows += len(batch)
-            check_size(table, rows - 1, len(numbers))
+            check_size(table, rows, len(numbers))
             number_parts.append(table.numbers(batch, numbers).T)
             text_parts.append(batch[list(texts)])
             line_parts.append(batch.index.to_numpy())

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from slimsvm.errors import option
+
 _SHOWN = 5
 
 
@@ -39,9 +41,9 @@ class Damage:
         else:
             advice = f"It is the first of {self.count:,} bad lines: correct them"
         if first.column is not None:
-            advice += ", or drop the column with --ignore"
+            advice += f", or drop the column with {option('ignore')}"
         if offer_skipping:
-            advice += ", or give --skip-bad-lines"
+            advice += f", or give {option('skip_bad_lines', True)}"
         return f"{place}: {first.cause}. {advice}"
 
     def notes(self, unit: str) -> list[str]:

@@ -17,7 +17,7 @@ import pandas as pd
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.damage import BadLine
 from slimsvm.data.read.dialect import LONGEST_CELL_LINES, SPACES, Dialect, Record, find_dialect
-from slimsvm.data.read.layout import Layout, find_layout
+from slimsvm.data.read.layout import TextLayout, find_layout
 from slimsvm.data.read.source import (
     FEWEST_FIRST_LINES,
     UNREADABLE,
@@ -26,7 +26,7 @@ from slimsvm.data.read.source import (
     reading,
     split_lines,
 )
-from slimsvm.data.read.table import MISSING, Batch, Request, Table, check_width, distinct_names
+from slimsvm.data.read.table import MISSING, Batch, BatchRequest, Table, check_width, distinct_names
 from slimsvm.errors import InputError
 from slimsvm.runtime.parallel import ahead
 
@@ -52,10 +52,10 @@ class _Parser:
 
     source: Source
     dialect: Dialect
-    layout: Layout
+    layout: TextLayout
     names: list[str]
 
-    def read(self, request: Request) -> Iterator[Batch]:
+    def read(self, request: BatchRequest) -> Iterator[Batch]:
         blocks = self._blocks(int(request.rows * self.source.line_length))
         with reading(self.source.path):
             yield from ahead(lambda block: self._parse(request, *block), blocks)
@@ -147,7 +147,7 @@ class _Parser:
         return None
 
     def _sorted(
-        self, records: Iterator[Record], request: Request
+        self, records: Iterator[Record], request: BatchRequest
     ) -> tuple[list[Record], list[int], list[BadLine]]:
         """The rows of data, the lines of the other rows, and the bad lines among those."""
         kept, dropped, bad = [], [], []
@@ -162,7 +162,7 @@ class _Parser:
                 dropped.append(record.line)
         return kept, dropped, bad
 
-    def _parse(self, request: Request, first_line: int, text: str) -> Batch:
+    def _parse(self, request: BatchRequest, first_line: int, text: str) -> Batch:
         frame = self._line_by_line(text, request.texts)
         if frame is not None:
             _, dropped, bad = self._sorted(self._suspects(frame, text, first_line), request)

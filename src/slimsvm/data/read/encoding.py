@@ -13,7 +13,7 @@ from pathlib import Path
 
 import chardet
 
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 
 UTF8 = "utf-8"
 _CODE_PAGES = (
@@ -70,6 +70,7 @@ def narrow_encoding(path: Path, texts: Iterable[bytes]) -> str:
     choices = [f"{word.decode(name, 'replace')[:20]!r} in {name}" for name, _ in spellings.values()]
     hint = f" (it has {', or '.join(choices[:2])})" if choices else ""
     raise InputError(
-        f"{path} is not all UTF-8, and its encoding is in doubt{hint}: name it with --encoding, "
+        f"{path} is not all UTF-8, and its encoding is in doubt{hint}: name it with "
+        f"{option('encoding')}, "
         "or save the file as UTF-8"
     )

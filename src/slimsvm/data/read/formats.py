@@ -77,7 +77,7 @@ def open_table(path: Path, options: ColumnOptions, known: Collection[str] = ()) 
         if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             return workbook_table(source, options, known)
         if source.head.startswith(b"PAR1"):
-            return parquet_table(source, options, known)
+            return parquet_table(source, options)
         for kind, start in _UNREAD_BINARY.items():
             if re.match(start, source.head):
                 raise _not_read(path, kind)

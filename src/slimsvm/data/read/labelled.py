@@ -118,8 +118,8 @@ def _read_matched(
         data = read_dataset(path)
         y = class_indices(data.schema.labels, schema.labels, path)[data.y]
         return replace(data, schema=replace(data.schema, labels=schema.labels), y=y)
-    table = open_table(path, options)
-    features, places = match_columns(table, schema, options)
+    table = open_table(path, options, schema.features if schema.named else ())
+    features, places = match_columns(table, schema, options, labelled=True)
     declared = _declare_matched(table, schema, options, features, places, training)
     contents = _contents(table, declared)
     labels = _matched_labels(contents, declared, schema)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -169,5 +170,6 @@ def _is_slip(name: str, meant: str, counts: dict[str, int]) -> bool:
 
 
 def _plain(label: str) -> str:
-    """Without letter case, quotes, and the marks between words."""
+    """Without a terminal's colours, letter case and width, quotes, and the marks between words."""
+    label = unicodedata.normalize("NFKC", re.sub(r"\x1b\[[\d;]*m", "", label))
     return re.sub(r"(?<=[^\W\d])[\s_-]+|[\"']", "", label).casefold()

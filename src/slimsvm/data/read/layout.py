@@ -26,7 +26,7 @@ class _Kind(Enum):
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     """What stands above the data, and how wide the rows are."""
 
     header: Record | None
@@ -152,7 +152,9 @@ def _column_names(rows: _Rows, header: Record | None) -> list[str]:
     return names + [""] * (max(rows.filled, 1) - len(names))
 
 
-def find_layout(records: Sequence[Record], dialect: Dialect, known: Collection[str] = ()) -> Layout:
+def find_layout(
+    records: Sequence[Record], dialect: Dialect, known: Collection[str] = ()
+) -> TextLayout:
     """From a file's first rows. One that holds all the `known` names is the header."""
     rows = _Rows(records, dialect)
     header = _find_header(rows, known)
@@ -167,4 +169,4 @@ def find_layout(records: Sequence[Record], dialect: Dialect, known: Collection[s
     if not others:  # empty rows may be data too
         first_line = after_header
     names = _column_names(rows, header)
-    return Layout(header, names, max(rows.usual_cells, len(names)), first_line, others)
+    return TextLayout(header, names, max(rows.usual_cells, len(names)), first_line, others)

@@ -13,7 +13,7 @@ import pandas as pd
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.damage import BadLine
 from slimsvm.data.read.source import Source
-from slimsvm.data.read.table import Batch, Request, Table
+from slimsvm.data.read.table import Batch, BatchRequest, Table
 from slimsvm.errors import InputError
 from slimsvm.limits import MOST_FEATURES
 from slimsvm.runtime.arrays import Floats
@@ -85,7 +85,7 @@ def libsvm_table(source: Source, options: ColumnOptions) -> Table:
     indices, rows = _extent(source)
     features = [f"f{index}" for index in indices]
 
-    def read(request: Request) -> Iterator[Batch]:
+    def read(request: BatchRequest) -> Iterator[Batch]:
         remaining = _lines(source)
         while lines := dict(islice(remaining, request.rows)):
             yield _batch(lines, indices, features)

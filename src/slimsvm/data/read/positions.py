@@ -14,7 +14,7 @@ from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.columns import find_column
 from slimsvm.data.read.table import LABEL_NAMES, Table, is_number
 from slimsvm.data.schema import Further, Schema
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 from slimsvm.runtime.arrays import Floats
 
 TrainingRange = tuple[Floats, Floats]
@@ -134,7 +134,7 @@ def _doubt(table: Table, placements: list[_Placement]) -> InputError:
     def choice(placement: _Placement) -> str:
         read = set(placement.features)
         options = [
-            f"{'--label' if name == placement.label else '--ignore'} {number}"
+            option("label" if name == placement.label else "ignore", number)
             for number, name in enumerate(table.names, 1)
             if name not in read
         ]
@@ -211,7 +211,8 @@ def match_by_position(
     if plain and all(each.features != plain.features for each in placements):
         placements.append(plain)
     if not placements:
-        advice = ": name the others with --ignore or --label" if len(rest) > count else ""
+        others = f": name the others with {option('ignore')} or {option('label')}"
+        advice = others if len(rest) > count else ""
         raise InputError(
             f"{table.path} has {len(table.names)} columns, {len(rest)} of which could be read, "
             f"but the model reads {count} features{advice}"

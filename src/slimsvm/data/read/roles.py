@@ -78,6 +78,8 @@ class _Judge:
             sources, doubtful = self._take_sources(self._take_clocks())
             if not grouped:
                 self._choose_group(sources)
+            index = [column for column in self.open if column.name in self.table.stored_index]
+            self._leave_out(index, "is the data frame's index")
             self._ask_about(doubtful, grouped=grouped or self.found.group is not None)
         for column in self.open:
             if column.texts is not None:

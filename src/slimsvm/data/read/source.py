@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from slimsvm.data.read.encoding import UTF8, narrow_encoding, wide_encoding
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 
 LONGEST_LINE = 2**21
 """In characters, without the line's end."""
@@ -26,7 +26,7 @@ HEAD_BYTES = 2**18
 FEWEST_FIRST_LINES = 8
 UNREADABLE = re.compile("[\0\udc80-\udcff]")
 """What stands in the text for a byte that is no character."""
-UNREADABLE_CAUSE = "it has bytes that are not text (if they are letters, give --encoding)"
+UNREADABLE_CAUSE = "it has bytes that are not text (if they are letters, name the encoding)"
 _STRETCH_BYTES = 2**20
 _ENCODING_STRETCHES = 2
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -54,7 +54,7 @@ def reading(path: Path, *more: type[Exception]) -> Iterator[None]:
         raise
     except UnicodeError as error:
         raise InputError(
-            f"{path} is not text in one encoding: give --encoding, or save it as UTF-8"
+            f"{path} is not text in one encoding: give {option('encoding')}, or save it as UTF-8"
         ) from error
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from error
@@ -72,7 +72,8 @@ def _known_encoding(name: str) -> str:
         "0".encode(name)
     except (LookupError, ValueError):
         raise InputError(
-            f"--encoding {name}: there is no such encoding. Usual ones are utf-8, cp1252 and gbk"
+            f"{option('encoding', name)}: there is no such encoding. "
+            "Usual ones are utf-8, cp1252 and gbk"
         ) from None
     return codecs.lookup(name).name
 
@@ -173,4 +174,4 @@ class Source:
         """What the user should know of the text that has been read."""
         if self.encoding in (None, UTF8, "utf-8-sig"):
             return []
-        return [f"Read {self.path.name} as {self.encoding} (--encoding names another)."]
+        return [f"Read {self.path.name} as {self.encoding} ({option('encoding')} names another)."]

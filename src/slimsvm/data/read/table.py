@@ -14,7 +14,7 @@ import pandas as pd
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.damage import BadLine, Damage
 from slimsvm.data.read.source import Source
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 from slimsvm.limits import MOST_FEATURES
 from slimsvm.runtime.arrays import Floats
 
@@ -28,7 +28,7 @@ MOST_COLUMNS = MOST_FEATURES + 1000
 
 
 @dataclass(frozen=True)
-class Request:
+class BatchRequest:
     """How a file is to be read."""
 
     rows: int
@@ -101,7 +101,7 @@ class Table:
     names: list[str]
     named: bool
     """Whether the file has a header."""
-    read: Callable[[Request], Iterator[Batch]]
+    read: Callable[[BatchRequest], Iterator[Batch]]
     expected_rows: int
     """An estimate, known before any batch is read."""
     sparse: bool = False
@@ -120,6 +120,7 @@ class Table:
 
     @property
     def path(self) -> Path:
+        """The file's."""
         return self.source.path
 
     @property
@@ -147,7 +148,7 @@ class Table:
         checked = set(self._numeric_columns if readings is None else readings) - set(texts)
         self._damage = damage = Damage()
         rows = 0
-        with closing(self.read(Request(self._batch_rows, texts, keep_empty))) as batches:  # type: ignore[type-var]
+        with closing(self.read(BatchRequest(self._batch_rows, texts, keep_empty))) as batches:  # type: ignore[type-var]
             for batch in batches:
                 cells, stray = self._without_stray_text(batch.cells, checked)
                 damage.add([*batch.bad, *stray])
@@ -185,7 +186,7 @@ class Table:
             if len(wrong):
                 raise InputError(
                     f"{self.place(wrong.index[0])}: {_not_a_number(wrong.iloc[0], name)}. "
-                    "Correct it, or drop the column with --ignore"
+                    f"Correct it, or drop the column with {option('ignore')}"
                 )
         return cells.to_numpy(np.float64, na_value=np.nan)
 
@@ -201,7 +202,7 @@ class Table:
     @cached_property
     def _first_rows(self) -> pd.DataFrame:
         damage = Damage()
-        with closing(self.read(Request(min(SAMPLE_ROWS, self._batch_rows)))) as batches:  # type: ignore[type-var]
+        with closing(self.read(BatchRequest(min(SAMPLE_ROWS, self._batch_rows)))) as batches:  # type: ignore[type-var]
             for batch in batches:
                 if len(batch.cells):
                     return batch.cells
