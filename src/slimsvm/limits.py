@@ -13,3 +13,8 @@ MOST_MODEL_VALUES = 20_000_000
 """Vectors times features, where a sparse file could claim more than it holds."""
 LARGEST_READING = 1e30
 MOST_SHEET_CELLS = 50_000_000
+MOST_WINDOW = 65_536
+"""In samples."""
+MOST_OPEN_WINDOWS = 16
+"""The window over the hop. Each open window takes RAM for every feature."""
+MOST_CHANNELS = 64

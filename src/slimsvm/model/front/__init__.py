@@ -1,0 +1,1 @@
+"""The front end: streaming integer features of a window of samples."""

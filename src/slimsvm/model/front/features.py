@@ -1,0 +1,115 @@
+"""Features: one number for a signal over a stretch of the window."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+import numba
+import numpy as np
+
+from slimsvm.errors import InputError
+from slimsvm.limits import MOST_WINDOW
+from slimsvm.model.fields import check_integer
+from slimsvm.model.front.signals import Channel, Signal, Stream, in_order
+from slimsvm.runtime.arrays import Ints
+
+LOG_BITS = 8
+"""Fraction bits of a logarithm."""
+
+
+class Statistic(Enum):
+    """How a signal's values become one."""
+
+    SUM = "sum"
+    MAX = "max"
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A statistic of a signal over the window's samples from `begin` up to `end`."""
+
+    signal: Signal
+    statistic: Statistic
+    begin: int
+    end: int
+    logarithmic: bool = False
+    """Whether it is given as `logarithm` of that, which turns ratios of sizes into distances."""
+
+    def __post_init__(self) -> None:
+        check_integer(self, "begin", 0, MOST_WINDOW - 1)
+        check_integer(self, "end", self.begin + 1, MOST_WINDOW)
+        if not isinstance(self.logarithmic, bool):
+            raise InputError("logarithmic must be true or false")
+
+    def largest_total(self, largest_signal: int) -> int:
+        """Bounds the statistic, and every partial one, before any logarithm."""
+        terms = self.end - self.begin if self.statistic is Statistic.SUM else 1
+        return terms * largest_signal
+
+
+def logarithm(values: Ints) -> Ints:
+    """About 256 log2(1 + value): the place of the top bit, then the 8 bits after it (Mitchell).
+
+    A negative value counts as 0.
+    """
+    fraction, exponent = np.frexp(np.maximum(values, 0) + 1.0)  # the fraction is from 1/2 up to 1
+    top_bits = np.ldexp(fraction, LOG_BITS + 1).astype(np.int64)
+    return np.asarray(((exponent - 2) << LOG_BITS) + top_bits)
+
+
+@numba.njit(cache=True, nogil=True)
+def _statistics(values: Stream, starts: Ints, length: int, by_max: bool) -> Ints:
+    found = np.empty(len(starts), np.int64)
+    for window, start in enumerate(starts):
+        stretch = values[start : start + length]
+        if by_max:
+            largest = stretch[0]
+            for at in range(length):
+                largest = max(largest, stretch[at])
+            found[window] = largest
+        else:
+            total = 0
+            for at in range(length):
+                total += stretch[at]
+            found[window] = total
+    return found
+
+
+def evaluate(
+    features: Sequence[Feature], codes: Callable[[int], Stream], bounds: Ints, starts: Ints
+) -> Ints:
+    """[window, feature] the features' values.
+
+    Parameters
+    ----------
+    codes : Gives a channel's codes, for recordings that lie one after another.
+    bounds : Where each recording starts, and the last one ends. The filters are reset there.
+    starts : The first sample of each window. None may cross a bound.
+    """
+    columns_of: dict[Signal, list[int]] = {}
+    for column, feature in enumerate(features):
+        columns_of.setdefault(feature.signal, []).append(column)
+    signals = in_order(columns_of)
+    uses_left = Counter(source for signal in signals for source in signal.sources)
+    streams: dict[Signal, Stream] = {}
+    table = np.empty((len(features), len(starts)), np.int32)
+    for signal in signals:
+        if isinstance(signal, Channel):
+            sources = [codes(signal.index)]
+        else:
+            sources = [streams[source] for source in signal.sources]
+        streams[signal] = signal.evaluate(sources, bounds)
+        for column in columns_of.get(signal, ()):
+            feature = features[column]
+            by_max = feature.statistic is Statistic.MAX
+            length = feature.end - feature.begin
+            values = _statistics(streams[signal], starts + feature.begin, length, by_max)
+            table[column] = logarithm(values) if feature.logarithmic else values
+        uses_left.subtract(signal.sources)
+        for each in (signal, *signal.sources):  # a stream is freed after its last use
+            if not uses_left[each]:
+                streams.pop(each, None)
+    return table.T

@@ -1,0 +1,59 @@
+"""Samples to codes, the integers that the filters work on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slimsvm.errors import InputError
+from slimsvm.model.fields import check_integer, freeze_integers
+from slimsvm.model.front.signals import Stream
+from slimsvm.runtime.arrays import Floats, Ints
+
+LARGEST_SCALED = 2**30
+"""A scaled sample stops here, which is past every offset by more than any limit."""
+LARGEST_OFFSET = 2**29
+LARGEST_LIMIT = 2**16 - 1
+MOST_WHOLE_EXPONENT = 14
+"""So that an int16 sample, once scaled, stays below `LARGEST_SCALED`."""
+INT16 = np.iinfo(np.int16)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sampler:
+    """code = clip(trunc(sample * 2^exponent) - offset, -limit, limit), for each channel.
+
+    A code at the limit counts as saturated. A missing sample has the code 0.
+    """
+
+    whole: bool
+    """Whether samples are int16. Else they are float32."""
+    exponents: Ints
+    offsets: Ints
+    limit: int
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.whole, bool):
+            raise InputError("whole must be true or false")
+        least, most = (-16, MOST_WHOLE_EXPONENT) if self.whole else (-110, 110)
+        freeze_integers(self, "exponents", (None,), least, most)
+        freeze_integers(self, "offsets", self.exponents.shape, -LARGEST_OFFSET, LARGEST_OFFSET)
+        check_integer(self, "limit", 1, LARGEST_LIMIT)
+
+    def codes(self, samples: Floats, channel: int) -> Stream:
+        """[sample] for one channel of float32 samples, [sample, channel]."""
+        scaled = np.trunc(np.ldexp(samples[:, channel].astype(np.float64), self.exponents[channel]))
+        codes = np.clip(scaled - self.offsets[channel], -self.limit, self.limit)
+        return np.nan_to_num(codes, copy=False).astype(np.int32)
+
+    def span(self) -> Floats:
+        """[2, channel] the samples at which codes saturate, in the file's units."""
+        ends = self.offsets + np.array([[-self.limit], [self.limit]], np.float64)
+        return np.asarray(np.ldexp(ends, -self.exponents))
+
+
+def are_int16(samples: Floats) -> bool:
+    """Whether all are whole numbers that an int16 holds."""
+    inside = (samples >= INT16.min) & (samples <= INT16.max)
+    return bool(np.all(inside & (samples == np.trunc(samples))))

@@ -1,0 +1,289 @@
+"""Signals: integer streams that are worked out anew for every sample.
+
+Each kind owns its evaluation, which is the specification; its bound, which holds for any input and
+any running time; and its cost. Signals are equal if they are built alike, so features that
+need the same filter share it.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import ClassVar
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from slimsvm.model.fields import check_integer
+from slimsvm.runtime.arrays import Ints
+
+Stream = NDArray[np.int32]
+"""[sample] of one or more recordings, one after another."""
+
+RESONANCE_BITS = 12
+"""Fraction bits of a resonator's coefficients."""
+
+
+@dataclass(frozen=True)
+class Signal(ABC):
+    """A node of the front end. Its fields are its sources, then its constants."""
+
+    kind: ClassVar[str]
+    """Its name in a model file."""
+    state_words: ClassVar[int] = 0
+    primed: ClassVar[bool] = False
+    """Whether the first sample after a reset sets its state to its source's value. Else it is 0."""
+    instructions: ClassVar[int] = 1
+    """About how many it takes on a Cortex-M0, each of two bytes."""
+
+    @property
+    def sources(self) -> tuple[Signal, ...]:
+        """The signals that it is made of."""
+        values = (getattr(self, field.name) for field in fields(self))
+        return tuple(value for value in values if isinstance(value, Signal))
+
+    @abstractmethod
+    def evaluate(self, sources: list[Stream], bounds: Ints) -> Stream:
+        """Its values. The state is reset at each of the `bounds` but the last."""
+
+    @abstractmethod
+    def largest(self, sources: list[int]) -> int:
+        """The greatest size that it can have, from those of its sources."""
+
+    def largest_term(self, sources: list[int]) -> int:
+        """The same for anything that is worked out on the way."""
+        return max(self.largest(sources), sum(sources))
+
+
+@dataclass(frozen=True)
+class Channel(Signal):
+    """One channel's code, which the front end's sampler gives."""
+
+    index: int
+    kind = "channel"
+    instructions = 14
+
+    def __post_init__(self) -> None:
+        check_integer(self, "index", 0, 2**15)
+
+    def evaluate(self, sources: list[Stream], bounds: Ints) -> Stream:
+        """The sampler's codes are passed in as its one source."""
+        return sources[0]
+
+    def largest(self, sources: list[int]) -> int:
+        """The sampler's limit is passed in likewise."""
+        return sources[0]
+
+
+@numba.njit(cache=True, nogil=True)
+def _smooth(source: Stream, bounds: Ints, shift: int) -> Stream:
+    values = np.empty_like(source)
+    for recording in range(len(bounds) - 1):
+        start, end = bounds[recording], bounds[recording + 1]
+        state = np.int64(source[start])
+        for at in range(start, end):
+            state += (source[at] - state) >> shift
+            values[at] = state
+    return values
+
+
+@dataclass(frozen=True)
+class Smooth(Signal):
+    """A one-pole low-pass filter: state += (source - state) >> shift, rounding down."""
+
+    source: Signal
+    shift: int
+    kind = "smooth"
+    state_words = 1
+    primed = True
+    instructions = 5
+
+    def __post_init__(self) -> None:
+        check_integer(self, "shift", 1, 14)
+
+    def evaluate(self, sources: list[Stream], bounds: Ints) -> Stream:
+        """The state after each sample."""
+        return _smooth(sources[0], bounds, self.shift)
+
+    def largest(self, sources: list[int]) -> int:
+        """Each step ends between the state and the source."""
+        return sources[0]
+
+    def largest_term(self, sources: list[int]) -> int:
+        """That of source - state."""
+        return 2 * sources[0]
+
+
+@dataclass(frozen=True)
+class Previous(Signal):
+    """Its source, one sample ago."""
+
+    source: Signal
+    kind = "previous"
+    state_words = 1
+    primed = True
+    instructions = 2
+
+    def evaluate(self, sources: list[Stream], bounds: Ints) -> Stream:
+        """A recording's first sample stands in for the one before it."""
+        values = np.roll(sources[0], 1)
+        values[bounds[:-1]] = sources[0][bounds[:-1]]
+        return values
+
+    def largest(self, sources: list[int]) -> int:
+        """Its source's."""
+        return sources[0]
+
+
+@numba.njit(cache=True, nogil=True)
+def _resonate(source: Stream, bounds: Ints, constants: tuple[int, int, int, int]) -> Stream:
+    turn, decay, gain, limit = constants
+    values = np.empty_like(source)
+    for recording in range(len(bounds) - 1):
+        last = before = np.int64(0)
+        for at in range(bounds[recording], bounds[recording + 1]):
+            total = turn * last - decay * before + gain * source[at]
+            before = last
+            last = min(max(total >> RESONANCE_BITS, -limit), limit)
+            values[at] = last
+    return values
+
+
+@dataclass(frozen=True)
+class Resonance(Signal):
+    """A narrow band: y = clip((turn y' - decay y'' + gain source) >> 12), from its last two values.
+
+    For poles r e^(+-iw), turn is 2 r cos w and decay is r^2.
+    """
+
+    source: Signal
+    turn: int
+    decay: int
+    gain: int
+    limit: int
+    kind = "resonance"
+    state_words = 2
+    instructions = 22
+
+    def __post_init__(self) -> None:
+        one = 1 << RESONANCE_BITS
+        check_integer(self, "turn", -2 * one, 2 * one)
+        check_integer(self, "decay", 1, one)
+        check_integer(self, "gain", 1, one)
+        check_integer(self, "limit", 1, 2**30)
+
+    def evaluate(self, sources: list[Stream], bounds: Ints) -> Stream:
+        """It starts at rest."""
+        return _resonate(sources[0], bounds, (self.turn, self.decay, self.gain, self.limit))
+
+    def largest(self, sources: list[int]) -> int:
+        """It is clipped, so the proof does not rest on the filter's stability."""
+        return self.limit
+
+    def largest_term(self, sources: list[int]) -> int:
+        """That of the sum before the shift."""
+        return (abs(self.turn) + self.decay) * self.limit + self.gain * sources[0]
+
+
+@dataclass(frozen=True)
+class Difference(Signal):
+    """first - second"""
+
+    first: Signal
+    second: Signal
+    kind = "difference"
+
+    def evaluate(self, sources: list[Stream], bounds: Ints) -> Stream:
+        """Sample by sample."""
+        return sources[0] - sources[1]
+
+    def largest(self, sources: list[int]) -> int:
+        """The two sizes together."""
+        return sum(sources)
+
+
+@dataclass(frozen=True)
+class Negative(Signal):
+    """-source"""
+
+    source: Signal
+    kind = "negative"
+
+    def evaluate(self, sources: list[Stream], bounds: Ints) -> Stream:
+        """Sample by sample."""
+        return -sources[0]
+
+    def largest(self, sources: list[int]) -> int:
+        """Its source's."""
+        return sources[0]
+
+
+@dataclass(frozen=True)
+class Size(Signal):
+    """|source|"""
+
+    source: Signal
+    kind = "size"
+    instructions = 3
+
+    def evaluate(self, sources: list[Stream], bounds: Ints) -> Stream:
+        """Sample by sample."""
+        return np.abs(sources[0])
+
+    def largest(self, sources: list[int]) -> int:
+        """Its source's."""
+        return sources[0]
+
+
+@dataclass(frozen=True)
+class BelowZero(Signal):
+    """1 where the source is negative, else 0: its sign bit."""
+
+    source: Signal
+    kind = "below zero"
+
+    def evaluate(self, sources: list[Stream], bounds: Ints) -> Stream:
+        """Sample by sample."""
+        return (sources[0] < 0).astype(np.int32)
+
+    def largest(self, sources: list[int]) -> int:
+        """It is a bit."""
+        return 1
+
+
+@dataclass(frozen=True)
+class Opposed(Signal):
+    """1 where just one of the two is negative, else 0: the sign bit of first ^ second."""
+
+    first: Signal
+    second: Signal
+    kind = "opposed"
+    instructions = 3
+
+    def evaluate(self, sources: list[Stream], bounds: Ints) -> Stream:
+        """Sample by sample."""
+        return ((sources[0] ^ sources[1]) < 0).astype(np.int32)
+
+    def largest(self, sources: list[int]) -> int:
+        """It is a bit."""
+        return 1
+
+
+KINDS: dict[str, type[Signal]] = {kind.kind: kind for kind in Signal.__subclasses__()}
+
+
+def in_order(signals: Iterable[Signal]) -> list[Signal]:
+    """These and all that they are made of, once each, with every source before its uses."""
+    ordered: dict[Signal, None] = {}
+
+    def add(signal: Signal) -> None:
+        if signal not in ordered:
+            for source in signal.sources:
+                add(source)
+            ordered[signal] = None
+
+    for signal in signals:
+        add(signal)
+    return list(ordered)

@@ -1,0 +1,1 @@
+"""Choosing the window and the features of recordings."""
