@@ -27,6 +27,10 @@ class ColumnOptions:
     """Of a text file, by Python's name for it."""
     skip_bad_lines: bool = False
     """Leave out and count the lines that cannot be read, in place of refusing the file."""
+    rate: float | None = None
+    """Of recordings, in Hz."""
+    channels: int | None = None
+    """Each line is one capture, with so many channels interleaved."""
 
     def __post_init__(self) -> None:
         if self.independent and (self.ordered or self.group):

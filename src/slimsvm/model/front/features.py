@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-import numba
 import numpy as np
 
 from slimsvm.errors import InputError
@@ -15,6 +14,7 @@ from slimsvm.limits import MOST_WINDOW
 from slimsvm.model.fields import check_integer
 from slimsvm.model.front.signals import Channel, Signal, Stream, in_order
 from slimsvm.runtime.arrays import Ints
+from slimsvm.runtime.simd import compiled
 
 LOG_BITS = 8
 """Fraction bits of a logarithm."""
@@ -60,7 +60,7 @@ def logarithm(values: Ints) -> Ints:
     return np.asarray(((exponent - 2) << LOG_BITS) + top_bits)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _statistics(values: Stream, starts: Ints, length: int, by_max: bool) -> Ints:
     found = np.empty(len(starts), np.int64)
     for window, start in enumerate(starts):

@@ -45,7 +45,7 @@ class Sampler:
         """[sample] for one channel of float32 samples, [sample, channel]."""
         scaled = np.trunc(np.ldexp(samples[:, channel].astype(np.float64), self.exponents[channel]))
         codes = np.clip(scaled - self.offsets[channel], -self.limit, self.limit)
-        return np.nan_to_num(codes, copy=False).astype(np.int32)
+        return np.asarray(np.nan_to_num(codes, copy=False), np.int32)
 
     def span(self) -> Floats:
         """[2, channel] the samples at which codes saturate, in the file's units."""

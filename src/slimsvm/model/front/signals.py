@@ -12,12 +12,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import ClassVar
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from slimsvm.model.fields import check_integer
 from slimsvm.runtime.arrays import Ints
+from slimsvm.runtime.simd import compiled
 
 Stream = NDArray[np.int32]
 """[sample] of one or more recordings, one after another."""
@@ -77,7 +77,7 @@ class Channel(Signal):
         return sources[0]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _smooth(source: Stream, bounds: Ints, shift: int) -> Stream:
     values = np.empty_like(source)
     for recording in range(len(bounds) - 1):
@@ -137,12 +137,12 @@ class Previous(Signal):
         return sources[0]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _resonate(source: Stream, bounds: Ints, constants: tuple[int, int, int, int]) -> Stream:
     turn, decay, gain, limit = constants
     values = np.empty_like(source)
     for recording in range(len(bounds) - 1):
-        last = before = np.int64(0)
+        last = before = 0
         for at in range(bounds[recording], bounds[recording + 1]):
             total = turn * last - decay * before + gain * source[at]
             before = last
