@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -26,10 +27,31 @@ _KERNELS = {
     "rbf": (KernelKind.GAUSSIAN, ("gamma",)),
     "sigmoid": (KernelKind.SIGMOID, ("gamma", "coef0")),
 }
-_KEYS = {"svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho"}
-_KEYS |= {"label", "probA", "probB", "prob_density_marks", "nr_sv"}
+"""By LIBSVM's name, each with the header's keys that it needs."""
+_KEYS = {
+    "svm_type",
+    "kernel_type",
+    "degree",
+    "gamma",
+    "coef0",
+    "nr_class",
+    "total_sv",
+    "rho",
+    "label",
+    "probA",
+    "probB",
+    "prob_density_marks",
+    "nr_sv",
+}
+_MOST_DEGREE = 1000
+_LABELS = np.iinfo(np.int32)
+"""LIBSVM holds a label in a C int."""
+_LONGEST_CAUSE = 200
+_LONGEST_KEY = 40
+"""Characters of the file that a message quotes, as is the one above."""
 
 _Line = tuple[int, list[str]]
+"""Its number from 1, and its words."""
 
 
 @contextmanager
@@ -37,10 +59,16 @@ def _lines(path: str | os.PathLike[str], what: str) -> Iterator[Iterator[_Line]]
     """The numbered words of each line that has any. A fault in them is told with the path."""
     content = read_limited(Path(path))
     try:
-        text = content.decode("utf-8-sig")
-        yield ((n, words) for n, line in enumerate(text.splitlines(), 1) if (words := line.split()))
+        numbered = enumerate(content.decode("utf-8-sig").splitlines(), 1)
+        yield ((number, words) for number, line in numbered if (words := line.split()))
     except ValueError as error:
-        raise InputError(f"cannot use {path} as {what}: {str(error)[:200]}") from error
+        raise InputError(f"cannot use {path} as {what}: {str(error)[:_LONGEST_CAUSE]}") from error
+
+
+def _next_words(lines: Iterator[_Line]) -> list[str]:
+    """Of the next line, or none at the end of the file."""
+    _, words = next(lines, (0, []))
+    return words
 
 
 def _reals(words: list[str], count: int, what: str) -> Floats:
@@ -49,17 +77,20 @@ def _reals(words: list[str], count: int, what: str) -> Floats:
     except ValueError as error:
         raise InputError(f"{what}: {error}") from error
     if len(values) != count or not np.isfinite(values).all():
-        raise InputError(f"{what} must hold {count} finite number{'s' * (count != 1)}")
+        numbers = "number" if count == 1 else "numbers"
+        raise InputError(f"{what} must hold {count} finite {numbers}")
     return values
 
 
-def _whole(values: Floats, least: int, most: int, what: str) -> Ints:
+def _whole(values: Floats, what: str, *, least: int, most: int) -> Ints:
     if np.any((values < least) | (values > most) | (values % 1 != 0)):
         raise InputError(f"{what} must be whole, from {least:,} to {most:,}")
     return values.astype(np.int64)
 
 
 class _Header:
+    """The lines of a model file up to `SV`, each a key and its words."""
+
     def __init__(self, lines: Iterator[_Line]) -> None:
         self.fields: dict[str, list[str]] = {}
         for number, (key, *words) in lines:
@@ -67,7 +98,7 @@ class _Header:
                 return
             if key not in _KEYS or key in self.fields:
                 kind = "a LIBLINEAR model's" if key == "solver_type" else "an unknown or repeated"
-                raise InputError(f"line {number} has {kind} key, {key[:40]!r}")
+                raise InputError(f"line {number} has {kind} key, {key[:_LONGEST_KEY]!r}")
             self.fields[key] = words
         raise InputError("it has no line SV")
 
@@ -76,123 +107,199 @@ class _Header:
             raise InputError(f"it has no line {key}")
         return self.fields[key]
 
-    def reals(self, key: str, count: int = 1) -> Floats:
+    def reals(self, key: str, count: int) -> Floats:
         return _reals(self.words(key), count, key)
 
-    def integers(self, key: str, least: int, most: int, count: int = 1) -> Ints:
-        return _whole(self.reals(key, count), least, most, key)
+    def real(self, key: str) -> float:
+        return float(self.reals(key, count=1)[0])
+
+    def integers(self, key: str, count: int, *, least: int, most: int) -> Ints:
+        return _whole(self.reals(key, count), key, least=least, most=most)
+
+    def integer(self, key: str, *, least: int, most: int) -> int:
+        return int(self.integers(key, count=1, least=least, most=most)[0])
 
     def kernel(self) -> Kernel:
-        kind, name = (" ".join(self.words(key)) for key in ("svm_type", "kernel_type"))
-        if kind not in ("c_svc", "nu_svc"):
-            raise InputError(f"its svm_type is {kind}, and only c_svc and nu_svc are classifiers")
+        svm_type = " ".join(self.words("svm_type"))
+        name = " ".join(self.words("kernel_type"))
+        if svm_type not in ("c_svc", "nu_svc"):
+            raise InputError(
+                f"its svm_type is {svm_type}, and only c_svc and nu_svc are classifiers"
+            )
         if name not in _KERNELS:
             raise InputError(f"its kernel_type is {name}, which has no formula to export")
-        kernel, needed = _KERNELS[name]
-        gamma, coef0 = (
-            float(self.reals(key)[0]) if key in needed else 0.0 for key in ("gamma", "coef0")
-        )
-        degree = int(self.integers("degree", 0, 1000)[0]) if "degree" in needed else 3
-        return Kernel(kernel, gamma, coef0, degree)
+        kind, needed = _KERNELS[name]
+        gamma = self.real("gamma") if "gamma" in needed else 0.0
+        coef0 = self.real("coef0") if "coef0" in needed else 0.0
+        if "degree" in needed:
+            return Kernel(kind, gamma, coef0, self.integer("degree", least=0, most=_MOST_DEGREE))
+        return Kernel(kind, gamma, coef0)
 
 
-def _vectors(lines: Iterator[_Line], count: int, weights: int) -> tuple[Floats, Floats]:
+def _sparse_row(pairs: list[str], where: str) -> tuple[Ints, Floats]:
+    """The indices and the values of words of the form INDEX:VALUE."""
+    words: list[str] = []
+    for pair in pairs:
+        index, _, value = pair.partition(":")
+        words += index, value
+    indices, values = _reals(words, len(words), where).reshape(-1, 2).T
+    if np.any(np.diff(indices) <= 0):
+        raise InputError(f"the indices of {where} must rise")
+    return _whole(indices, f"the indices of {where}", least=0, most=MOST_FEATURES), values
+
+
+def _weights_and_vectors(
+    lines: Iterator[_Line], *, count: int, weights_per_vector: int
+) -> tuple[Floats, Floats]:
     """[vector, weight], and [vector, index] with a column for index 0."""
-    coefficients, entries, width = [], [], 1
+    weights = []
+    sparse_rows = []
+    width = 1
     for number, words in lines:
-        where, pairs = f"line {number}", words[weights:]
-        coefficients.append(_reals(words[:weights], weights, f"the start of {where}"))
-        halves = [half for pair in pairs for half in pair.partition(":")[::2]]
-        indices, values = _reals(halves, 2 * len(pairs), where).reshape(-1, 2).T
-        if np.any(np.diff(indices) <= 0):
-            raise InputError(f"the indices of {where} must rise")
-        entries.append((_whole(indices, 0, MOST_FEATURES, f"the indices of {where}"), values))
+        where = f"line {number}"
+        weights.append(
+            _reals(words[:weights_per_vector], weights_per_vector, f"the start of {where}")
+        )
+        indices, values = _sparse_row(words[weights_per_vector:], where)
+        sparse_rows.append((indices, values))
         width = max(width, int(indices.max(initial=0)) + 1)
-        if count * width > MOST_MODEL_VALUES or len(entries) > count:
+        if count * width > MOST_MODEL_VALUES or len(sparse_rows) > count:
             raise InputError(
                 f"{where} is past total_sv, or past {MOST_MODEL_VALUES:,} values in all"
             )
-    if len(entries) < count:
-        raise InputError(f"it has {len(entries):,} vectors, but total_sv is {count:,}")
+    if len(sparse_rows) < count:
+        raise InputError(f"it has {len(sparse_rows):,} vectors, but total_sv is {count:,}")
     vectors = np.zeros((count, width))
-    for vector, (places, values) in zip(vectors, entries, strict=True):
-        vector[places] = values
-    return np.array(coefficients), vectors
+    for vector, (indices, values) in zip(vectors, sparse_rows, strict=True):
+        vector[indices] = values
+    return np.array(weights), vectors
 
 
-def _ranges(path: str | os.PathLike[str]) -> tuple[Ints, Floats, Floats, float]:
-    """The scaled features' indices, minima and scales, and what a minimum becomes."""
+@dataclass(frozen=True, eq=False)
+class _RangeFile:
+    """svm-scale's map, (x - minima) * scales + lower, of the features that vary."""
+
+    indices: Ints
+    minima: Floats
+    scales: Floats
+    lower: float
+
+
+def _read_ranges(path: str | os.PathLike[str]) -> _RangeFile:
     with _lines(path, "an svm-scale range file") as lines:
-        _, first = next(lines, (0, []))
+        first = _next_words(lines)
         if first == ["y"]:
             raise InputError("it scales the labels too, as for regression")
         if first != ["x"]:
             raise InputError("its first line must be x")
-        lower, upper = _reals(next(lines, (0, []))[1], 2, "the line after x")
-        rows: dict[int, Floats] = {}
+        lower, upper = _reals(_next_words(lines), 2, "the line after x")
+        ranges: dict[int, tuple[float, float]] = {}
         for number, words in lines:
-            row = _reals(words, 3, f"line {number}")
-            index = int(_whole(row[:1], 0, MOST_FEATURES, f"the index of line {number}")[0])
-            if index in rows or row[1] > row[2]:
-                raise InputError(
-                    f"line {number} repeats an index, or its minimum is above its maximum"
-                )
-            rows[index] = row
-        varying = [row for _, row in sorted(rows.items()) if row[1] < row[2]]
+            where = f"line {number}"
+            row = _reals(words, 3, where)
+            index = _whole(row[:1], f"the index of {where}", least=0, most=MOST_FEATURES).item()
+            low, high = row[1:]
+            if index in ranges or low > high:
+                raise InputError(f"{where} repeats an index, or its minimum is above its maximum")
+            ranges[index] = low, high
+        varying = sorted(index for index, (low, high) in ranges.items() if low < high)
         if not varying or not lower < upper:
             raise InputError("it scales no feature")
-        indices, low, high = np.array(varying).T
-        return indices.astype(np.intp), low, (upper - lower) / (high - low), float(lower)
+        minima, maxima = np.array([ranges[index] for index in varying]).T
+        return _RangeFile(
+            indices=np.array(varying, np.intp),
+            minima=minima,
+            scales=(upper - lower) / (maxima - minima),
+            lower=float(lower),
+        )
 
 
-def from_libsvm(
-    path: str | os.PathLike[str], scale_file: str | os.PathLike[str] | None = None
-) -> KernelModel:
-    """A model that svm-train wrote. With svm-scale's range file, it takes unscaled readings."""
-    with np.errstate(all="ignore"):  # whatever overflows is refused as not finite
-        ranges = None if scale_file is None else _ranges(scale_file)
-        with _lines(path, "a LIBSVM classifier") as lines:
-            return _model(_Header(lines), lines, ranges)
+def _feature_indices(vectors: Floats, ranges: _RangeFile | None) -> Ints:
+    """LIBSVM's indices of the features that the model reads.
+
+    The file does not say how many features there are, and a vector leaves out its zeros.
+    """
+    used = np.flatnonzero(vectors.any(axis=0))
+    if ranges is None:
+        first = 0 if 0 in used else 1
+        last = max(vectors.shape[1] - 1, 1)
+        return np.arange(first, last + 1)
+    unscaled = np.setdiff1d(used, ranges.indices)
+    if len(unscaled):
+        raise InputError(f"its vectors use feature {unscaled[0]}, which the range file lacks")
+    return ranges.indices
 
 
-def _model(
-    header: _Header, lines: Iterator[_Line], ranges: tuple[Ints, Floats, Floats, float] | None
-) -> KernelModel:
-    kernel, classes = header.kernel(), int(header.integers("nr_class", 2, MOST_CLASSES)[0])
-    count = int(header.integers("total_sv", 1, MOST_MODEL_VALUES // classes)[0])
-    labels = header.integers("label", -(2**31), 2**31 - 1, classes).tolist()
-    sizes, bias = (
-        header.integers("nr_sv", 0, count, classes),
-        -header.reals("rho", classes * (classes - 1) // 2),
-    )
-    if sizes.sum() != count:
+def _read_model(lines: Iterator[_Line], ranges: _RangeFile | None) -> KernelModel:
+    header = _Header(lines)
+    kernel = header.kernel()
+    classes = header.integer("nr_class", least=2, most=MOST_CLASSES)
+    count = header.integer("total_sv", least=1, most=MOST_MODEL_VALUES // classes)
+    labels = header.integers("label", classes, least=_LABELS.min, most=_LABELS.max).tolist()
+    vectors_per_class = header.integers("nr_sv", classes, least=0, most=count)
+    bias = -header.reals("rho", count=classes * (classes - 1) // 2)
+    if vectors_per_class.sum() != count:
         raise InputError("nr_sv does not add up to total_sv")
-    weights, vectors = _vectors(lines, count, classes - 1)
-    # The file does not say how many features there are, and a vector leaves out its zeros.
-    used, further = np.flatnonzero(vectors.any(axis=0)), Further.USED
-    indices: Ints = np.arange(0 if 0 in used else 1, max(vectors.shape[1], 2))
-    if ranges:
-        indices, further = ranges[0], Further.IGNORED
-        if len(unscaled := np.setdiff1d(used, indices)):
-            raise InputError(f"its vectors use feature {unscaled[0]}, which the range file lacks")
-    first, last = min(indices[0], 1), indices[-1]
+    weights, vectors = _weights_and_vectors(lines, count=count, weights_per_vector=classes - 1)
+
+    # Readings run from index 1, or 0 if the file has that, to the last that the model reads.
+    indices = _feature_indices(vectors, ranges)
+    first = min(indices[0], 1)
+    last = indices[-1]
     if count * last > MOST_MODEL_VALUES:
         raise InputError(f"it would hold over {MOST_MODEL_VALUES:,} values")
     steps = Steps.none(last + 1 - first).select(indices - first)
-    steps = steps.affine(*ranges[1:]) if ranges else steps
-    vectors = np.pad(vectors, ((0, 0), (0, max(0, last + 1 - vectors.shape[1]))))[:, indices]
+    if ranges:
+        steps = steps.affine(centre=ranges.minima, scale=ranges.scales, after=ranges.lower)
+    missing_columns = max(0, last + 1 - vectors.shape[1])
+    vectors = np.pad(vectors, ((0, 0), (0, missing_columns)))[:, indices]
     input_map, vectors = steps.input_map(kernel, vectors)
+
+    if classes == 2:
+        rule = DecisionRule(RuleKind.SIGN, classes)
+        # LIBSVM's score is positive for the first label, and ours for the second.
+        weights, bias = -weights, -bias
+    else:
+        rule = DecisionRule(RuleKind.VOTES, classes, vectors_per_class)
     names = tuple(f"f{index}" for index in range(first, last + 1))
-    rule = (
-        DecisionRule(RuleKind.SIGN, 2)
-        if classes == 2
-        else DecisionRule(RuleKind.VOTES, classes, sizes)
+    model = KernelModel(
+        schema=Schema(names, labels, further=Further.IGNORED if ranges else Further.USED),
+        input_map=input_map,
+        kernel=kernel,
+        vectors=vectors,
+        weights=weights,
+        bias=bias,
+        rule=rule,
     )
-    sign = -1 if classes == 2 else 1
-    schema = Schema(names, labels, further=further)
-    model = KernelModel(schema, input_map, kernel, vectors, sign * weights, sign * bias, rule)
     if "probA" in header.fields:
         warnings.warn(
             "The probability outputs are dropped; labels are those of the vote.", stacklevel=3
         )
     return model
+
+
+def from_libsvm(
+    path: str | os.PathLike[str], scale_file: str | os.PathLike[str] | None = None
+) -> KernelModel:
+    """Import a classifier that LIBSVM's svm-train wrote.
+
+    Parameters
+    ----------
+    path : A c_svc or nu_svc model with a linear, polynomial, rbf or sigmoid kernel.
+    scale_file : The range file of `svm-scale -s`. With it, the model takes unscaled readings.
+
+    Returns
+    -------
+    A model of rows as [row, feature], with LIBSVM's labels in LIBSVM's order. Its features are
+    named f1, f2... up to the last index in the file. For two classes, scores have the opposite sign
+    to LIBSVM's, so that they are positive for the second label. Probability outputs are dropped
+    with a warning.
+
+    Raises
+    ------
+    InputError : A file is damaged, or holds some other kind of model.
+    """
+    with np.errstate(all="ignore"):  # whatever overflows is refused as not finite
+        ranges = None if scale_file is None else _read_ranges(scale_file)
+        with _lines(path, "a LIBSVM classifier") as lines:
+            return _read_model(lines, ranges)

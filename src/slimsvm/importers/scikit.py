@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 from inspect import getattr_static
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.decomposition import PCA, IncrementalPCA, TruncatedSVD
@@ -26,6 +26,7 @@ from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.arrays import Floats
 
 _METHODS = "transform", "_transform", "predict", "decision_function"
+"""Those by which a step computes its output."""
 
 
 def _is(step: Any, *kinds: type) -> bool:
@@ -42,6 +43,7 @@ def _is(step: Any, *kinds: type) -> bool:
 
 
 def _flattened(fitted: Any) -> Iterator[Any]:
+    """The steps in order, without the pipelines and searches that hold them."""
     if isinstance(fitted, Pipeline):
         for _, step in fitted.steps:
             yield from _flattened(step)
@@ -59,65 +61,108 @@ def _dense(array: Any) -> Floats:
     return np.asarray(array.toarray() if hasattr(array, "toarray") else array, np.float64)
 
 
+def _after_range_scaler(steps: Steps, scaler: Any) -> Steps:
+    """MinMaxScaler or MaxAbsScaler, either of which may clip."""
+    if isinstance(scaler, MinMaxScaler):
+        steps = steps.affine(scale=_dense(scaler.scale_), after=scaler.min_)
+        low, high = scaler.feature_range
+    else:
+        steps = steps.affine(scale=1 / _dense(scaler.scale_))
+        low, high = -1, 1
+    if getattr(scaler, "clip", False):
+        return steps.clip(low, high, f"{type(scaler).__name__}(clip=True)")
+    return steps
+
+
+def _after_pca(steps: Steps, pca: Any) -> Steps:
+    steps = steps.affine(centre=pca.mean_).project(_dense(pca.components_))
+    if not pca.whiten:
+        return steps
+    least = np.finfo(pca.explained_variance_.dtype).eps  # as scikit-learn's own transform has it
+    return steps.affine(scale=1 / np.sqrt(pca.explained_variance_).clip(least))
+
+
 def _after(steps: Steps, step: Any) -> Steps:
+    """The chain with one more of scikit-learn's steps."""
     name = type(step).__name__
     if _is(step, StandardScaler):
         return steps.affine(
-            step.mean_ if step.with_mean else 0, 1 / _dense(step.scale_) if step.with_std else 1
+            centre=step.mean_ if step.with_mean else 0,
+            scale=1 / _dense(step.scale_) if step.with_std else 1,
         )
     if _is(step, RobustScaler):
         return steps.affine(
-            step.center_ if step.with_centering else 0,
-            1 / _dense(step.scale_) if step.with_scaling else 1,
+            centre=step.center_ if step.with_centering else 0,
+            scale=1 / _dense(step.scale_) if step.with_scaling else 1,
         )
     if _is(step, MinMaxScaler, MaxAbsScaler):
-        if isinstance(step, MinMaxScaler):
-            steps, ends = steps.affine(0, _dense(step.scale_), step.min_), step.feature_range
-        else:
-            steps, ends = steps.affine(0, 1 / _dense(step.scale_)), (-1, 1)
-        return (
-            steps.clip(ends[0], ends[1], f"{name}(clip=True)")
-            if getattr(step, "clip", False)
-            else steps
-        )
+        return _after_range_scaler(steps, step)
     if _is(step, SelectorMixin):
         return steps.select(step.get_support(indices=True))
     if _is(step, PCA, IncrementalPCA):
-        steps = steps.affine(step.mean_, 1).project(_dense(step.components_))
-        least = np.finfo(step.explained_variance_.dtype).eps
-        return (
-            steps.affine(0, 1 / np.sqrt(step.explained_variance_).clip(least))
-            if step.whiten
-            else steps
-        )
+        return _after_pca(steps, step)
     if _is(step, TruncatedSVD):
         return steps.project(_dense(step.components_))
     if _is(step, SimpleImputer) and not step.add_indicator and str(step.missing_values) == "nan":
         values = _dense(step.statistics_)
-        return steps.impute(np.nan_to_num(values), name).select(np.flatnonzero(~np.isnan(values)))
+        ever_seen = np.flatnonzero(~np.isnan(values))  # it drops the other features
+        return steps.impute(np.nan_to_num(values), name).select(ever_seen)
     raise InputError(
         f"cannot import the step {name}: only per-feature scalers, SimpleImputer, feature "
         "selection and PCA can be carried over"
     )
 
 
-_Parts = tuple[Kernel, Floats, Floats, Floats, DecisionRule]
+def _folded(chain: list[Any], features: int) -> Steps:
+    """All of the chain but its last step, the classifier, on so many features."""
+    steps = Steps.none(features)
+    for step in chain:
+        name = type(step).__name__
+        taken = getattr(step, "n_features_in_", steps.dimensions)
+        if taken != steps.dimensions:
+            raise InputError(
+                f"inconsistent steps: {name} takes {taken} features, not {steps.dimensions}"
+            )
+        if step is chain[-1]:
+            break
+        try:
+            steps = _after(steps, step)
+        except AttributeError as error:
+            raise InputError(f"the step {name} is not fitted") from error
+    return steps
 
 
-def _linear(svm: Any) -> _Parts:
-    vectors, classes = _dense(svm.coef_), len(svm.classes_)
-    rule = (
-        DecisionRule(RuleKind.SIGN, 2, ties=Ties.FIRST)
-        if classes == 2
-        else DecisionRule(RuleKind.LARGEST, classes)
+class SvmParts(NamedTuple):
+    """A classifier without its scalers: `KernelModel`'s last five fields, in their order."""
+
+    kernel: Kernel
+    vectors: Floats
+    weights: Floats
+    bias: Floats
+    rule: DecisionRule
+
+
+def _linear_svc_parts(svm: Any) -> SvmParts:
+    """Each score has one vector, its row of coefficients."""
+    vectors = _dense(svm.coef_)
+    classes = len(svm.classes_)
+    if classes == 2:
+        rule = DecisionRule(RuleKind.SIGN, classes, ties=Ties.FIRST)
+    else:
+        rule = DecisionRule(RuleKind.LARGEST, classes)
+    return SvmParts(
+        kernel=Kernel(KernelKind.LINEAR),
+        vectors=vectors,
+        weights=np.eye(len(vectors)),
+        bias=np.broadcast_to(_dense(svm.intercept_), len(vectors)),
+        rule=rule,
     )
-    bias = np.broadcast_to(_dense(svm.intercept_), len(vectors))
-    return Kernel(KernelKind.LINEAR), vectors, np.eye(len(vectors)), bias, rule
 
 
-def svm_parts(svm: Any) -> _Parts:
-    """A fitted SVC's or NuSVC's kernel, vectors, weights, bias and rule."""
-    name, classes = type(svm).__name__, len(svm.classes_)
+def _check_importable(svm: Any) -> None:
+    """Refuse an SVC or NuSVC without a formula, or whose attributes are not what it predicts by."""
+    name = type(svm).__name__
+    classes = len(svm.classes_)
     if svm.kernel not in [kind.value for kind in KernelKind]:
         what = "callable" if callable(svm.kernel) else svm.kernel
         raise InputError(
@@ -129,9 +174,9 @@ def svm_parts(svm: Any) -> _Parts:
             "Sample weights of zero can cause that"
         )
     # It predicts from private copies, whose sign is the opposite for two classes.
-    weights, bias, sign = _dense(svm.dual_coef_), _dense(svm.intercept_), -1 if classes == 2 else 1
-    for public, private in ((weights, svm._dual_coef_), (bias, svm._intercept_)):
-        if not np.array_equal(public, sign * _dense(private)):
+    sign = -1 if classes == 2 else 1
+    for public, private in ((svm.dual_coef_, svm._dual_coef_), (svm.intercept_, svm._intercept_)):
+        if not np.array_equal(_dense(public), sign * _dense(private)):
             raise InputError(
                 f"this {name} is inconsistent: its coefficients were changed after fitting"
             )
@@ -139,23 +184,38 @@ def svm_parts(svm: Any) -> _Parts:
         raise InputError(
             f"this {name} is inconsistent: break_ties needs decision_function_shape='ovr'"
         )
+
+
+def svm_parts(svm: Any) -> SvmParts:
+    """A fitted SVC's or NuSVC's kernel, vectors, weights, bias and rule."""
+    _check_importable(svm)
     if getattr(svm, "probability", False) is True:
         warnings.warn(
             "The probability outputs are dropped; labels are those of predict.", stacklevel=3
         )
-    rule = DecisionRule(RuleKind.SIGN, 2)
-    if classes > 2:
+    classes = len(svm.classes_)
+    if classes == 2:
+        rule = DecisionRule(RuleKind.SIGN, classes)
+    else:
         ties = Ties.CONFIDENCE if svm.break_ties else Ties.USUAL
-        rule = DecisionRule(RuleKind.VOTES, classes, svm.n_support_, ties)
-    kernel = Kernel(KernelKind(svm.kernel), float(svm._gamma), float(svm.coef0), int(svm.degree))
-    return kernel, _dense(svm.support_vectors_), weights.T, bias, rule
+        rule = DecisionRule(RuleKind.VOTES, classes, svm.n_support_, ties=ties)
+    kernel = Kernel(
+        KernelKind(svm.kernel),
+        gamma=float(svm._gamma),
+        coef0=float(svm.coef0),
+        degree=int(svm.degree),
+    )
+    return SvmParts(
+        kernel=kernel,
+        vectors=_dense(svm.support_vectors_),
+        weights=_dense(svm.dual_coef_).T,
+        bias=_dense(svm.intercept_),
+        rule=rule,
+    )
 
 
-def from_sklearn(fitted: object) -> KernelModel:
-    """An SVC, NuSVC or LinearSVC: bare, at the end of a Pipeline, or inside a fitted search.
-
-    The model takes the pipeline's raw input, and gives its labels and one-against-one scores.
-    """
+def _chain(fitted: object) -> list[Any]:
+    """The steps in order, of which the last is checked to be a fitted SVM."""
     chain = list(_flattened(fitted)) or [fitted]
     if _is(chain[-1], RFE):  # as the last step, it predicts with the estimator that it refitted
         chain += _flattened(getattr(chain[-1], "estimator_", chain[-1].estimator))
@@ -166,22 +226,43 @@ def from_sklearn(fitted: object) -> KernelModel:
         check_is_fitted(svm)
     except NotFittedError as error:
         raise InputError(f"this {type(svm).__name__} is not fitted") from error
+    return chain
+
+
+def from_sklearn(fitted: object) -> KernelModel:
+    """Import a fitted scikit-learn SVM, with the steps before it.
+
+    Parameters
+    ----------
+    fitted : An SVC, NuSVC or LinearSVC: bare, at the end of a Pipeline, or inside a fitted search.
+        Before it may come StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler, SimpleImputer,
+        any feature selector, PCA, IncrementalPCA and TruncatedSVD.
+
+    Returns
+    -------
+    A model that takes the pipeline's raw input as [row, feature], and gives its labels. An SVC's or
+    NuSVC's scores are those of `decision_function_shape="ovo"`. Probability outputs are dropped
+    with a warning. `model.save(path)` writes the file that the command line takes.
+
+    Raises
+    ------
+    InputError : A step is not fitted or cannot be carried over. The message names it.
+    """
+    chain = _chain(fitted)
+    svm = chain[-1]
     widths = (step.n_features_in_ for step in chain if hasattr(step, "n_features_in_"))
-    count = next(widths, 0)  # a callable kernel has none, and is refused below
-    steps = Steps.none(count)
-    for step in chain:
-        name = type(step).__name__
-        if (taken := getattr(step, "n_features_in_", len(steps.offset))) != len(steps.offset):
-            raise InputError(
-                f"inconsistent steps: {name} takes {taken} features, not {len(steps.offset)}"
-            )
-        try:
-            steps = steps if step is svm else _after(steps, step)
-        except AttributeError as error:
-            raise InputError(f"the step {name} is not fitted") from error
+    features = next(widths, 0)  # a callable kernel has none, and is refused below
+    steps = _folded(chain, features)
     linear = isinstance(svm, LinearSVC)
-    kernel, vectors, weights, bias, rule = (_linear if linear else svm_parts)(svm)
-    input_map, vectors = steps.input_map(kernel, vectors, are_rows=not linear)
+    parts = _linear_svc_parts(svm) if linear else svm_parts(svm)
+    input_map, vectors = steps.input_map(parts.kernel, parts.vectors, are_rows=not linear)
     names = getattr(chain[0], "feature_names_in_", None)
-    schema = Schema.of_array(count, names, svm.classes_.tolist())
-    return KernelModel(schema, input_map, kernel, vectors, weights, bias, rule)
+    return KernelModel(
+        schema=Schema.of_array(features, names, svm.classes_.tolist()),
+        input_map=input_map,
+        kernel=parts.kernel,
+        vectors=vectors,
+        weights=parts.weights,
+        bias=parts.bias,
+        rule=parts.rule,
+    )

@@ -14,103 +14,163 @@ from slimsvm.runtime.arrays import Floats, Ints
 
 ORDINARY_SIZE = 16.0
 """In scaled units. Smaller coordinates count as this when far ones are looked for."""
+GRAIN_BITS = 3
+"""A new centre moves in whole grains: powers of two, so many bits below the vectors' spread."""
+MOST_GRAINS = 2**50
+"""A longer move has no bits left to round away."""
+LEAST_SPREAD = 1e-300
+"""Keeps the grain of a constant feature finite."""
+STANDARDISED_MEAN = 3
+"""In scaled units. Vectors whose mean lies within this are taken to be standardised."""
 
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """point = matrix @ (clip(x[features], low, high) - centre) * scale) + offset, so far."""
+    """The steps so far: point = matrix @ ((clip(x[features], low, high) - centre) * scale) + offset
+
+    Each method returns the chain with one more step, which acts on the points. A method's `step`
+    names it for the message if it cannot follow those before it.
+    """
 
     features: Ints
+    """[kept feature], as are the next four."""
     centre: Floats
     scale: Floats
     low: Floats
     high: Floats
     offset: Floats
+    """[dimension]"""
     matrix: Floats | None = None
+    """[dimension, kept feature]"""
     fill: Floats | None = None
-    """What a missing reading becomes, if a step says."""
+    """[kept feature] what a missing reading becomes, if a step says."""
 
     @classmethod
     def none(cls, count: int) -> Steps:
-        zeros, unlimited = np.zeros(count), np.full(count, np.inf)
-        return cls(np.arange(count), zeros, zeros + 1, -unlimited, unlimited, zeros)
-
-    def affine(
-        self, centre: Floats | float, scale: Floats | float, after: Floats | float = 0
-    ) -> Steps:
-        """(point - centre) * scale + after"""
-        if self.matrix is not None:
-            rows = np.broadcast_to(scale, self.offset.shape)[:, None]
-            return replace(
-                self, matrix=self.matrix * rows, offset=(self.offset - centre) * scale + after
-            )
-        # Subtracting before scaling keeps the digits of features that lie far from zero.
-        moved = self.centre + (centre - self.offset) / self.scale
-        return replace(self, centre=moved, scale=self.scale * scale, offset=0 * self.offset + after)
-
-    def _raw(self, values: Floats | float, step: str) -> Floats:
-        if self.matrix is not None:
-            raise InputError(f"cannot import {step} after a projection")
-        return np.asarray(self.centre + (values - self.offset) / self.scale)
-
-    def clip(self, low: float, high: float, step: str) -> Steps:
-        if self.fill is not None:
-            raise InputError(f"cannot import {step} after an imputer")
-        low_end, high_end = self._raw(low, step), self._raw(high, step)
-        return replace(
-            self,
-            low=np.clip(self.low, low_end, high_end),
-            high=np.clip(self.high, low_end, high_end),
+        """The chain that leaves so many features as they are."""
+        return cls(
+            features=np.arange(count),
+            centre=np.zeros(count),
+            scale=np.ones(count),
+            low=np.full(count, -np.inf),
+            high=np.full(count, np.inf),
+            offset=np.zeros(count),
         )
 
+    @property
+    def dimensions(self) -> int:
+        """Of the points, which is how many features the next step takes."""
+        return len(self.offset)
+
+    @property
+    def _clips(self) -> bool:
+        return bool(np.isfinite(self.low).any())
+
+    def affine(
+        self, *, centre: Floats | float = 0, scale: Floats | float = 1, after: Floats | float = 0
+    ) -> Steps:
+        """Then (point - centre) * scale + after, where each is a number or [dimension]."""
+        if self.matrix is not None:
+            row_scales = np.broadcast_to(scale, self.offset.shape)[:, None]
+            offset = (self.offset - centre) * scale + after
+            return replace(self, matrix=self.matrix * row_scales, offset=offset)
+        # Subtracting before scaling keeps the digits of features that lie far from zero.
+        return replace(
+            self,
+            centre=self.centre + (centre - self.offset) / self.scale,
+            scale=self.scale * scale,
+            offset=np.zeros(self.dimensions) + after,
+        )
+
+    def _readings(self, point: Floats | float, step: str) -> Floats:
+        """Those that give this point."""
+        if self.matrix is not None:
+            raise InputError(f"cannot import {step} after a projection")
+        return np.asarray(self.centre + (point - self.offset) / self.scale)
+
+    def clip(self, low: float, high: float, step: str) -> Steps:
+        """Then limit every coordinate to [low, high]."""
+        if self.fill is not None:
+            raise InputError(f"cannot import {step} after an imputer")
+        ends = self._readings(low, step), self._readings(high, step)
+        return replace(self, low=np.clip(self.low, *ends), high=np.clip(self.high, *ends))
+
     def impute(self, values: Floats, step: str) -> Steps:
-        if np.isfinite(self.low).any():
+        """Then put `values`, [dimension], where readings are missing."""
+        if self._clips:
             raise InputError(f"cannot import {step} after a scaler that clips")
-        return self if self.fill is not None else replace(self, fill=self._raw(values, step))
+        if self.fill is not None:  # an earlier imputer left none missing
+            return self
+        return replace(self, fill=self._readings(values, step))
 
     def select(self, kept: Ints) -> Steps:
+        """Then keep only the coordinates at these indices."""
         if self.matrix is not None:
             return replace(self, matrix=self.matrix[kept], offset=self.offset[kept])
-        own = self.features, self.centre, self.scale, self.low, self.high, self.offset
-        chosen = Steps(*(values[kept] for values in own))  # type: ignore[arg-type]
-        return replace(chosen, fill=None if self.fill is None else self.fill[kept])
+        return Steps(
+            features=self.features[kept],
+            centre=self.centre[kept],
+            scale=self.scale[kept],
+            low=self.low[kept],
+            high=self.high[kept],
+            offset=self.offset[kept],
+            fill=None if self.fill is None else self.fill[kept],
+        )
 
     def project(self, matrix: Floats) -> Steps:
+        """Then multiply by a matrix of [new dimension, dimension]."""
         combined = matrix if self.matrix is None else matrix @ self.matrix
         return replace(self, matrix=combined, offset=matrix @ self.offset)
 
-    def _middle(self, vectors: Floats | None) -> Floats:
-        """Where codes are centred, and what a missing reading becomes."""
-        if np.isfinite(self.low).any():
-            return (self.low + self.high) / 2
-        if self.fill is not None:
-            return self.fill
-        if vectors is None or self.matrix is not None:
-            return self.centre
-        # Among the vectors, and a round distance from the old centre, so that the move is exact.
+    def _centre_among(self, vectors: Floats) -> Floats:
+        """Near their mean, and a round distance from the old centre, so that the move is exact."""
         moved = vectors - self.offset
         # A centre near far vectors would round away the digits of the others.
         ordinary = np.abs(moved) <= last_before_jump(np.abs(moved), ORDINARY_SIZE)
-        spread = moved.std(axis=0, where=ordinary)
-        grain = 2.0 ** np.floor(np.log2(np.maximum(spread, 1e-300)) - 3)
         mean = moved.mean(axis=0, where=ordinary)
+        if self.centre.any() and not self.offset.any() and np.all(abs(mean) <= STANDARDISED_MEAN):
+            return self.centre  # a standardiser's own is the training mean, which is better
+        spread = np.maximum(moved.std(axis=0, where=ordinary), LEAST_SPREAD)
+        grain = 2.0 ** np.floor(np.log2(spread) - GRAIN_BITS)
         with np.errstate(over="ignore"):
-            near = np.where(np.abs(mean) < grain * 2**50, np.rint(mean / grain) * grain, mean)
-        # A standardiser's own centre is the training mean, which is the better of the two.
-        standardised = self.centre.any() and np.all(np.abs(mean) <= 3) and not self.offset.any()
-        return self.centre if standardised else np.asarray(self.centre + near / self.scale)
+            move = np.where(abs(mean) < grain * MOST_GRAINS, np.rint(mean / grain) * grain, mean)
+        return np.asarray(self.centre + move / self.scale)
+
+    def _final_centre(self, vectors: Floats, *, are_rows: bool) -> Floats:
+        """Where codes are centred, and what a missing reading becomes."""
+        if self._clips:
+            return (self.low + self.high) / 2
+        if self.fill is not None:
+            return self.fill
+        if are_rows and self.matrix is None:
+            return self._centre_among(vectors)
+        return self.centre
 
     def input_map(
-        self, kernel: Kernel, vectors: Floats, are_rows: bool = True
+        self, kernel: Kernel, vectors: Floats, *, are_rows: bool = True
     ) -> tuple[InputMap, Floats]:
-        """The map, and the vectors in its space. A LinearSVC's vectors are not rows."""
+        """The whole chain as one map, and the vectors in that map's space.
+
+        Parameters
+        ----------
+        kernel : The model's.
+        vectors : [vector, dimension] the model's, as points of this chain.
+        are_rows : Whether they lie among the data. A LinearSVC's do not.
+        """
         if not len(self.features) or not np.all(self.scale > 0):
             raise InputError("the steps must keep a feature, and scale each by a positive number")
-        centre = self._middle(vectors if are_rows else None)
-        moved = (centre - self.centre) * self.scale
-        offset = self.offset + (moved if self.matrix is None else self.matrix @ moved)
-        limit = (self.high - self.low) / 2 * self.scale if np.isfinite(self.low).any() else None
+        centre = self._final_centre(vectors, are_rows=are_rows)
+        move = (centre - self.centre) * self.scale
+        offset = self.offset + (move if self.matrix is None else self.matrix @ move)
         if kernel.kind is KernelKind.GAUSSIAN:  # only differences matter
-            vectors, offset = vectors - offset, 0 * offset
-        parts = self.features, centre, self.scale, None, limit, self.matrix
-        return InputMap(*parts, offset=offset if offset.any() else None), vectors
+            vectors = vectors - offset
+            offset = np.zeros_like(offset)
+        input_map = InputMap(
+            features=self.features,
+            centre=centre,
+            scale=self.scale,
+            limit=(self.high - self.low) / 2 * self.scale if self._clips else None,
+            matrix=self.matrix,
+            offset=offset if offset.any() else None,
+        )
+        return input_map, vectors
