@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 from helpers import blobs, dataset, run_cli
 from scipy.stats import ks_2samp
+from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
+from slimsvm import read_dataset
 from slimsvm.runtime.parallel import Workers
 from slimsvm.studies.cases import Svm
 from slimsvm.studies.perturbation import study_perturbation
@@ -38,10 +40,10 @@ def test_leave_one_out_equals_training_without_each_row(classes):
 @pytest.mark.parametrize("kind", range(4))
 def test_perturbation_has_numpys_distribution(kind, classes):
     data, random, size = dataset(*blobs(120, 3, classes, apart=1)), np.random.default_rng(0), 0.25
-    subject = svm_for(data).in_folds(
+    studied = svm_for(data).in_folds(
         "hold-out", data, [(np.arange(60), np.arange(60, 120))], Workers()
     )
-    ((model, points, truth),) = [(c.model, c.points, c.truth) for c in subject.cases]
+    ((model, points, truth),) = [(c.model, c.points, c.truth) for c in studied.cases]
 
     def noisy(values, own):
         return values + random.uniform(-size, size, values.shape) * (kind in (0, own))
@@ -52,11 +54,11 @@ def test_perturbation_has_numpys_distribution(kind, classes):
         )
         return np.sum(model.rule.decide(scores + noisy(model.bias, 3)) != truth)
 
-    study = study_perturbation(subject, 20_000, 0, Workers(), np.array([-2]))
+    study = study_perturbation(studied, 20_000, 0, Workers(), np.array([-2]))
     ours = np.repeat(np.arange(61), study.histogram[kind, 0])
     assert len(ours) == 20_000
     assert ks_2samp(ours, [errors() for _ in range(3000)]).pvalue > 0.01
-    alone = study_perturbation(subject, 20_000, 0, Workers(1), np.array([-2]))
+    alone = study_perturbation(studied, 20_000, 0, Workers(1), np.array([-2]))
     np.testing.assert_array_equal(study.histogram, alone.histogram)
 
 
@@ -75,25 +77,51 @@ def test_reproduce_gives_the_known_figures(tmp_path):
         assert 10 < observed <= int(ours[f"{name}: bits proven for every row"]) <= first_order
 
 
-@pytest.mark.parametrize(
-    ("words", "validation"),
-    [
-        (["precision", "example:iris"], "leave-one-out"),
-        (
-            ["precision", "example:glass", "--validation", "k-fold", "--C", 10, "--gamma", 0.1],
-            "5-fold",
-        ),
-        (["perturbation", "example:iris", "--trials", 1000], "two-fold"),
-    ],
-)
-def test_study_commands(tmp_path, words, validation):
-    run = run_cli("study", *words, "--json", cwd=tmp_path)
+def run_study(folder, *words):
+    """The command's summary, after a check that it lists the default folder's files."""
+    run = run_cli("study", *words, "--json", cwd=folder)
+    assert run.returncode == 0, run.stderr
     summary = json.loads(run.stdout)
     assert sorted(summary["files"]) == sorted(
-        path.name for path in (tmp_path / "slimsvm-study").iterdir()
+        path.name for path in (folder / "slimsvm-study").iterdir()
     )
-    assert validation in {row["validation"] for row in summary["tables"]["perturbation"]}
     assert "estimate" in " ".join(summary["findings"])
+    return summary
+
+
+@pytest.mark.parametrize(
+    ("words", "validation", "rows"),
+    [
+        (["example:iris"], "leave-one-out", 150),
+        (["example:glass", "--validation", "k-fold", "--C", 10, "--gamma", 0.1], "5-fold", 214),
+    ],
+)
+def test_the_precision_commands_answers_follow_from_its_tables(tmp_path, words, validation, rows):
+    summary = run_study(tmp_path, "precision", *words)
+    assert (summary["validation"], summary["rows"]) == (validation, rows)
+    table = pd.DataFrame(summary["tables"]["precision"]).set_index("precision")
+    assert summary["observed_bits"] == table.index[table.changed_labels > 0].max() + 1
+    assert summary["proven_bits"] == table.index[table.proven_rows == rows].min()
+    assert (table.changed_labels <= rows - table.proven_rows).all()
+    assert (table.deviation.abs() <= 100 * table.changed_labels / rows + 1e-9).all()
+    changed = {row["format"]: row["changed_labels"] for row in summary["tables"]["formats"]}
+    assert changed[summary["narrowest_format"]] == changed["float64"] == 0 < changed["e5m2"]
+
+
+def test_the_perturbation_command_gives_anguitas_bound(tmp_path):
+    words = "example:iris", "--C", 3, "--gamma", 0.3, "--trials", 1000
+    summary = run_study(tmp_path, "perturbation", *words)
+    assert (summary["rows"], summary["trials"]) == (150, 1000)
+    left_out, halves = summary["tables"]["bounds"]
+    assert (left_out["validation"], halves["validation"]) == ("leave-one-out", "two-fold")
+    data = read_dataset("example:iris")
+    vectors = len(SVC(C=3, gamma=0.3).fit(scale(data.X), data.y).support_)
+    assert left_out["log2_D_equation_5"] == pytest.approx(-np.log2(vectors * (3 + 1) + 1), abs=0.1)
+    table = pd.DataFrame(summary["tables"]["perturbation"])
+    assert table["mean"].between(table.minimum - 1e-9, table.maximum + 1e-9).all()
+    means = table.query("validation == 'leave-one-out' and noise_on == 'all'")["mean"]
+    assert abs(means.iloc[0]) < 0.5
+    assert means.iloc[-1] > 10
 
 
 def test_a_designed_model_is_certified_and_studied_but_never_overwritten(ionosphere, tmp_path):

@@ -15,11 +15,9 @@ import slimsvm
 from slimsvm.data.artificial import PROBLEMS
 from slimsvm.data.noise import Signal
 from slimsvm.data.splits import balanced_split
-from slimsvm.designer.request import Request
-from slimsvm.evidence.pipeline import design
 from slimsvm.stats.power_law import fit_power_law
-from slimsvm.studies.noise import CAPS
 from slimsvm.studies.noise_sources import NoiseSource
+from slimsvm.studies.noise_trials import CAPS
 from slimsvm.studies.paper_grid import PaperGrid, explore
 
 
@@ -73,8 +71,9 @@ def test_selection_never_sees_test_rows_and_its_svm_is_libsvms(by_nu):
     split = train, test = np.arange(100), np.arange(100, 150)
     spoilt = data.X.copy()
     spoilt[test] *= -9
+    grid = PaperGrid(by_nu, stride=3)
     found, other = (
-        explore(dataset(X, data.y), X, split, PaperGrid(by_nu, 3), seeded(), workers)
+        explore(dataset(X, data.y), X, split, grid=grid, random=seeded(), workers=workers)
         for X in (data.X, spoilt)
     )
     cell, model = found.choose(70, workers)
@@ -124,29 +123,91 @@ def test_a_design_for_noise_leans_on_the_features_that_survive_it():
     random, y = seeded(), np.arange(1200) % 2
     fine = (2 * y - 1) * random.lognormal(0, 0.8, 1200).clip(0.3, 6)
     data = dataset(np.column_stack([fine, random.normal(size=(1200, 12)) + 0.9 * y[:, None]]), y)
-    plain, robust = (design(data, Request(snr=snr), slimsvm.Workers()) for snr in (None, 0))
-    X = Signal.of(data.X).noise(0)(plain.test.X, random)
-    right = [np.mean(each.model.predict(X) == plain.test.y) for each in (plain, robust)]
+    plain, robust = (slimsvm.design(data, snr=snr) for snr in (None, 0))
+    test = plain.evidence.test
+    X = Signal.of(data.X).noise(0)(test.X, random)
+    right = [np.mean(each.model.predict(X) == test.y) for each in (plain, robust)]
     assert right[1] > right[0] + 0.05
-    assert robust.noisy_accuracies[0] == pytest.approx(right[1], abs=0.04)
+    assert robust.summary.noisy_accuracy == pytest.approx(right[1], abs=0.04)
+
+
+def run_study(folder, *words):
+    """The command's summary, and its tables as read back from their files."""
+    run = run_cli("study", *words, "--out", folder / "out", "--json")
+    assert run.returncode == 0, run.stderr
+    summary = json.loads(run.stdout)
+    assert summary["findings"][0] in (folder / "out" / "report.html").read_text()
+    tables = {name: pd.read_csv(folder / "out" / f"{name}.csv") for name in summary["tables"]}
+    for name, table in tables.items():
+        # JSON has null where a file has inf, as for the clean level.
+        finite = table.replace(np.inf, np.nan)
+        pd.testing.assert_frame_equal(finite, pd.DataFrame(summary["tables"][name]))
+    return summary, tables
 
 
 @pytest.mark.parametrize(
-    ("words", "table", "rows"),
+    ("words", "parameter"), [(["example:iris"], "C"), (["artificial:xor:100", "--nu"], "nu")]
+)
+def test_the_landscape_command_picks_by_its_rules(tmp_path, words, parameter):
+    summary, tables = run_study(tmp_path, "landscape", *words, "--max-loss", 3, "--max-vectors", 30)
+    cells = tables["cells"]
+    assert summary["parameter"] == parameter
+    assert len(cells) == cells[parameter].nunique() * cells.gamma.nunique() == 90 * 90
+    best, small, capped = tables["picks"].itertuples()
+    assert best.validated_error == cells.error.min()
+    assert small.vectors == cells.vectors[cells.error <= best.validated_error + 0.03].min()
+    assert capped.validated_error == cells.error[cells.vectors <= 30].min()
+    assert capped.vectors <= 30
+    assert best.test_error < 0.2
+
+
+def test_the_noise_commands_losses_are_those_of_its_errors(tmp_path):
+    words = "artificial:rings:90", "--nu", "--noise-in", "test", "--max-loss", 10
+    summary, tables = run_study(tmp_path, "noise", *words)
+    losses = tables["losses"].set_index(["source", "level"])
+    uncapped = tables["errors"].query("cap == 1")
+    means = 100 * uncapped.groupby(["source", "level"]).test_error.mean()
+    assert len(losses) == 8 + 8 + 9
+    for (source, level), points in losses.loss_points.items():
+        assert points == pytest.approx(means[source, level] - means[source, np.inf], abs=1e-9)
+    # One bit keeps only the signs, which say nothing of a ring's radius.
+    assert means["adc_bits", 1] == pytest.approx(50, abs=10)
+    within = losses.loc["snr_db"].loss_high.le(10).cummin()
+    assert summary["lowest_snr"] == within.index[within][-1]
+    assert summary["trained_on_noise"] == {}
+
+
+def test_the_scarcity_commands_answer_lies_on_its_curve(tmp_path):
+    summary, tables = run_study(tmp_path, "scarcity", "example:iris", "--target-error", 6)
+    curve, forecast = tables["curve"], tables["forecast"]
+    largest, last_error = curve.rows.iloc[-1], curve.mean_error.iloc[-1]
+    assert largest == pytest.approx(150 * 4 / 5, abs=2)
+    assert last_error < summary["target_error"] == 0.06 < curve.mean_error[0]
+    first_within_target = curve.rows[curve.mean_error <= 0.06].min()
+    assert summary["rows_needed"]["low"] < first_within_target < summary["rows_needed"]["high"]
+    assert forecast.rows.tolist() == [largest * 2**doublings for doublings in range(7)]
+    assert forecast.error[0] == pytest.approx(last_error, abs=0.01)
+    assert forecast.error.is_monotonic_decreasing
+    assert summary["error_at_twice"]["value"] == pytest.approx(forecast.error[1])
+
+
+def test_a_sensors_texts_name_all_features_or_one():
+    sensor = slimsvm.Sensor.parse(["speed", "heat"], ["heat=0.2", "0.05"], ["speed=10"])
+    assert sensor.deviation.tolist() == [0.05, 0.2]
+    assert sensor.bits.tolist() == [10, np.inf]
+
+
+@pytest.mark.parametrize(
+    ("call", "start"),
     [
-        (["landscape", "example:iris"], "cells", 8100),
-        (["landscape", "artificial:xor:100", "--nu"], "picks", 3),
-        (["noise", "artificial:rings:90", "--nu", "--noise-in", "test"], "losses", 25),
-        (["scarcity", "example:iris", "--target-error", "10"], "forecast", 7),
+        (lambda data: slimsvm.study_noise(data, margin=-1), "`margin` must"),
+        (lambda data: slimsvm.study_scarcity(data, target=0), "`target` must"),
+        (lambda data: slimsvm.Sensor.parse(["heat"], ["cold=1"], []), "`deviations='cold=1'`"),
     ],
 )
-def test_commands(tmp_path, words, table, rows):
-    run = run_cli("study", *words, "--out", tmp_path / "out", "--json")
-    assert run.returncode == 0, run.stderr
-    summary = json.loads(run.stdout)
-    assert len(pd.read_csv(tmp_path / "out" / f"{table}.csv")) == rows
-    assert len(summary["tables"][table]) == rows
-    assert summary["findings"][0] in (tmp_path / "out" / "report.html").read_text()
+def test_messages_name_pythons_keywords(call, start):
+    with pytest.raises(slimsvm.InputError, match=f"^{start}"):
+        call(dataset(*blobs(60)))
 
 
 def test_a_saved_model_under_a_sensors_noise(ionosphere, tmp_path):

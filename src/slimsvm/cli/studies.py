@@ -1,6 +1,8 @@
-"""The subcommands that write a study's folder: study and reproduce."""
+"""The subcommands that write a study's folder: study and reproduce.
 
-from collections.abc import Callable
+Each imports the API when it runs, so that --help answers at once.
+"""
+
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,36 +15,40 @@ from slimsvm.data.options import ColumnOptions
 from slimsvm.errors import InputError
 
 if TYPE_CHECKING:
-    from slimsvm.data.dataset import Dataset
-    from slimsvm.model.integer_model import IntegerModel
-    from slimsvm.model.kernel_model import KernelModel
-    from slimsvm.report.study import StudyReport
-    from slimsvm.runtime.parallel import Workers
+    from slimsvm.api.studies import StudyJob, StudyRows, StudySummary
 
 study = command_group("Study an SVM's grid, or the bits, noise and rows that it needs.")
 app.add_typer(study, name="study")
 
 FOLDER = Path("slimsvm-study")
+MOST_TRIALS = 10**9
 
 
 class Paper(StrEnum):
+    """The papers that `reproduce` redoes."""
+
     PRECISION = "precision"
     UNCERTAINTY = "uncertainty"
 
 
-class ValidationScheme(StrEnum):
+class ValidationChoice(StrEnum):
+    """The values of --validation."""
+
     LEAVE_ONE_OUT = "leave-one-out"
     K_FOLD = "k-fold"
     HOLD_OUT = "hold-out"
 
 
 class NoiseIn(StrEnum):
+    """The rows that get noise: the test rows alone, or the training rows too."""
+
     TEST = "test"
     BOTH = "both"
 
 
 Trials = Annotated[
-    int | None, Option(min=1, max=10**9, metavar="N", help="Random trials at each level of noise.")
+    int | None,
+    Option(min=1, max=MOST_TRIALS, metavar="N", help="Random trials at each level of noise."),
 ]
 GivenModel = Annotated[
     Path | None, Option(metavar="FILE", help="Study this model on DATA, and train none.")
@@ -50,36 +56,22 @@ GivenModel = Annotated[
 ByNu = Annotated[bool, Option("--nu", help="Search over (nu, gamma) in place of (C, gamma).")]
 
 
-def _deliver(out: Path, run: LongRun, make: "Callable[[Workers], StudyReport]") -> None:
-    from slimsvm.api.outputs import write_study
-    from slimsvm.runtime.folders import check_replaceable
-
-    check_replaceable(out, for_design=False)
-    with run.workers() as workers:
-        report = make(workers)
-    summary = write_study(report, out)
-    wrote = "Wrote", f"{out}: {', '.join(summary['files'])}"
-    run.finish(summary, [*(("", finding) for finding in report.findings), wrote])
-
-
-def _inputs(
-    data: Path,
-    columns: ColumnOptions,
-    run: LongRun,
-    path: Path | None = None,
-    scale_file: Path | None = None,
-) -> "tuple[Dataset, KernelModel | IntegerModel | None]":
+def _job(out: Path, run: LongRun) -> "StudyJob":
+    """A job that says what was read before its work starts."""
+    from slimsvm.api.studies import StudyJob
     from slimsvm.cli import display
-    from slimsvm.data.read.labelled import read_dataset, read_for_model
-    from slimsvm.importers.files import open_model
-    from slimsvm.lower.units import check_units
 
-    model = open_model(path, scale_file) if path else None
-    rows = read_for_model(data, model.schema, columns) if model else read_dataset(data, columns)
-    if model:
-        check_units(model, rows.X)
-    run.tell([*display.columns_lines(rows), *(("Note", note) for note in rows.notes)])
-    return rows, model and model.fixed_width(rows.X)
+    def show_rows(rows: "StudyRows") -> None:
+        notes = [("Note", note) for note in rows.notes]
+        run.tell([*display.columns_lines(rows), *notes])
+
+    return StudyJob(folder=out, connect=run.workers, on_rows=show_rows)
+
+
+def _show_result(summary: "StudySummary", out: Path, run: LongRun) -> None:
+    findings = [("", finding) for finding in summary["findings"]]
+    files = ", ".join(summary["files"])
+    run.finish(summary, [*findings, ("Wrote", f"{out}: {files}")])
 
 
 @command(study)
@@ -99,21 +91,19 @@ def landscape(
     seed: Seed = 0,
 ) -> None:
     """Error and support vectors on a 90 x 90 grid."""
-    from slimsvm.report.landscape import landscape_report
-    from slimsvm.studies.landscape import study_landscape
+    from slimsvm.api import studies
 
-    rows, _ = _inputs(data, columns, run)
-    _deliver(
-        out,
-        run,
-        lambda workers: landscape_report(
-            study_landscape(rows, nu, max_loss, max_vectors, seed, workers)
-        ),
+    files = studies.StudyFiles(data=data, columns=columns)
+    summary = studies.landscape(
+        files, _job(out, run), by_nu=nu, max_loss=max_loss, max_vectors=max_vectors, seed=seed
     )
+    _show_result(summary, out, run)
 
 
 def _add_rounding_study(name: str, purpose: str) -> None:
-    def either(
+    """Add `study precision` or `study perturbation`, which take the same arguments."""
+
+    def rounding_study(
         data: Data,
         columns: ColumnOptions,
         run: LongRun,
@@ -121,7 +111,7 @@ def _add_rounding_study(name: str, purpose: str) -> None:
         scale_file: ScaleFile = None,
         out: Out = FOLDER,
         validation: Annotated[
-            ValidationScheme | None, Option(help="Default: by the size of the data.")
+            ValidationChoice | None, Option(help="Default: by the size of the data.")
         ] = None,
         folds: Annotated[int, Option(min=2, max=100, metavar="K", help="For k-fold.")] = 5,
         C: Annotated[
@@ -131,20 +121,24 @@ def _add_rounding_study(name: str, purpose: str) -> None:
         trials: Trials = None,
         seed: Seed = 0,
     ) -> None:
-        from slimsvm.report.precision import perturbation_report, precision_report
-        from slimsvm.studies import rounding as examination
+        from slimsvm.api import studies
 
-        rows, given = _inputs(data, columns, run, model, scale_file)
-        plan = examination.RoundingPlan(given, validation, folds, C, gamma, trials, seed)
-        if name == "precision":
-            _deliver(out, run, lambda w: precision_report(*examination.precision(rows, plan, w)))
-        else:
-            _deliver(
-                out, run, lambda w: perturbation_report(examination.perturbation(rows, plan, w))
-            )
+        run_study = studies.precision if name == "precision" else studies.perturbation
+        summary = run_study(
+            studies.StudyFiles(data=data, columns=columns, model=model, scale_file=scale_file),
+            _job(out, run),
+            validation=validation,
+            folds=folds,
+            C=C,
+            gamma=gamma,
+            trials=trials,
+            seed=seed,
+        )
+        _show_result(summary, out, run)
 
-    either.__name__, either.__doc__ = name, purpose
-    command(study)(either)
+    rounding_study.__name__ = name
+    rounding_study.__doc__ = purpose
+    command(study)(rounding_study)
 
 
 _add_rounding_study("precision", "How rounding every operation changes an SVM's answers.")
@@ -177,25 +171,25 @@ def noise(
     seed: Seed = 0,
 ) -> None:
     """The lowest SNR and the fewest bits that keep the accuracy."""
-    from slimsvm.report.noise import noise_report
-    from slimsvm.report.robustness import robustness_report
-    from slimsvm.studies.noise import study_noise
-    from slimsvm.studies.robustness import Sensor, study_robustness
-
     if model and (nu or noise_in is NoiseIn.BOTH):
         raise InputError("--model is studied as it is, so --nu and --noise-in do not apply")
     if not model and (noise_std or adc_bits):
         raise InputError("--noise-std and --adc-bits describe the sensor of a saved --model")
-    rows, given = _inputs(data, columns, run, model, scale_file)
 
-    def make(workers: "Workers") -> "StudyReport":
-        if given is None:
-            in_training = noise_in is not NoiseIn.TEST
-            return noise_report(study_noise(rows, nu, in_training, max_loss, seed, workers))
-        sensor = Sensor.parse(rows.schema.features, noise_std or [], adc_bits or [])
-        return robustness_report(study_robustness(given, rows, sensor, max_loss, seed, workers))
+    from slimsvm.api import studies
 
-    _deliver(out, run, make)
+    files = studies.StudyFiles(data=data, columns=columns, model=model, scale_file=scale_file)
+    job = _job(out, run)
+    if model:
+        summary = studies.robustness(
+            files, job, deviations=noise_std or [], bits=adc_bits or [], margin=max_loss, seed=seed
+        )
+    else:
+        in_training = noise_in is not NoiseIn.TEST
+        summary = studies.noise(
+            files, job, by_nu=nu, in_training=in_training, margin=max_loss, seed=seed
+        )
+    _show_result(summary, out, run)
 
 
 @command(study)
@@ -210,12 +204,11 @@ def scarcity(
     seed: Seed = 0,
 ) -> None:
     """How many training rows a target error needs."""
-    from slimsvm.data.artificial import named_problem
-    from slimsvm.report.scarcity import scarcity_report
-    from slimsvm.studies.scarcity import study_scarcity
+    from slimsvm.api import studies
 
-    source = named_problem(data) or _inputs(data, columns, run)[0]
-    _deliver(out, run, lambda w: scarcity_report(study_scarcity(source, target_error, seed, w)))
+    files = studies.StudyFiles(data=data, columns=columns)
+    summary = studies.scarcity(files, _job(out, run), target=target_error, seed=seed)
+    _show_result(summary, out, run)
 
 
 @command()
@@ -226,17 +219,13 @@ def reproduce(
     trials: Trials = None,
 ) -> None:
     """Redraw a paper's figures, and print our results beside its own."""
-    from slimsvm.report.precision import reproduction_report
-    from slimsvm.report.uncertainty import uncertainty_report
-    from slimsvm.studies.papers.gubian import reproduce_uncertainty
-    from slimsvm.studies.papers.lesser import reproduce_precision
-    from slimsvm.studies.perturbation import FULL_TRIALS
+    if trials and paper is not Paper.PRECISION:
+        raise InputError("--trials applies to the precision paper alone")
+
+    from slimsvm.api import studies
 
     if paper is Paper.PRECISION:
-        _deliver(
-            out, run, lambda w: reproduction_report(reproduce_precision(trials or FULL_TRIALS, w))
-        )
-    elif trials:
-        raise InputError("--trials applies to the precision paper alone")
+        summary = studies.precision_paper(_job(out, run), trials=trials)
     else:
-        _deliver(out, run, lambda workers: uncertainty_report(reproduce_uncertainty(workers)))
+        summary = studies.uncertainty_paper(_job(out, run))
+    _show_result(summary, out, run)

@@ -61,7 +61,7 @@ def precision_evidence(model: IntegerModel, test: Dataset, workers: Workers) -> 
     proven = enclose_integer(model, rows.X, workers).proven_classes(model.rule) >= 0
     return PrecisionEvidence(
         rows=count,
-        integer_agrees=int(np.sum(model.class_indices(rows.X) == study.subject.classes)),
+        integer_agrees=int(np.sum(model.class_indices(rows.X) == study.studied.classes)),
         integer_proven=int(proven.sum()),
         observed_bits=study.observed_bits,
         proven_bits=study.proven_bits,

@@ -10,18 +10,39 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-BLUE, ORANGE, GREY, RED = "#2563a8", "#d9730d", "#8a8f98", "#c92a2a"
+BLUE = "#2563a8"
+ORANGE = "#d9730d"
+GREY = "#8a8f98"
+RED = "#c92a2a"
+GREEN = "#0b8a6f"
+GRID_OPACITY = 0.25
+BAND_OPACITY = 0.15
+"""Of an interval or a range around a line."""
+
+WIDTH = 5.2
+"""In inches, as are the next three."""
+_HEIGHT = 3.9
+_LEFT_MARGIN = 0.85
+_RIGHT_MARGIN = 0.25
+_WIDE_SPAN = 2000
+"""A logarithmic axis whose ends differ by more than this factor has ticks at powers of ten only."""
+_NARROW_SPAN = 6
+"""One whose ends differ by at most this has seven ticks a decade."""
 
 
-def new_axes(x_label: str, y_label: str, width: float = 5.2) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(width, 3.9))
-    figure.subplots_adjust(0.85 / width, 0.14, 1 - 0.25 / width, 0.97)
+def new_axes(x_label: str, y_label: str, width: float = WIDTH) -> tuple[Figure, Axes]:
+    """A figure of one plot in the reports' style. The width is in inches."""
+    figure = Figure(figsize=(width, _HEIGHT))
+    figure.subplots_adjust(
+        left=_LEFT_MARGIN / width, right=1 - _RIGHT_MARGIN / width, bottom=0.14, top=0.97
+    )
     axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
     axes.spines[["top", "right"]].set_visible(False)
     return figure, axes
 
 
-def log_axes(x_label: str, y_label: str, width: float = 5.2) -> tuple[Figure, Axes]:
+def log_axes(x_label: str, y_label: str, width: float = WIDTH) -> tuple[Figure, Axes]:
+    """As `new_axes`, with a logarithmic x axis whose ticks are plain numbers."""
     figure, axes = new_axes(x_label, y_label, width)
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
@@ -30,13 +51,21 @@ def log_axes(x_label: str, y_label: str, width: float = 5.2) -> tuple[Figure, Ax
 
 
 def count_ticks(axes: Axes) -> None:
+    """Give a logarithmic x axis a grid, with ticks that suit its span. Call it after plotting."""
     low, high = axes.get_xlim()
-    steps = (1,) if high > 2000 * low else (1, 2, 5) if high > 6 * low else (1, 1.5, 2, 3, 4, 6, 8)
+    steps: tuple[float, ...]
+    if high > _WIDE_SPAN * low:
+        steps = (1,)
+    elif high > _NARROW_SPAN * low:
+        steps = (1, 2, 5)
+    else:
+        steps = (1, 1.5, 2, 3, 4, 6, 8)
     axes.xaxis.set_major_locator(LogLocator(subs=steps))
-    axes.grid(alpha=0.25)
+    axes.grid(alpha=GRID_OPACITY)
 
 
 def address(figure: Figure) -> str:
+    """The figure as an SVG data address, which is the same on every run."""
     svg = io.BytesIO()
     with mpl.rc_context({"svg.hashsalt": "slimsvm"}):
         figure.savefig(svg, format="svg", metadata={"Date": None})
@@ -44,7 +73,8 @@ def address(figure: Figure) -> str:
 
 
 def mark(axes: Axes, x: float, y: float, marker: str, colour: str, label: str) -> None:
-    size = 16 if marker == "*" else 8
+    """Pick out one point above all else, with one of Matplotlib's markers and a legend's label."""
+    size = 16 if marker == "*" else 8  # a star looks smaller than the other shapes
     axes.plot(
         x, y, marker, color=colour, ms=size, mec="white", label=label, zorder=5, clip_on=False
     )

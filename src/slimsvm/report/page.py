@@ -9,7 +9,7 @@ import jinja2
 
 
 def finite(value: Any) -> Any:
-    """JSON has no NaN or infinity."""
+    """The value with None for every NaN or infinity inside it, since JSON has neither."""
     if isinstance(value, dict):
         return {key: finite(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
@@ -18,6 +18,7 @@ def finite(value: Any) -> Any:
 
 
 def render_page(template: str, title: str, **values: object) -> str:
+    """The HTML of a file in `templates/`, with the title and all values escaped."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("slimsvm.report"),
         autoescape=True,

@@ -12,9 +12,8 @@ from slimsvm.precision.bounds import UNPROVEN
 from slimsvm.precision.formats import NAMED_FORMATS
 from slimsvm.precision.perturbation import KINDS
 from slimsvm.report.precision_plots import changes_plot, kinds_plot, sources_plot, spread_plot
-from slimsvm.report.study import StudyReport
-from slimsvm.studies.papers import lesser
-from slimsvm.studies.perturbation import Perturbation
+from slimsvm.report.study import Plot, StudyReport
+from slimsvm.studies.perturbation import ALL_PARAMETERS, Perturbation
 from slimsvm.studies.precision import (
     EXPONENT_BITS,
     PRECISIONS,
@@ -27,7 +26,8 @@ ONSET = 1
 """Points of mean deviation from which noise is said to show."""
 
 
-def _precision_table(study: PrecisionStudy) -> pd.DataFrame:
+def precision_table(study: PrecisionStudy) -> pd.DataFrame:
+    """A row for each precision: what was observed, and how many rows it is proven for."""
     return pd.DataFrame(
         {
             "precision": PRECISIONS,
@@ -40,11 +40,12 @@ def _precision_table(study: PrecisionStudy) -> pd.DataFrame:
     )
 
 
-def _perturbation_table(studies: Sequence[Perturbation]) -> pd.DataFrame:
+def perturbation_table(studies: Sequence[Perturbation]) -> pd.DataFrame:
+    """A row of deviations, in points, for each study, kind of noise and level."""
     return pd.concat(
         pd.DataFrame(
             {
-                "validation": study.subject.validation,
+                "validation": study.studied.validation,
                 "noise_on": np.repeat(KINDS, len(study.log2_levels)),
                 "log2_D": np.tile(study.log2_levels, len(KINDS)),
                 "mean": study.mean.ravel(),
@@ -56,47 +57,54 @@ def _perturbation_table(studies: Sequence[Perturbation]) -> pd.DataFrame:
     )
 
 
-def precision_report(study: PrecisionStudy, noise: Perturbation) -> StudyReport:
-    exponent, rows = weight_exponent(study.subject), len(study.row_bits)
-    estimate, median = estimated_bits(study.subject, exponent), int(np.median(study.row_bits))
-    proof = f"{study.proven_bits} bits keep every label"
+def _precision_findings(study: PrecisionStudy, estimate: int) -> list[str]:
     if study.proven_bits is None:
         proof = f"{np.sum(study.row_bits == UNPROVEN)} rows are too near a tie for any proof"
-    findings = [
-        f"Observed on {rows:,} rows ({study.subject.validation}): no label changes from "
-        f"{study.observed_bits} bits of precision on, with {study.exponent_bits} exponent bits. "
-        f"With only the parameters rounded, from {study.parameters.safe_from(PRECISIONS)} bits on.",
+    else:
+        proof = f"{study.proven_bits} bits keep every label"
+    median = int(np.median(study.row_bits))
+    return [
+        f"Observed on {len(study.row_bits):,} rows ({study.studied.validation}): no label changes "
+        f"from {study.observed_bits} bits of precision on, with {study.exponent_bits} exponent "
+        "bits. With only the parameters rounded, from "
+        f"{study.parameters.safe_from(PRECISIONS)} bits on.",
         f"Proven: {proof}; the median row needs {median}. Anguita's bound estimates {estimate}.",
         f"Use {study.narrowest_format}, the narrowest named format that changed no label; in "
         f"custom hardware, {study.observed_bits} + {study.exponent_bits} bits. New rows that lie "
         "nearer the boundary than these can still change.",
     ]
+
+
+def precision_report(study: PrecisionStudy, noise: Perturbation) -> StudyReport:
+    """The bits observed, proven and estimated. `noise` is of the size of each rounding."""
+    exponent = weight_exponent(study.studied)
+    estimate = estimated_bits(study.studied, exponent)
     return StudyReport(
-        "Precision",
-        findings,
-        [
-            (
+        title="Precision",
+        findings=_precision_findings(study, estimate),
+        figures=[
+            Plot(
                 "Every operation rounded. Errors can cancel; changed labels cannot.",
                 changes_plot(study, exponent),
             ),
-            (
+            Plot(
                 "Rounding and noise on the parameters, against full rounding.",
                 sources_plot(study, noise, exponent),
             ),
         ],
-        {
+        tables={
             "formats": pd.DataFrame(
                 {"format": list(NAMED_FORMATS), "changed_labels": study.named.changed}
             ),
             "exponents": pd.DataFrame(
                 {"exponent_bits": EXPONENT_BITS, "changed_labels": study.exponents.changed}
             ),
-            "precision": _precision_table(study),
-            "perturbation": _perturbation_table([noise]),
+            "precision": precision_table(study),
+            "perturbation": perturbation_table([noise]),
         },
-        {
-            "rows": rows,
-            "validation": study.subject.validation,
+        values={
+            "rows": len(study.row_bits),
+            "validation": study.studied.validation,
             "observed_bits": study.observed_bits,
             "exponent_bits": study.exponent_bits,
             "proven_bits": study.proven_bits,
@@ -106,96 +114,58 @@ def precision_report(study: PrecisionStudy, noise: Perturbation) -> StudyReport:
     )
 
 
-def _onset(study: Perturbation) -> int | None:
-    return next((int(level) for level in study.log2_levels[np.abs(study.mean[0]) >= ONSET]), None)
+def onset(study: Perturbation) -> int | None:
+    """The least log2 D at which noise on all parameters moves the mean error by ONSET, if any."""
+    levels = study.log2_levels[np.abs(study.mean[ALL_PARAMETERS]) >= ONSET]
+    return int(levels[0]) if len(levels) else None
 
 
-def perturbation_report(studies: Sequence[Perturbation]) -> StudyReport:
-    first, findings, bounds = studies[0], [], []
-    for study in studies:
-        subject, onset = study.subject, _onset(study)
-        bits, bound = (
-            estimated_bits(subject, weight_exponent(subject)),
-            math.log2(subject.anguita_bound),
-        )
-        shows = "at no level" if onset is None else f"from D = 2^{onset}"
-        findings.append(
-            f"{subject.validation.capitalize()}, {study.trials:,} trials: the mean error moves by "
-            f"{ONSET} point {shows}. Anguita's bound is D = 2^{bound:.1f}, or {bits} bits for a "
-            f"largest weight of {subject.largest_weight:.3g}. That is an estimate, not a guarantee."
-        )
-        bounds.append((subject.validation, math.log2(subject.anguita_full_bound), bound, bits))
-    worst = KINDS[1 + int(np.abs(first.mean[1:]).sum(axis=1).argmax())]
-    findings.append(f"Noise on the {worst} does the most harm, so spend bits there first.")
-    columns = ["validation", "log2_D_equation_4", "log2_D_equation_5", "estimated_bits"]
-    return StudyReport(
-        "Perturbation",
-        findings,
-        [
-            ("Uniform noise in [-D, D] on weights, kernel values and bias.", spread_plot(studies)),
-            (f"Each kind of noise alone ({first.subject.validation}).", kinds_plot(first)),
-        ],
-        {
-            "bounds": pd.DataFrame(bounds, columns=columns),
-            "perturbation": _perturbation_table(studies),
-        },
-        {"rows": len(first.subject.truth), "trials": first.trials},
+def _onset_sentence(study: Perturbation) -> str:
+    studied = study.studied
+    level = onset(study)
+    shows = "at no level" if level is None else f"from D = 2^{level}"
+    bound = math.log2(studied.anguita_bound)
+    bits = estimated_bits(studied, weight_exponent(studied))
+    return (
+        f"{studied.validation.capitalize()}, {study.trials:,} trials: the mean error moves by "
+        f"{ONSET} point {shows}. Anguita's bound is D = 2^{bound:.1f}, or {bits} bits for a "
+        f"largest weight of {studied.largest_weight:.3g}. That is an estimate, not a guarantee."
     )
 
 
-def reproduction_report(result: lesser.Reproduction) -> StudyReport:
-    sonar = result.perturbation["sonar"]
-    figures = [
-        ("Figure 1a: sonar under noise on all parameters.", spread_plot([sonar, result.two_fold])),
-        ("Figure 1b: sonar under each kind of noise alone.", kinds_plot(sonar)),
-    ]
-    tables, compared = {}, []
-    for name, study in result.precision.items():
-        subject, noise = study.subject, result.perturbation[name]
-        figures.append(
-            (f"Figure 2: {name} in reduced precision.", changes_plot(study, lesser.EXPONENT))
-        )
-        figures.append(
-            (
-                f"Figure 3: {name}, noise against rounding.",
-                sources_plot(study, noise, lesser.EXPONENT),
-            )
-        )
-        tables[f"{name}-precision"] = _precision_table(study)
-        tables[f"{name}-perturbation"] = _perturbation_table(
-            [noise, result.two_fold] if noise is sonar else [noise]
-        )
-        compared += [
-            (
-                f"{name}: accuracy",
-                f"{np.mean(subject.classes == subject.truth):.1%}",
-                f"{lesser.STATED_ACCURACY[name]:.0%}",
-            ),
-            (
-                f"{name}: bits from which on no label changes",
-                str(study.observed_bits),
-                f"at most {lesser.STATED_BITS}",
-            ),
-            (f"{name}: bits proven for every row", str(study.proven_bits), "left open"),
-        ]
-    for noise in (sonar, result.two_fold):
-        name, bound = noise.subject.validation, math.log2(noise.subject.anguita_bound)
-        compared += [
-            (
-                f"sonar, {name}: log2 of Anguita's bound",
-                f"{bound:.2f}",
-                str(lesser.STATED_LOG2_BOUNDS[name]),
-            ),
-            (
-                f"sonar, {name}: log2 D that costs a point",
-                str(_onset(noise)),
-                f"about {lesser.STATED_ONSET}",
-            ),
-        ]
+def _most_harmful_kind(study: Perturbation) -> str:
+    harm = np.abs(study.mean).sum(axis=1)
+    harm[ALL_PARAMETERS] = -np.inf
+    return KINDS[int(harm.argmax())]
+
+
+def _bounds_table(studies: Sequence[Perturbation]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "validation": study.studied.validation,
+            "log2_D_equation_4": math.log2(study.studied.anguita_full_bound),
+            "log2_D_equation_5": math.log2(study.studied.anguita_bound),
+            "estimated_bits": estimated_bits(study.studied, weight_exponent(study.studied)),
+        }
+        for study in studies
+    )
+
+
+def perturbation_report(studies: Sequence[Perturbation]) -> StudyReport:
+    """Where noise starts to show in each validation, and in the first, which kind harms most."""
+    first = studies[0]
+    advice = (
+        f"Noise on the {_most_harmful_kind(first)} does the most harm, so spend bits there first."
+    )
     return StudyReport(
-        "Lesser, Mücke and Gansterer (2011), redone",
-        [f"{what}: {ours} (paper: {theirs})" for what, ours, theirs in compared],
-        figures,
-        {"comparison": pd.DataFrame(compared, columns=["figure", "ours", "paper"]), **tables},
-        {"trials": sonar.trials},
+        title="Perturbation",
+        findings=[*map(_onset_sentence, studies), advice],
+        figures=[
+            Plot(
+                "Uniform noise in [-D, D] on weights, kernel values and bias.", spread_plot(studies)
+            ),
+            Plot(f"Each kind of noise alone ({first.studied.validation}).", kinds_plot(first)),
+        ],
+        tables={"bounds": _bounds_table(studies), "perturbation": perturbation_table(studies)},
+        values={"rows": len(first.studied.truth), "trials": first.trials},
     )

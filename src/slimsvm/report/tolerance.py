@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from slimsvm.stats.comparison import Loss, Tolerance
+from slimsvm.stats.comparison import Loss, Tolerance, in_points
 from slimsvm.studies.noise_sources import NoiseSource
 
 AXES = {
@@ -20,33 +20,49 @@ NAMES = {
     NoiseSource.COEFFICIENTS: "Quantised coefficients",
     NoiseSource.SENSOR: "The given sensor noise",
 }
-_UNITS = {NoiseSource.GAUSSIAN: "dB", NoiseSource.SENSOR: "times that noise"}
+_SUMMARY_KEYS = {
+    NoiseSource.GAUSSIAN: "lowest_snr",
+    NoiseSource.ADC: "fewest_bits",
+    NoiseSource.COEFFICIENTS: "fewest_coefficient_bits",
+    NoiseSource.SENSOR: "most_sensor_noise",
+}
 
 
-def _level(source: NoiseSource, level: float) -> str:
-    return f"{level:g} {_UNITS.get(source, 'bit' if level == 1 else 'bits')}"
+def level_in_words(source: NoiseSource, level: float) -> str:
+    """With its unit, such as "20 dB" or "1 bit"."""
+    if source is NoiseSource.GAUSSIAN:
+        unit = "dB"
+    elif source is NoiseSource.SENSOR:
+        unit = "times that noise"
+    else:
+        unit = "bit" if level == 1 else "bits"
+    return f"{level:g} {unit}"
 
 
 def tolerance_sentence(
     source: NoiseSource, tolerance: Tolerance, margin: float, where: str = ""
 ) -> str:
-    holds, fails, undecided = tolerance.holds_to, tolerance.fails_at, tolerance.undecided
-    limit, parts = f"{margin:g} point{'s' * (margin != 1)}", []
-    if holds is not None:
+    """The levels that are within the margin, beyond it and in doubt.
+
+    `where` follows the source's name, to say which rows had the noise.
+    """
+    clauses = []
+    if tolerance.holds_to is not None:
         way = "up" if source is NoiseSource.SENSOR else "down"
-        parts.append(f"the loss stays within {limit} {way} to {_level(source, holds)}")
-        limit = "that"
-    if fails is not None:
-        parts.append(
-            f"{'it' if parts else 'the loss'} is beyond {limit} at {_level(source, fails)}"
-        )
-    if undecided:
+        level = level_in_words(source, tolerance.holds_to)
+        clauses.append(f"the loss stays within {in_points(margin)} {way} to {level}")
+    if tolerance.fails_at is not None:
+        claim = "it is beyond that" if clauses else f"the loss is beyond {in_points(margin)}"
+        clauses.append(f"{claim} at {level_in_words(source, tolerance.fails_at)}")
+    if undecided := tolerance.undecided:
         start = f"from {undecided[0]:g} to" if len(undecided) > 1 else "at"
-        parts.append(f"{start} {_level(source, undecided[-1])} the data is too scarce to tell")
-    return f"{NAMES[source]}{where}: {'; '.join(parts)}."
+        level = level_in_words(source, undecided[-1])
+        clauses.append(f"{start} {level} the data is too scarce to tell")
+    return f"{NAMES[source]}{where}: {'; '.join(clauses)}."
 
 
 def loss_columns(loss: Loss, margin: float) -> dict[str, Any]:
+    """A loss, its interval and its verdict, as part of a table's row."""
     return {
         "loss_points": loss.points,
         "loss_low": loss.low,
@@ -58,17 +74,13 @@ def loss_columns(loss: Loss, margin: float) -> dict[str, Any]:
 def loss_records(
     source: NoiseSource, losses: Sequence[Loss], margin: float
 ) -> list[dict[str, Any]]:
+    """A table's row for each of the source's levels."""
     return [
         {"source": source.value, "level": level} | loss_columns(loss, margin)
         for level, loss in zip(source.levels, losses, strict=True)
     ]
 
 
-def answers(tolerances: dict[NoiseSource, Tolerance]) -> dict[str, float | None]:
-    keys = {
-        NoiseSource.GAUSSIAN: "lowest_snr",
-        NoiseSource.ADC: "fewest_bits",
-        NoiseSource.COEFFICIENTS: "fewest_coefficient_bits",
-        NoiseSource.SENSOR: "most_sensor_noise",
-    }
-    return {keys[source]: tolerance.holds_to for source, tolerance in tolerances.items()}
+def tolerated_levels(tolerances: dict[NoiseSource, Tolerance]) -> dict[str, float | None]:
+    """Each source's harshest tolerable level, if any, under its key in the summary."""
+    return {_SUMMARY_KEYS[source]: tolerance.holds_to for source, tolerance in tolerances.items()}

@@ -12,52 +12,88 @@ from slimsvm.data.splits import independent_units
 from slimsvm.runtime.arrays import Floats, Ints
 
 FEW_GROUPS = 5
+"""An interval that rests on fewer independent groups deserves a warning."""
+_UPPER_QUANTILE = 0.975
+"""Of a two-sided 95% interval."""
 
 
 def standard_error(values: Floats, weights: Floats, units: Ints) -> float:
-    """Of the weighted mean, when whole units are drawn anew: the bootstrap's, in closed form."""
+    """Of a weighted mean, when whole units are drawn anew: the bootstrap's, in closed form.
+
+    Parameters
+    ----------
+    values, weights : [row]
+    units : [row] each row's independent group, as a number from 0.
+    """
     count = len(np.unique(units))
-    sums = np.bincount(units, weights * (values - np.average(values, weights=weights)))
-    return float(np.sqrt(np.sum(sums**2) * count / max(count - 1, 1)) / weights.sum())
+    residuals = values - np.average(values, weights=weights)
+    by_unit = np.bincount(units, weights * residuals)
+    return float(np.sqrt(np.sum(by_unit**2) * count / max(count - 1, 1)) / weights.sum())
 
 
 @dataclass(frozen=True, eq=False)
 class Accuracy:
+    """How a classifier did on test rows. All shares are fractions."""
+
     confusion: Ints
     """[true class, predicted class]"""
     interval: tuple[float, float]
-    """95%."""
+    """95%, around `value`."""
     units: int
     """How many independent rows, groups or blocks the interval rests on."""
 
     @property
     def value(self) -> float:
+        """The share of the rows that got their true class."""
         return float(np.trace(self.confusion) / self.confusion.sum())
 
     @property
     def recall(self) -> list[float | None]:
-        """None for a class without test rows."""
+        """For each class, the share of its rows that got it. None for one without test rows."""
         return [
-            float(row[c] / row.sum()) if row.any() else None for c, row in enumerate(self.confusion)
+            float(answers[truth] / answers.sum()) if answers.any() else None
+            for truth, answers in enumerate(self.confusion)
         ]
 
     @property
     def balanced(self) -> float:
+        """The mean recall of the classes that have test rows."""
         return float(np.mean([recall for recall in self.recall if recall is not None]))
 
 
+def _wilson_interval(p: float, *, n: float, z: float) -> tuple[float, float]:
+    """For a share p of n independent rows, at z standard errors. It always holds p."""
+    middle = p + z * z / (2 * n)
+    half_width = z * np.sqrt(p * (1 - p) / n + (z / (2 * n)) ** 2)
+    ends = np.array([middle - half_width, middle + half_width]) / (1 + z * z / n)
+    low, high = np.clip(ends, 0, 1).tolist()
+    return min(low, p), max(high, p)
+
+
 def assess(predicted: Ints, data: Dataset) -> Accuracy:
-    """Wilson's interval. For groups, on the number of rows that their spread is worth, with
-    Student's t (Korn and Graubard, 1998)."""
+    """The accuracy of the classes `predicted`, [row], on these rows, with Wilson's interval.
+
+    For groups, the interval is on the number of rows that their spread is worth, with Student's t
+    (Korn and Graubard, 1998).
+    """
     confusion = np.zeros((data.classes, data.classes), np.intp)
     np.add.at(confusion, (data.y, predicted), 1)
-    right, units = (predicted == data.y).astype(float), independent_units(data)
-    p, count = float(right.mean()), int(units.max()) + 1
-    if count == 1:
-        return Accuracy(confusion, (0.0, 1.0), count)
-    error = standard_error(right, np.ones(len(data)), units)
-    n = count if p in (0, 1) else min(len(data), p * (1 - p) / max(error**2, 1e-300))
-    z = special.ndtri(0.975) if data.groups is None else special.stdtrit(count - 1, 0.975)
-    middle, half = p + z * z / (2 * n), z * np.sqrt(p * (1 - p) / n + (z / (2 * n)) ** 2)
-    low, high = np.clip(np.array([middle - half, middle + half]) / (1 + z * z / n), 0, 1)
-    return Accuracy(confusion, (min(float(low), p), max(float(high), p)), count)
+    units = independent_units(data)
+    unit_count = int(units.max()) + 1
+    if unit_count == 1:
+        return Accuracy(confusion, (0.0, 1.0), unit_count)
+
+    right = (predicted == data.y).astype(float)
+    share = float(right.mean())
+    variance = standard_error(right, np.ones(len(data)), units) ** 2
+    if share in (0, 1):
+        effective_rows: float = unit_count
+    elif variance == 0:
+        effective_rows = len(data)
+    else:
+        effective_rows = min(len(data), share * (1 - share) / variance)
+    if data.groups is None:
+        z = special.ndtri(_UPPER_QUANTILE)
+    else:
+        z = special.stdtrit(unit_count - 1, _UPPER_QUANTILE)
+    return Accuracy(confusion, _wilson_interval(share, n=effective_rows, z=z), unit_count)

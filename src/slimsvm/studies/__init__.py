@@ -1,1 +1,1 @@
-"""The experiments and their statistics."""
+"""The experiments: an SVM's grid, and the bits, noise and rows that it needs."""

@@ -1,4 +1,4 @@
-"""What a study examines: models, each with the rows that it is tested on."""
+"""What the rounding studies examine: models, each with the rows that it is tested on."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.arrays import Floats, Ints, Split
@@ -16,43 +16,56 @@ from slimsvm.train.fit import fit_svm, leave_one_out
 from slimsvm.train.problem import Settings
 
 MOST_LEFT_OUT = 2000
+"""Rows. Leave-one-out may hold a model for each."""
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    """One model, and the rows that it is tested on."""
+
     model: KernelModel
     points: Floats
-    """The tested rows, through the model's input map."""
+    """[row, dimension] the tested rows, through the model's input map."""
     truth: Ints
+    """[row] their true classes."""
 
     @property
     def classes(self) -> Ints:
-        """In double precision."""
-        return self.model.rule.decide(self.model.in_batches(self.model.score_points, self.points))
+        """[row] the model's answers in double precision."""
+        scores = self.model.in_batches(self.model.score_points, self.points)
+        return self.model.rule.decide(scores)
 
 
 @dataclass(frozen=True, eq=False)
 class StudiedSvm:
+    """An SVM under study: one case for each fold of its validation, or one for a given model."""
+
     validation: str
+    """How the rows were tested, as the report words it."""
     cases: tuple[Case, ...]
     weight_bound: float
     """C, or for a given model its largest weight."""
 
     @property
     def truth(self) -> Ints:
+        """[row] the true classes of all cases' rows, case after case."""
         return np.concatenate([case.truth for case in self.cases])
 
     @property
     def classes(self) -> Ints:
+        """[row] the answers in double precision, in the order of `truth`."""
         return np.concatenate([case.classes for case in self.cases])
 
     @property
     def mean_vectors(self) -> float:
+        """The vectors of the model that a row meets, averaged over the rows."""
         counts = [len(case.model.vectors) for case in self.cases]
-        return float(np.average(counts, weights=[len(case.truth) for case in self.cases]))
+        rows = [len(case.truth) for case in self.cases]
+        return float(np.average(counts, weights=rows))
 
     @property
     def largest_weight(self) -> float:
+        """In magnitude, among all cases' models."""
         return max(float(np.abs(case.model.weights).max()) for case in self.cases)
 
     @property
@@ -63,19 +76,28 @@ class StudiedSvm:
     @property
     def anguita_full_bound(self) -> float:
         """The same from equation 4, which does not take the classes' vectors as equal in number."""
-        signs = [abs(np.sign(case.model.weights).sum(axis=0)).max() for case in self.cases]
+        imbalances = [abs(np.sign(case.model.weights).sum(axis=0)).max() for case in self.cases]
+        # The positive root D of quadratic D^2 + linear D = 1.
+        quadratic = np.mean(imbalances)
         linear = 1 / self.anguita_bound
-        return float(2 / (linear + np.sqrt(linear**2 + 4 * np.mean(signs))))
+        return float(2 / (linear + np.sqrt(linear**2 + 4 * quadratic)))
 
 
 def of_model(model: KernelModel, data: Dataset) -> StudiedSvm:
+    """A finished model, to be studied on all of these rows."""
     case = Case(model, model.input_map(data.X), data.y)
-    return StudiedSvm("the given model", (case,), float(np.abs(model.weights).max()))
+    largest_weight = float(np.abs(model.weights).max())
+    return StudiedSvm("the given model", (case,), largest_weight)
+
+
+def can_leave_one_out(data: Dataset) -> bool:
+    """Whether single rows may be left out: they have no groups, and no class would vanish."""
+    return not data.group_names and 1 not in data.class_counts
 
 
 @dataclass(frozen=True)
 class Svm:
-    """One cell and one scaling, to be trained on each fold's rows."""
+    """An untrained Gaussian SVM: one scaling and one cell, to be trained on each fold's rows."""
 
     input_map: InputMap
     C: float
@@ -83,6 +105,7 @@ class Svm:
     settings: Settings = field(default_factory=Settings)
 
     def fit(self, data: Dataset, workers: Workers) -> KernelModel:
+        """Train on all of these rows. Raises InputError if the solver does not converge."""
         rows = data.X, data.y, data.weights, self.input_map, data.schema
         model = fit_svm(*rows, self.C, self.gamma, self.settings, workers)
         if model is None:
@@ -94,17 +117,22 @@ class Svm:
     def in_folds(
         self, name: str, data: Dataset, splits: list[Split], workers: Workers
     ) -> StudiedSvm:
-        def case(split: Split) -> Case:
-            model = self.fit(data.take(split[0]), workers)
-            return Case(model, self.input_map(data.X[split[1]]), data.y[split[1]])
+        """Train once for each split of the rows. `name` is the validation's, for the report."""
 
-        return StudiedSvm(name, tuple(workers.spread(case, splits, "Training the folds")), self.C)
+        def case(split: Split) -> Case:
+            train, test = split
+            model = self.fit(data.take(train), workers)
+            return Case(model, self.input_map(data.X[test]), data.y[test])
+
+        cases = workers.spread(case, splits, "Training the folds")
+        return StudiedSvm(name, tuple(cases), self.C)
 
     def leaving_one_out(self, data: Dataset, workers: Workers) -> StudiedSvm:
-        if len(data) > MOST_LEFT_OUT or data.group_names or 1 in data.class_counts:
+        """Test each row on the SVM of all others. Rows that are no support vector share a case."""
+        if len(data) > MOST_LEFT_OUT or not can_leave_one_out(data):
             raise InputError(
                 f"leave-one-out needs at most {MOST_LEFT_OUT:,} rows, no groups, and two rows of "
-                "every class: use --validation k-fold"
+                f"every class: use {option('validation', 'k-fold')}"
             )
         rows = data.X, data.y, data.weights, self.input_map, data.schema
         points = self.input_map(data.X)

@@ -2,98 +2,85 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import combinations
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.dependence import examined
-from slimsvm.data.noise import Signal
-from slimsvm.data.splits import balanced_split, folds, independent_units, sample, split_weights
+from slimsvm.data.splits import balanced_split, independent_units, sample
 from slimsvm.errors import InputError
-from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.arrays import Floats, Ints, Split
 from slimsvm.runtime.parallel import Workers, with_one_blas_thread
-from slimsvm.stats import comparison as statistics
-from slimsvm.stats.comparison import ALPHA, Loss, Tolerance
-from slimsvm.studies.noise_sources import (
-    DEFAULT_MARGIN,
-    NoiseSource,
-    check_margin,
-    with_coarse_weights,
+from slimsvm.stats.comparison import Loss, Tolerance, paired_loss, variance_shares
+from slimsvm.studies.noise_comparisons import Comparison, compare_conditions, halves_for_five_by_two
+from slimsvm.studies.noise_sources import DEFAULT_MARGIN, NoiseSource, check_margin
+from slimsvm.studies.noise_trials import (
+    CLEAN,
+    NO_NOISE,
+    SPLITS,
+    UNCAPPED,
+    NoiseExperiment,
+    NoiseLevel,
+    NoiseTrial,
+    NoiseTrialKey,
+    NoiseTrials,
 )
-from slimsvm.studies.paper_grid import PaperGrid, explore
+from slimsvm.studies.paper_grid import FOLDS, PaperGrid
 
-SPLITS = 5
-CAPS = (1.0, 0.7, 0.5, 0.3, 0.2, 0.1)
-"""On vectors, as a share of the training rows."""
-CLEAN = np.inf
-CONDITIONS = {"clean": CLEAN, "low noise": 20.0, "high noise": 5.0}
-"""The SNRs that the hypothesis tests compare."""
 MOST_ROWS = 3000
-FULL_GRID_ROWS, MOST_STRIDE = 360, 8
+FULL_GRID_ROWS = 360
 """The grid is thinned by one more step for every so many rows."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Trial:
-    """The SVMs that one split gives at one level, by cap. NaN where no cell meets a cap."""
-
-    wrong: Floats
-    """[cap, test row]"""
-    weights: Floats
-    """The test rows'. They add up to 1."""
-    vectors: Floats
-    peeking: Floats
-    """The error when the test rows choose the cell."""
+MOST_STRIDE = 8
+FEWEST_FOLDS = 2
+"""That choose a cell. Data of MOST_ROWS gets so many, and smaller data more in proportion."""
 
 
 @dataclass(frozen=True, eq=False)
 class NoiseSweep:
-    """Arrays are [level, cap, split], and the first level is clean. Errors are fractions."""
+    """One source of noise at all its levels.
+
+    Arrays are [level, cap, split], and the first level is clean. They hold NaN where no cell
+    meets a cap. Errors are fractions.
+    """
 
     source: NoiseSource
     in_training: bool
+    """Whether the training rows had the noise, as well as the test rows."""
     errors: Floats
     vectors: Floats
     peeking_errors: Floats
+    """The errors if the test rows choose the cell, which flatters. Only `in_training`."""
     losses: tuple[Loss, ...]
     """Against clean data and without a cap, for each level after the first."""
 
     @property
     def levels(self) -> tuple[float, ...]:
+        """Along the arrays' first axis: infinity for clean, then from mild to harsh."""
         return CLEAN, *self.source.levels
 
     def tolerance(self, margin: float) -> Tolerance:
+        """How harsh the noise may be while it is shown to cost at most `margin` points."""
         return Tolerance.of(self.source.levels, self.losses, margin)
 
-    def variance_shares(self, harshest: float = 0, peeking: bool = False) -> Floats:
-        """Of noise, cap, split and their interactions, among the caps that every split meets."""
-        errors = (self.peeking_errors if peeking else self.errors)[
-            np.array(self.levels) >= harshest
-        ]
-        return statistics.variance_shares(errors[:, np.isfinite(errors).all(axis=(0, 2))])
+    def variance_shares(self, harshest: float = 0, *, peeking: bool = False) -> Floats:
+        """The errors' variance as four shares: noise, cap, split and their interactions.
 
-
-@dataclass(frozen=True)
-class Comparison:
-    test: str
-    first: str
-    second: str
-    given: str
-    loss: Loss
-    """With an interval that holds for all of this test's comparisons at once (Bonferroni)."""
-    p: float
-    corrected_p: float
-    """Holm's, among this test's comparisons."""
-    classic_p: float
-    """For 5x2cv, from the first difference alone, as other software gives it."""
+        It covers the levels from clean to `harshest`, and the caps that every split meets.
+        With `peeking`, it is that of `peeking_errors`.
+        """
+        errors = self.peeking_errors if peeking else self.errors
+        errors = errors[np.array(self.levels) >= harshest]
+        always_met = np.isfinite(errors).all(axis=(0, 2))
+        return variance_shares(errors[:, always_met])
 
 
 @dataclass(frozen=True, eq=False)
 class NoiseStudy:
+    """The result of `study_noise`."""
+
     sweeps: tuple[NoiseSweep, ...]
     comparisons: tuple[Comparison, ...]
     few_vectors: float
@@ -102,154 +89,77 @@ class NoiseStudy:
     grid: PaperGrid
     rows: int
     training_rows: int
+    """Of the first split, as is the next."""
     test_rows: int
 
     def sweep(self, source: NoiseSource, in_training: bool) -> NoiseSweep | None:
-        key = source, in_training
-        return next((each for each in self.sweeps if (each.source, each.in_training) == key), None)
+        """The sweep of this source with or without noise in training, if it was run."""
+        for sweep in self.sweeps:
+            if sweep.source == source and sweep.in_training == in_training:
+                return sweep
+        return None
 
 
-_Level = tuple[NoiseSource, float]
-_Results = dict[tuple[int, bool, _Level], _Trial]
-"""By split, whether training saw the noise, and level."""
-_NO_NOISE = NoiseSource.GAUSSIAN, CLEAN
-
-
-@dataclass(frozen=True, eq=False)
-class _Experiment:
-    data: Dataset
-    splits: Sequence[Split]
-    """The paper's, then the ten halves of 5x2cv."""
-    sources: Sequence[NoiseSource]
-    grid: PaperGrid
-    seed: int
-    workers: Workers
-
-    def levels(self, split: int) -> list[_Level]:
-        if split >= SPLITS:
-            return [(NoiseSource.GAUSSIAN, snr) for snr in CONDITIONS.values() if snr != CLEAN]
-        return [(source, level) for source in self.sources for level in source.levels]
-
-    def _observed(self, split: int, source: NoiseSource, level: float) -> Floats:
-        """Drawn anew for each split and level, and the same whether or not training sees it."""
-        if level == CLEAN or source is NoiseSource.COEFFICIENTS:
-            return self.data.X
-        noise = source.noise(Signal.of(self.data.X[self.splits[split][0]]), level)
-        return noise(self.data.X, np.random.default_rng([self.seed, split, int(level)]))
-
-    def run(self, task: tuple[int, _Level]) -> _Results:
-        """Train at one level. SVMs trained on clean rows are then tested at every level."""
-        split, trained_at = task
-        train, test = self.splits[split]
-        weights = split_weights(self.data, (train, test))
-        random, workers = np.random.default_rng([self.seed, split]), self.workers.alone()
-        observed = self._observed(split, *trained_at)
-        found = explore(
-            replace(self.data, weights=weights), observed, (train, test), self.grid, random, workers
-        )
-        models = [(found.choose(cap * len(train), workers) or (None, None))[1] for cap in CAPS]
-        vectors = np.array([len(model.vectors) if model else np.nan for model in models])
-
-        def wrong(source: NoiseSource, level: float) -> Floats:
-            X = self._observed(split, source, level)[test]
-
-            def of(model: KernelModel) -> Floats:
-                if source is NoiseSource.COEFFICIENTS:
-                    model = with_coarse_weights(model, level)
-                return np.asarray(model.class_indices(X) != self.data.y[test], float)
-
-            return np.array([of(model) if model else test * np.nan for model in models])
-
-        peeking = np.array([found.least_test_error(cap * len(train)) for cap in CAPS])
-        results = {
-            (split, True, trained_at): _Trial(wrong(*trained_at), weights[test], vectors, peeking)
-        }
-        if trained_at == _NO_NOISE:
-            for level in (_NO_NOISE, *self.levels(split)):
-                results[split, False, level] = _Trial(
-                    wrong(*level), weights[test], vectors, peeking * np.nan
-                )
-        return results
+def _loss(
+    clean: Sequence[NoiseTrial], noisy: Sequence[NoiseTrial], tested: Ints, units: Ints
+) -> Loss:
+    """What the noise costs without a cap. `tested` is all splits' test rows, split after split."""
+    changes = [
+        after.wrong[UNCAPPED] - before.wrong[UNCAPPED]
+        for before, after in zip(clean, noisy, strict=True)
+    ]
+    weights = [trial.weights for trial in clean]
+    by_split = [np.dot(*pair) for pair in zip(changes, weights, strict=True)]
+    # Rows vary, and so does training. Adding the splits' spread counts some of it twice.
+    among_splits = np.var(by_split, ddof=1) / SPLITS
+    return paired_loss(
+        np.concatenate(changes),
+        tested,
+        units,
+        more_variance=among_splits,
+        weights=np.concatenate(weights),
+    )
 
 
 def _sweep(
-    results: _Results, splits: Sequence[Split], units: Ints, source: NoiseSource, in_training: bool
+    trials: NoiseTrials,
+    splits: Sequence[Split],
+    units: Ints,
+    *,
+    source: NoiseSource,
+    in_training: bool,
 ) -> NoiseSweep:
-    levels = [_NO_NOISE, *((source, level) for level in source.levels)]
-    trials = [[results[split, in_training, level] for split in range(SPLITS)] for level in levels]
-    rows = np.concatenate([test for _, test in splits[:SPLITS]])
+    levels = [NO_NOISE, *(NoiseLevel(source, amount) for amount in source.levels)]
+    by_level = [
+        [trials[NoiseTrialKey(split, in_training, level)] for split in range(SPLITS)]
+        for level in levels
+    ]
 
-    weights = [trial.weights for trial in trials[0]]
+    def gather(by_cap: Callable[[NoiseTrial], Floats]) -> Floats:
+        """[level, cap, split]"""
+        table = np.array([[by_cap(trial) for trial in by_split] for by_split in by_level])
+        return table.swapaxes(1, 2)
 
-    def loss(noisy: list[_Trial]) -> Loss:
-        changes = [b.wrong[0] - a.wrong[0] for a, b in zip(trials[0], noisy, strict=True)]
-        # Rows vary, and so does training. Adding the splits' spread counts some of it twice.
-        among_splits = np.var(list(map(np.dot, changes, weights)), ddof=1) / SPLITS
-        return statistics.paired_loss(
-            np.concatenate(changes), rows, units, ALPHA, among_splits, np.concatenate(weights)
-        )
-
-    errors, vectors, peeking = np.array(
-        [[(t.wrong @ t.weights, t.vectors, t.peeking) for t in row] for row in trials]
-    ).transpose(2, 0, 3, 1)
-    if np.isnan(errors[:, 0]).any():
+    errors = gather(lambda trial: trial.errors)
+    if np.isnan(errors[:, UNCAPPED]).any():
         raise InputError("no SVM converged on some split of this data")
-    return NoiseSweep(source, in_training, errors, vectors, peeking, tuple(map(loss, trials[1:])))
+    clean, *noisy_levels = by_level
+    tested = np.concatenate([test for _, test in splits[:SPLITS]])
+    return NoiseSweep(
+        source=source,
+        in_training=in_training,
+        errors=errors,
+        vectors=gather(lambda trial: trial.vectors),
+        peeking_errors=gather(lambda trial: trial.peeking_errors),
+        losses=tuple(_loss(clean, noisy, tested, units) for noisy in noisy_levels),
+    )
 
 
-def _compare(
-    results: _Results, splits: Sequence[Split], units: Ints, in_training: bool
-) -> tuple[list[Comparison], float]:
-    """McNemar's test on the first split, and 5x2cv where the data can be halved."""
-    used, tested = [0, *range(SPLITS, len(splits))], splits[0][1]
-    wrong = {
-        name: [results[split, in_training, (NoiseSource.GAUSSIAN, snr)].wrong for split in used]
-        for name, snr in CONDITIONS.items()
-    }
-    met = np.all([np.isfinite(each[:, 0]) for row in wrong.values() for each in row], axis=0)
-    few = int(np.flatnonzero(met).max(initial=0))
-    sizes = {"many vectors": 0} | ({"few vectors": few} if few else {})
-    pairs = [
-        (a, b, size, (a, cap), (b, cap))
-        for size, cap in sizes.items()
-        for a, b in combinations(CONDITIONS, 2)
-    ] + [
-        (a, b, noise, (noise, 0), (noise, few))
-        for noise in wrong
-        for a, b in combinations(sizes, 2)
-    ]
-    alpha = ALPHA / len(pairs)
-    outcomes: dict[str, list[tuple[float, Loss, float]]] = {}
-    for *_, (first, first_cap), (second, second_cap) in pairs:
-        single, *halves = (
-            b[second_cap] - a[first_cap] for a, b in zip(wrong[first], wrong[second], strict=True)
-        )
-        p = statistics.mcnemar(single.astype(np.intp), units[tested])
-        loss = statistics.paired_loss(single, tested, units, alpha)
-        outcomes.setdefault("McNemar", []).append((p, loss, p))
-        if halves:
-            rates = np.array([half.mean() for half in halves]).reshape(-1, 2)
-            outcomes.setdefault("5x2cv", []).append(statistics.five_by_two(rates, alpha))
-    comparisons = [
-        Comparison(test, *pair[:3], loss, p, float(corrected), classic)
-        for test, found in outcomes.items()
-        for pair, (p, loss, classic), corrected in zip(
-            pairs, found, statistics.holm([p for p, *_ in found]), strict=True
-        )
-    ]
-    return comparisons, CAPS[few]
-
-
-def _halves(data: Dataset, random: np.random.Generator) -> list[Split]:
-    """Ten, or none if some half would lack a class or be too small to select in."""
-    try:
-        halves = [half for _ in range(5) for half in folds(data, 2, 1, random)]
-        for train, _ in halves:
-            folds(data.take(train), 5, 1, random)
-    except InputError:
-        return []
-    # A recording has only one pair of contiguous halves.
-    return halves if len(halves) == 10 and not data.ordered else []
+def _affordable_grid(rows: int, *, by_nu: bool) -> PaperGrid:
+    """More rows get fewer cells and fewer folds."""
+    stride = min(math.ceil(rows / FULL_GRID_ROWS), MOST_STRIDE)
+    folds = int(np.clip(FEWEST_FOLDS * MOST_ROWS // rows, FEWEST_FOLDS, FOLDS))
+    return PaperGrid(by_nu=by_nu, stride=stride, folds=folds)
 
 
 @with_one_blas_thread
@@ -266,31 +176,58 @@ def study_noise(
         NoiseSource.COEFFICIENTS,
     ),
 ) -> NoiseStudy:
-    """Noise on the test rows alone, and with `in_training` also on the training rows."""
+    """Find the lowest SNR and the fewest bits that Gaussian SVMs tolerate on this data.
+
+    SVMs are tuned and trained on five splits of at most 3,000 rows, under six caps on their
+    vectors, and tested at each level of noise. For a finished model, use `study_robustness`.
+
+    Parameters
+    ----------
+    data : Labelled rows, from `read_dataset` or `Dataset.from_arrays`.
+    by_nu : Search over (nu, gamma) in place of (C, gamma).
+    in_training : Besides testing SVMs of clean rows under noise, train SVMs under each level.
+        That takes several times as long.
+    margin : The points of accuracy that noise may cost, for the report's verdicts.
+    seed : For the splits and the noise.
+    workers : Threads or a cluster. By default, one thread a core.
+    sources : Those to sweep. Gaussian noise always is, since the comparisons need its levels.
+
+    Returns
+    -------
+    A study with `sweeps`, one for each source with and without noise in training, and
+    `comparisons` of clean rows, low and high noise, and many and few vectors. A sweep has `errors`
+    as [level, cap, split], and `sweep.tolerance(margin).holds_to` is the harshest level that is
+    shown to cost at most the margin, or None.
+    """
     check_margin(margin)
-    workers, random = workers or Workers(), np.random.default_rng(seed)
-    sources = list(dict.fromkeys([NoiseSource.GAUSSIAN, *sources]))  # the tests compare its levels
+    workers = workers or Workers()
+    random = np.random.default_rng(seed)
+    sources = list(dict.fromkeys([NoiseSource.GAUSSIAN, *sources]))
     data = sample(examined(data), MOST_ROWS, random)
-    splits = [balanced_split(data, random) for _ in range(SPLITS)] + _halves(data, random)
-    stride = min(-(-len(data) // FULL_GRID_ROWS), MOST_STRIDE)
-    grid = PaperGrid(by_nu, stride, int(np.clip(2 * MOST_ROWS // len(data), 2, 5)))
-    experiment = _Experiment(data, splits, sources, grid, seed, workers)
-    tasks = [
-        (split, level)
-        for split in range(len(splits))
-        for level in (_NO_NOISE, *(experiment.levels(split) if in_training else ()))
-        if level[0] is not NoiseSource.COEFFICIENTS
-    ]
-    results: _Results = {}
-    for part in workers.spread(experiment.run, tasks, "Searching the grids"):
-        results |= part
-    units = independent_units(data)
-    sweeps = tuple(
-        _sweep(results, splits, units, source, trained)
-        for source in sources
-        for trained in (False, True)
-        if not trained or (in_training and source is not NoiseSource.COEFFICIENTS)
+    splits = [balanced_split(data, random) for _ in range(SPLITS)]
+    splits += halves_for_five_by_two(data, random)
+    grid = _affordable_grid(len(data), by_nu=by_nu)
+
+    experiment = NoiseExperiment(
+        data=data, splits=splits, sources=sources, grid=grid, seed=seed, workers=workers
     )
-    comparisons, few = _compare(results, splits, units, in_training)
-    sizes = len(data), *map(len, splits[0])
-    return NoiseStudy(sweeps, tuple(comparisons), few, margin, grid, *sizes)
+    trials = experiment.run(in_training=in_training)
+
+    units = independent_units(data)
+    sweeps = []
+    for source in sources:
+        sweeps.append(_sweep(trials, splits, units, source=source, in_training=False))
+        if in_training and source is not NoiseSource.COEFFICIENTS:
+            sweeps.append(_sweep(trials, splits, units, source=source, in_training=True))
+    comparisons, few_vectors = compare_conditions(trials, splits, units, in_training=in_training)
+    train, test = splits[0]
+    return NoiseStudy(
+        sweeps=tuple(sweeps),
+        comparisons=tuple(comparisons),
+        few_vectors=few_vectors,
+        margin=margin,
+        grid=grid,
+        rows=len(data),
+        training_rows=len(train),
+        test_rows=len(test),
+    )

@@ -8,7 +8,7 @@ from enum import StrEnum
 import numpy as np
 
 from slimsvm.data.noise import Noise, Signal
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 from slimsvm.model.kernel_model import KernelModel
 
 DEFAULT_MARGIN = 2.0
@@ -16,18 +16,24 @@ DEFAULT_MARGIN = 2.0
 
 
 class NoiseSource(StrEnum):
+    """What spoils an answer. Each value names the unit of the source's levels."""
+
     GAUSSIAN = "snr_db"
+    """Added to the readings. The SNR is each feature's variance over the noise's."""
     ADC = "adc_bits"
+    """Each feature's training range is cut into 2^bits steps."""
     COEFFICIENTS = "coefficient_bits"
+    """The model's weights are rounded."""
     SENSOR = "sensor_noise_times"
     """Multiples of the noise that the user gives."""
 
     @property
     def levels(self) -> tuple[float, ...]:
+        """Those that a sweep tries, from mild to harsh."""
         return _LEVELS[self]
 
     def noise(self, signal: Signal, level: float) -> Noise:
-        """For the two sources that a signal alone defines."""
+        """The noise at a level, for the two sources that a signal alone defines."""
         return signal.noise(snr=level) if self is NoiseSource.GAUSSIAN else signal.noise(bits=level)
 
 
@@ -40,11 +46,15 @@ _LEVELS: dict[NoiseSource, tuple[float, ...]] = {
 
 
 def check_margin(margin: float) -> None:
+    """Raise InputError unless this is a loss in points of accuracy."""
     if not 0 <= margin <= 100:
-        raise InputError(f"--max-loss must be 0 to 100 points, not {margin}")
+        name = option("margin", flag="--max-loss")
+        raise InputError(f"{name} must be 0 to 100 points, not {margin}")
 
 
 def with_coarse_weights(model: KernelModel, bits: float) -> KernelModel:
     """Weights rounded to signed codes that just cover the largest. The bias stays exact."""
-    step = (np.abs(model.weights).max() or 1.0) / (2 ** (bits - 1) - 1)
+    largest_weight = np.abs(model.weights).max() or 1.0
+    largest_code = 2 ** (bits - 1) - 1
+    step = largest_weight / largest_code
     return replace(model, weights=np.rint(model.weights / step) * step)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,30 +19,56 @@ from slimsvm.train.landscape import Cell, Landscape
 from slimsvm.train.problem import Fold, Settings
 from slimsvm.train.scaling import unit_range
 
-CELLS, STEP = 90, 1.2
-LEAST_C, LEAST_GAMMA = 0.01, 1e-5
+CELLS = 90
+"""On each axis."""
+STEP = 1.2
+"""The ratio of neighbouring values of C, or of gamma."""
+LEAST_C = 0.01
+LEAST_GAMMA = 1e-5
+NU_SHARES = 0.0095, 0.95
+"""Of the largest feasible nu. Ninety steps of 1.2 would go down to 1e-7, so it has two decades."""
+FOLDS = 5
+ITERATION_LIMIT = 300_000
 REFITS = 20
+"""How many of the best cells are tried, until one still meets the cap when solved afresh."""
 
 
 @dataclass(frozen=True)
 class PaperGrid:
+    """Which cells are solved, and in how many folds."""
+
     by_nu: bool = False
+    """Whether the first axis is nu in place of C."""
     stride: int = 1
     """Every so many of the 90 values on each axis."""
-    folds: int = 5
+    folds: int = FOLDS
     """How many of five are used to choose a cell."""
 
     @property
+    def side(self) -> int:
+        """How many values each axis has."""
+        return math.ceil(CELLS / self.stride)
+
+    @property
     def settings(self) -> Settings:
-        return Settings(by_nu=self.by_nu, iteration_limit=300_000)
+        """What the solver is told for every cell."""
+        return Settings(by_nu=self.by_nu, iteration_limit=ITERATION_LIMIT)
 
     def axes(self, training: Dataset) -> tuple[Floats, Floats]:
-        """Ninety steps of 1.2 would take nu to 1e-7, so it spans two decades below its limit."""
+        """The values of C or nu, and of gamma. The rows' mix of classes limits nu."""
         steps = STEP ** np.arange(CELLS)
-        counts = training.class_counts[training.class_counts > 0]
-        feasible = 2 * counts.min() / (counts.min() + counts.max())
-        values = feasible * np.geomspace(0.0095, 0.95, CELLS) if self.by_nu else LEAST_C * steps
-        return values[:: self.stride], LEAST_GAMMA * steps[:: self.stride]
+        gammas = LEAST_GAMMA * steps
+        if self.by_nu:
+            counts = training.class_counts[training.class_counts > 0]
+            feasible = 2 * counts.min() / (counts.min() + counts.max())
+            values = feasible * np.geomspace(*NU_SHARES, CELLS)
+        else:
+            values = LEAST_C * steps
+        return values[:: self.stride], gammas[:: self.stride]
+
+    def training_weights(self, weights: Floats) -> Floats:
+        """[row] the weights that the solver takes: those given, or under nu all ones."""
+        return np.ones(len(weights)) if self.by_nu else weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,18 +76,22 @@ class Exploration:
     """One grid, solved in folds of the training rows and on all of them."""
 
     training: Dataset
+    """As the SVMs saw them, with any noise."""
     input_map: InputMap
     settings: Settings
     validated: Landscape
+    """Cross-validated on the training rows."""
     whole: Landscape
     """Trained on all training rows. Its errors are the test rows', which `choose` never reads."""
 
     def fit(self, cell: Cell, workers: Workers) -> KernelModel | None:
+        """The cell's SVM on all training rows, or None if it has no solution."""
         data = self.training
         rows = data.X, data.y, data.weights, self.input_map, data.schema
         return fit_svm(*rows, cell.value, cell.gamma, self.settings, workers)
 
     def allowed(self, max_vectors: float) -> Bools:
+        """[C or nu, gamma] whether the cell's SVM on all training rows meets the cap."""
         return np.asarray(self.whole.mean_vectors <= max_vectors)
 
     def choose(self, max_vectors: float, workers: Workers) -> tuple[Cell, KernelModel] | None:
@@ -73,7 +104,7 @@ class Exploration:
         return None
 
     def least_test_error(self, max_vectors: float) -> float:
-        """What selection on the test rows would report."""
+        """What selection on the test rows would report, or NaN if no cell meets the cap."""
         errors = self.whole.error_rate[self.allowed(max_vectors)]
         return float(errors.min()) if len(errors) else np.nan
 
@@ -82,28 +113,44 @@ def explore(
     clean: Dataset,
     observed: Floats,
     split: Split,
+    *,
     grid: PaperGrid,
     random: np.random.Generator,
     workers: Workers,
     stage: str = "",
 ) -> Exploration:
-    """As in the paper, clean rows set the scale to (-1, 1), and the SVMs see the observed ones."""
-    train, _ = split
+    """Solve every cell in folds of the split's training rows, and on all of them.
+
+    Parameters
+    ----------
+    clean : The rows without added noise. As in the paper, they set the scale to (-1, 1).
+    observed : [row, feature] the same rows as the SVMs see them.
+    split : The indices of the training rows and of the test rows, which may be none.
+    grid : The cells and the number of folds.
+    random : Draws the folds.
+    workers : Solve the cells.
+    stage : The title of the progress bar, if there is to be one.
+    """
+    train, test = split
     training = clean.take(train)
-    inner = [(train[a], train[b]) for a, b in folds(training, 5, 1, random)[: grid.folds]]
 
     def table(fitted: Ints, tested: Ints) -> FoldedPoints:
-        weights = np.ones(len(fitted)) if grid.by_nu else clean.weights[fitted]
-        fold = Fold(fitted, weights, tested, clean.weights[tested])
-        return FoldedPoints(unit_range(clean.X[fitted])(observed), clean.y, [fold])
+        fold = Fold(
+            fitted, grid.training_weights(clean.weights[fitted]), tested, clean.weights[tested]
+        )
+        scaler = unit_range(clean.X[fitted])
+        return FoldedPoints(scaler(observed), clean.y, [fold])
 
-    tables = [table(*each) for each in (*inner, split)]
-    landscape = search_tables(tables, *grid.axes(training), grid.settings, workers, stage)
-    weights = np.ones(len(train)) if grid.by_nu else training.weights
+    inner_splits = folds(training, FOLDS, 1, random)[: grid.folds]
+    tables = [table(train[fitted], train[tested]) for fitted, tested in inner_splits]
+    tables.append(table(train, test))
+    values, gammas = grid.axes(training)
+    landscape = search_tables(tables, values, gammas, grid.settings, workers, stage)
+    weights = grid.training_weights(training.weights)
     return Exploration(
-        Dataset(clean.schema, observed[train], training.y, weights),
-        unit_range(training.X),
-        grid.settings,
-        landscape.of_splits(slice(-1)),
-        landscape.of_splits(slice(-1, None)),
+        training=Dataset(clean.schema, observed[train], training.y, weights),
+        input_map=unit_range(training.X),
+        settings=grid.settings,
+        validated=landscape.of_splits(slice(-1)),
+        whole=landscape.of_splits(slice(-1, None)),
     )

@@ -1,7 +1,11 @@
-"""How the error changes under random noise on a model's parameters (experiments E1 and E2)."""
+"""How the error changes under random noise on a model's parameters.
+
+These are experiments E1 and E2 of Lesser et al. (2011). The noise is uniform in [-D, D].
+"""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,75 +16,104 @@ from slimsvm.runtime.parallel import Workers
 from slimsvm.studies.cases import Case, StudiedSvm
 
 FULL_TRIALS = 10**6
+"""At each level, as in the paper."""
 LOG2_LEVELS = np.arange(-12, 0)
+"""The values of log2 D that are tried by default."""
+ALL_PARAMETERS = KINDS.index("all")
+"""The kind of noise that is on the weights, the kernel values and the bias at once."""
+MOST_TASKS = 40
+"""The trials are shared out among the workers in about so many parts."""
 
 
 @dataclass(frozen=True, eq=False)
 class Perturbation:
-    subject: StudiedSvm
+    """The result of `study_perturbation`.
+
+    A deviation is a trial's error less that in double precision, in points.
+    """
+
+    studied: StudiedSvm
     log2_levels: Ints
     histogram: Ints
     """[kind, level, errors]: the trials that made that many errors. Kinds are as in KINDS."""
 
     @property
     def trials(self) -> int:
+        """How many were run for each kind and level."""
         return int(self.histogram[0, 0].sum())
 
     @property
     def _deviations(self) -> Floats:
-        """In points, from the error in double precision."""
-        truth = self.subject.truth
-        return np.asarray(
-            100 * (np.arange(len(truth) + 1) - np.sum(self.subject.classes != truth)) / len(truth)
-        )
+        """[errors] the deviation of a trial that makes so many."""
+        truth = self.studied.truth
+        exact_errors = np.sum(self.studied.classes != truth)
+        return np.asarray(100 * (np.arange(len(truth) + 1) - exact_errors) / len(truth))
 
     @property
     def mean(self) -> Floats:
-        """[kind, level], as are the next two."""
+        """[kind, level] the trials' mean deviation."""
         return np.asarray(self.histogram @ self._deviations / self.trials)
 
     @property
     def least(self) -> Floats:
+        """[kind, level] the deviation of the luckiest trial."""
         return np.asarray(np.where(self.histogram, self._deviations, np.inf).min(axis=2))
 
     @property
     def most(self) -> Floats:
+        """[kind, level] the deviation of the worst trial."""
         return np.asarray(np.where(self.histogram, self._deviations, -np.inf).max(axis=2))
 
 
 def _scored(case: Case, key: int) -> Scored:
     model = case.model
     return Scored(
-        model.kernel_values(case.points).astype(np.float32),
-        model.weights.astype(np.float32),
-        model.rule.feeds(len(model.vectors)),
-        np.ascontiguousarray(model.score_points(case.points), np.float32),
-        np.ascontiguousarray(case.truth),
-        key,
+        kernel=model.kernel_values(case.points).astype(np.float32),
+        weights=model.weights.astype(np.float32),
+        feeds=model.rule.feeds(len(model.vectors)),
+        scores=np.ascontiguousarray(model.score_points(case.points), np.float32),
+        truth=np.ascontiguousarray(case.truth),
+        key=key,
         first_row=0,
     )
 
 
 def study_perturbation(
-    subject: StudiedSvm, trials: int, seed: int, workers: Workers, log2_levels: Ints = LOG2_LEVELS
+    studied: StudiedSvm, trials: int, seed: int, workers: Workers, log2_levels: Ints = LOG2_LEVELS
 ) -> Perturbation:
-    keys = np.random.default_rng(seed).integers(2**31, size=len(subject.cases)).tolist()
-    groups = in_groups([_scored(case, key) for case, key in zip(subject.cases, keys, strict=True)])
-    levels, rule = (2.0**log2_levels).astype(np.float32), subject.cases[0].model.rule
-    shape = len(KINDS), len(levels), len(subject.truth) + 1
-    share = max(TRIALS, -(-trials // 40 // TRIALS) * TRIALS)
+    """Count the errors under noise on the parameters, together and each kind alone.
+
+    Parameters
+    ----------
+    studied : The models and their test rows.
+    trials : Draws of noise. All levels and kinds share each draw.
+    seed : For the noise. The result does not depend on the workers.
+    workers : Share out the trials.
+    log2_levels : [level] log2 of the noise's size D.
+    """
+    keys = np.random.default_rng(seed).integers(2**31, size=len(studied.cases)).tolist()
+    groups = in_groups([_scored(case, key) for case, key in zip(studied.cases, keys, strict=True)])
+    levels = (2.0**log2_levels).astype(np.float32)
+    rule = studied.cases[0].model.rule
+    settings = len(KINDS), len(levels)
+    error_counts = len(studied.truth) + 1  # from no row wrong to all
+    batches_per_task = max(1, math.ceil(trials / (MOST_TASKS * TRIALS)))
+    trials_per_task = batches_per_task * TRIALS
 
     def run(start: int) -> Ints:
-        histogram, stop = np.zeros(np.prod(shape), np.int64), min(start + share, trials)
-        bins = np.arange(0, len(histogram), shape[2]).reshape(*shape[:2], 1)
+        stop = min(start + trials_per_task, trials)
+        # Flat, so that one bincount serves all kinds and levels.
+        histogram = np.zeros(math.prod(settings) * error_counts, np.int64)
+        first_bins = np.arange(0, len(histogram), error_counts).reshape(*settings, 1)
         for first in range(start, stop, TRIALS):
             batch = range(first, min(first + TRIALS, stop))
-            errors = np.zeros((*shape[:2], len(batch)), np.int32)
+            errors = np.zeros((*settings, len(batch)), np.int32)
             for group in groups:
                 errors += count_errors(group, rule, batch, levels)
                 workers.check()
-            histogram += np.bincount((errors + bins).ravel(), minlength=len(histogram))
-        return histogram.reshape(shape)
+            histogram += np.bincount((errors + first_bins).ravel(), minlength=len(histogram))
+        return histogram.reshape(*settings, error_counts)
 
-    parts = workers.spread(run, range(0, trials, share), f"Perturbing ({subject.validation})")
-    return Perturbation(subject, log2_levels, np.sum(parts, axis=0))
+    starts = range(0, trials, trials_per_task)
+    parts = workers.spread(run, starts, f"Perturbing ({studied.validation})")
+    return Perturbation(studied, log2_levels, np.sum(parts, axis=0))

@@ -1,9 +1,9 @@
-"""How the labels change as the working precision falls (experiment E3)."""
+"""How the labels change as the working precision falls: experiment E3 of Lesser et al. (2011)."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +15,13 @@ from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.parallel import Workers
 from slimsvm.studies.cases import Case, StudiedSvm
 
-PRECISIONS = np.arange(4, 54)
-EXPONENT_BITS = np.arange(2, 12)
+DOUBLE_PRECISION = 53
+DOUBLE_EXPONENT_BITS = 11
+PRECISIONS = np.arange(4, DOUBLE_PRECISION + 1)
+"""Those tried, in bits that count the hidden one."""
+EXPONENT_BITS = np.arange(2, DOUBLE_EXPONENT_BITS + 1)
+_NO_ANSWER = -1
+"""In place of a class."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +34,18 @@ class FormatSweep:
     """Labels that differ from double precision's. Errors can cancel; these cannot."""
 
     def safe_from(self, widths: Ints) -> int | None:
-        """The narrowest width from which on no label changes."""
-        return next((int(w) for at, w in enumerate(widths) if not self.changed[at:].any()), None)
+        """The narrowest of the formats' `widths` from which on no label changes, if any."""
+        for place, width in enumerate(widths):
+            if not self.changed[place:].any():
+                return int(width)
+        return None
 
 
 @dataclass(frozen=True, eq=False)
 class PrecisionStudy:
-    subject: StudiedSvm
+    """The result of `study_precision`."""
+
+    studied: StudiedSvm
     full: FormatSweep
     """Over PRECISIONS, with every operation rounded."""
     parameters: FormatSweep
@@ -43,41 +53,52 @@ class PrecisionStudy:
     exponents: FormatSweep
     """Over EXPONENT_BITS, at the observed precision."""
     named: FormatSweep
+    """Over NAMED_FORMATS."""
     row_bits: Ints
-    """Each row's proven precision."""
+    """[row] the precision that is proven to keep its label, or UNPROVEN."""
 
     @property
     def observed_bits(self) -> int:
-        return self.full.safe_from(PRECISIONS) or 53
+        """The precision from which on no label changed."""
+        return _observed_bits(self.full)
 
     @property
     def exponent_bits(self) -> int:
-        return self.exponents.safe_from(EXPONENT_BITS) or 11
+        """The exponent's width from which on no label changed, at the observed precision."""
+        return self.exponents.safe_from(EXPONENT_BITS) or DOUBLE_EXPONENT_BITS
 
     @property
     def proven_bits(self) -> int | None:
-        return None if self.row_bits.max() == UNPROVEN else int(self.row_bits.max())
+        """The precision that is proven to keep every label. None if a row is too near a tie."""
+        most = int(self.row_bits.max())
+        return None if most == UNPROVEN else most
 
     @property
     def narrowest_format(self) -> str:
-        """Observed to change no label."""
-        clean = (
-            name
-            for name, changed in zip(NAMED_FORMATS, self.named.changed, strict=True)
-            if not changed
-        )
-        return next(clean, "float64")
+        """The name of the first named format that was observed to change no label."""
+        for name, changed in zip(NAMED_FORMATS, self.named.changed, strict=True):
+            if not changed:
+                return name
+        return "float64"
 
 
-def weight_exponent(subject: StudiedSvm) -> int:
+def weight_exponent(studied: StudiedSvm) -> int:
     """e in D = 2^(e - p), the rounding error of the largest weight at precision p."""
-    return math.frexp(subject.largest_weight)[1] - 1
+    _, exponent = math.frexp(studied.largest_weight)
+    return exponent - 1
 
 
-def estimated_bits(subject: StudiedSvm, exponent: int) -> int:
-    """Anguita's bound as a precision. It is an estimate: it leaves out the arithmetic's rounding,
-    and protects only the rows outside the margin."""
-    return math.ceil(exponent - math.log2(subject.anguita_bound))
+def estimated_bits(studied: StudiedSvm, exponent: int) -> int:
+    """Anguita's bound as a precision, for weights of this `weight_exponent`.
+
+    It is an estimate: it leaves out the arithmetic's rounding, and protects only the rows outside
+    the margin.
+    """
+    return math.ceil(exponent - math.log2(studied.anguita_bound))
+
+
+def _observed_bits(full: FormatSweep) -> int:
+    return full.safe_from(PRECISIONS) or DOUBLE_PRECISION
 
 
 def _fully_rounded(case: Case, fmt: FloatFormat) -> Floats:
@@ -89,41 +110,36 @@ def _parameters_rounded(case: Case, fmt: FloatFormat) -> Floats:
     return model.in_batches(model.score_points, case.points)
 
 
-def _sweep(
-    subject: StudiedSvm,
-    formats: Sequence[FloatFormat],
-    score: Callable[[Case, FloatFormat], Floats],
-    workers: Workers,
-    stage: str,
-) -> FormatSweep:
-    def classes(fmt: FloatFormat) -> Ints:
-        scores = np.concatenate([score(case, fmt) for case in subject.cases])
-        # A score that overflowed is no answer, even where its sign happens to be right.
-        decided = subject.cases[0].model.rule.decide(scores)
-        return np.where(np.isfinite(scores).all(axis=1), decided, -1)
+def study_precision(studied: StudiedSvm, workers: Workers) -> PrecisionStudy:
+    """Score the test rows in every floating-point format, and prove what each row needs."""
+    truth = studied.truth
+    exact = studied.classes
+    rule = studied.cases[0].model.rule
 
-    answers, truth, exact = (
-        np.array(workers.spread(classes, formats, stage)),
-        subject.truth,
-        subject.classes,
-    )
-    deviation = 100 * (np.mean(answers != truth, axis=1) - np.mean(exact != truth))
-    return FormatSweep(deviation, np.sum(answers != exact, axis=1))
+    def sweep(
+        formats: Iterable[FloatFormat], score: Callable[[Case, FloatFormat], Floats], stage: str
+    ) -> FormatSweep:
+        def classes(fmt: FloatFormat) -> Ints:
+            scores = np.concatenate([score(case, fmt) for case in studied.cases])
+            # A score that overflowed is no answer, even where its sign happens to be right.
+            return np.where(np.isfinite(scores).all(axis=1), rule.decide(scores), _NO_ANSWER)
 
+        answers = np.array(workers.spread(classes, list(formats), stage))  # [format, row]
+        return FormatSweep(
+            deviation=100 * (np.mean(answers != truth, axis=1) - np.mean(exact != truth)),
+            changed=np.sum(answers != exact, axis=1),
+        )
 
-def study_precision(subject: StudiedSvm, workers: Workers) -> PrecisionStudy:
-    formats = [FloatFormat(bits) for bits in PRECISIONS.tolist()]
-    full = _sweep(subject, formats, _fully_rounded, workers, "Rounding every operation")
-    narrower = [
-        FloatFormat(full.safe_from(PRECISIONS) or 53, bits) for bits in EXPONENT_BITS.tolist()
-    ]
+    by_precision = [FloatFormat(bits) for bits in PRECISIONS.tolist()]
+    full = sweep(by_precision, _fully_rounded, "Rounding every operation")
+    by_exponent = [FloatFormat(_observed_bits(full), bits) for bits in EXPONENT_BITS.tolist()]
     return PrecisionStudy(
-        subject,
-        full,
-        _sweep(subject, formats, _parameters_rounded, workers, "Rounding the parameters"),
-        _sweep(subject, narrower, _fully_rounded, workers, "Narrowing the exponent"),
-        _sweep(subject, list(NAMED_FORMATS.values()), _fully_rounded, workers, "Named formats"),
-        np.concatenate(
-            [proven_precisions(case.model, case.points, workers) for case in subject.cases]
+        studied=studied,
+        full=full,
+        parameters=sweep(by_precision, _parameters_rounded, "Rounding the parameters"),
+        exponents=sweep(by_exponent, _fully_rounded, "Narrowing the exponent"),
+        named=sweep(NAMED_FORMATS.values(), _fully_rounded, "Named formats"),
+        row_bits=np.concatenate(
+            [proven_precisions(case.model, case.points, workers) for case in studied.cases]
         ),
     )

@@ -26,10 +26,18 @@ STATED_ONSET = -6
 """log2 D at which sonar's mean error starts to deviate."""
 EXPONENT = -1
 """The paper maps D to a precision as if no parameter reached 1."""
+PAPER_C = 10.0
+PAPER_GAMMA = 0.5
+"""The paper's sigma^2 = 1."""
+SOLVER_TOLERANCE = 1e-8
+LOG2_LEVELS = np.arange(-17, 0)
+"""The sizes of noise under leave-one-out."""
 
 
 @dataclass(frozen=True, eq=False)
 class Reproduction:
+    """What the paper's figures 1 to 3 show. The dictionaries go by the data set's name."""
+
     precision: dict[str, PrecisionStudy]
     perturbation: dict[str, Perturbation]
     """Leave-one-out."""
@@ -38,28 +46,37 @@ class Reproduction:
 
 
 def paper_setup(name: str) -> tuple[Dataset, Svm]:
-    """Sigma^2 = 1 and C = 10. Iris keeps its last two classes. Iris and musk are divided by the
-    largest value in the table."""
+    """The rows of "sonar", "iris" or "musk" as the paper prepares them, and its SVM for them.
+
+    Iris keeps its last two classes. Iris and musk are divided by the largest value in the table.
+    """
     data = read_dataset(f"example:{name}", ColumnOptions(independent=True))
     if name == "iris":
         data = data.take(np.flatnonzero(data.y > 0))
-        data = replace(
-            data, y=data.y - 1, schema=replace(data.schema, labels=data.schema.labels[1:])
-        )
+        schema = replace(data.schema, labels=data.schema.labels[1:])
+        data = replace(data, y=data.y - 1, schema=schema)
     count = data.X.shape[1]
-    scale = np.full(count, 1.0 if name == "sonar" else 1 / data.X.max())
-    return data, Svm(
-        InputMap(np.arange(count), np.zeros(count), scale), 10.0, 0.5, Settings(tolerance=1e-8)
+    scale = 1.0 if name == "sonar" else 1 / data.X.max()
+    input_map = InputMap(
+        features=np.arange(count), centre=np.zeros(count), scale=np.full(count, scale)
     )
+    settings = Settings(tolerance=SOLVER_TOLERANCE)
+    return data, Svm(input_map, C=PAPER_C, gamma=PAPER_GAMMA, settings=settings)
 
 
 def reproduce_precision(trials: int, workers: Workers) -> Reproduction:
-    precision, perturbation = {}, {}
+    """Both studies on the paper's three data sets, with so many trials at each level of noise."""
+    precision = {}
+    perturbation = {}
     for name in STATED_ACCURACY:
         data, svm = paper_setup(name)
-        subject = svm.leaving_one_out(data, workers)
-        precision[name] = study_precision(subject, workers)
-        perturbation[name] = study_perturbation(subject, trials, 0, workers, np.arange(-17, 0))
+        studied = svm.leaving_one_out(data, workers)
+        precision[name] = study_precision(studied, workers)
+        perturbation[name] = study_perturbation(
+            studied, trials, seed=0, workers=workers, log2_levels=LOG2_LEVELS
+        )
     data, svm = paper_setup("sonar")
-    halves = svm.in_folds("two-fold", data, folds(data, 2, 1, np.random.default_rng(0)), workers)
-    return Reproduction(precision, perturbation, study_perturbation(halves, trials, 0, workers))
+    halves = folds(data, 2, 1, np.random.default_rng(0))
+    studied = svm.in_folds("two-fold", data, halves, workers)
+    two_fold = study_perturbation(studied, trials, seed=0, workers=workers)
+    return Reproduction(precision, perturbation, two_fold)
