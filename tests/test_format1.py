@@ -65,6 +65,21 @@ def test_the_c_is_the_golden_copy(name):
         assert text == path.read_text("utf-8")
 
 
+@pytest.mark.parametrize(
+    ("name", "table_bytes", "multiplications"),
+    [
+        # By part: records of settings; the matrix; vectors and their table; weights and bias.
+        ("projected", [4 * 6, 3 * 4, 4 * 2 + 16, 4 + 4], [4, 3 * 4, 4 * 3, 4]),
+        ("linear_largest", [3 * 8, 0, 3 * 3 * 4 + 3 * 8, 0], [3, 0, 3 * 3, 0]),
+    ],
+)
+def test_a_model_costs_what_its_parts_do(name, table_bytes, multiplications):
+    model = open_model(name)
+    assert [part.cost.table_bytes for part in model.parts] == table_bytes
+    assert [part.cost.multiplications for part in model.parts] == multiplications
+    assert model.table_bytes == sum(table_bytes)
+
+
 if __name__ == "__main__":
     for name in NAMES_WITH_C:
         for path, text in golden_sources(name).items():

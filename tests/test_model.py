@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 import slimsvm
 from slimsvm.data.schema import Schema
 from slimsvm.lower.narrowest import GENEROUS
-from slimsvm.model.decision import DecisionRule, RuleKind
+from slimsvm.model.decision import DecisionRule, RuleKind, Ties
 from slimsvm.model.input_map import compress
 from slimsvm.model.widths import Widths
 
@@ -61,6 +62,16 @@ def test_proven_ranges_hold_at_the_corners():
     assert np.abs(model.scores(corners)).max() <= model.head.largest_score
     with pytest.raises(slimsvm.InputError, match="could overflow"):
         with_bias(model, np.full(3, 2**62))
+
+
+def test_a_part_is_refused_beside_inputs_that_it_was_not_bounded_for():
+    model, _ = random_model(Widths(), seed=1)
+    wider = replace(model.encoder, limit=np.full_like(model.encoder.limit, 127))
+    with pytest.raises(slimsvm.InputError, match="do not fit together"):
+        replace(model, encoder=wider)
+    other_ties = replace(model.head, rule=replace(model.rule, ties=Ties.FIRST))
+    with pytest.raises(slimsvm.InputError, match="do not fit together"):
+        replace(model, head=other_ties)
 
 
 def test_ties_and_zeros():
@@ -132,6 +143,18 @@ def test_a_damaged_file_is_refused_or_still_works(tmp_path, junk):
         except slimsvm.InputError:
             refused += 1
     assert refused > 40
+
+
+def test_no_unknown_field_is_passed_over(tmp_path):
+    document = json.loads(random_model(Widths(), rank=2)[0].to_json())
+    objects = [node[key] for node, key in places(document) if isinstance(node[key], dict)]
+    assert len(objects) == 9
+    for stored in objects:
+        stored["later"] = 1
+        (tmp_path / "model.json").write_text(json.dumps(document))
+        del stored["later"]
+        with pytest.raises(slimsvm.InputError, match="does not know, 'later'"):
+            slimsvm.load(tmp_path / "model.json")
 
 
 @pytest.mark.parametrize(

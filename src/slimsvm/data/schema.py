@@ -26,15 +26,23 @@ class Further(Enum):
 
 @dataclass(frozen=True)
 class Schema:
+    """What a model's readings and classes are called.
+
+    Parameters
+    ----------
+    features : In the order of a row of readings.
+    labels : In the order of the class indices.
+    label_column : The name of the training file's column of labels.
+    columns : All its columns, to place the features in a file that has no header.
+    named : Whether the feature names came from a header, or were made up from positions.
+    further : What becomes of readings past the last feature.
+    """
+
     features: tuple[str, ...]
-    """In the order of a row of readings."""
     labels: tuple[Label, ...]
-    """In the order of the class indices."""
     label_column: str = "class"
     columns: tuple[str, ...] = ()
-    """All columns of the training file, to place the features in a file that has no header."""
     named: bool = False
-    """Whether the feature names came from a header, or were made up from positions."""
     further: Further = Further.REFUSED
 
     def __post_init__(self) -> None:
@@ -53,14 +61,17 @@ class Schema:
     def of_array(
         cls, count: int, names: Iterable[object] | None, labels: Iterable[Label]
     ) -> Schema:
-        """As in scikit-learn, column names count only if they are all text."""
-        texts = tuple(
-            str(name) for name in ([] if names is None else names) if isinstance(name, str)
-        )
-        features = texts if len(texts) == count else numbered_features(count)
-        return cls(features, tuple(labels), named=features is texts)
+        """For an array of `count` columns, which may have `names`, and classes with these `labels`.
+
+        As in scikit-learn, column names count only if they are all text.
+        """
+        given = () if names is None else names
+        texts = tuple(str(name) for name in given if isinstance(name, str))
+        named = len(texts) == count
+        return cls(texts if named else numbered_features(count), tuple(labels), named=named)
 
     def labels_of(self, indices: Ints) -> NDArray[np.generic]:
+        """The label of each class index, in an array of the same shape."""
         labels = np.asarray(self.labels)
         if labels.tolist() != list(self.labels):  # NumPy's text drops trailing NUL characters
             labels = np.asarray(self.labels, object)
@@ -68,4 +79,5 @@ class Schema:
 
 
 def numbered_features(count: int) -> tuple[str, ...]:
+    """The names f1, f2, ... for so many features."""
     return tuple(f"f{number}" for number in range(1, count + 1))

@@ -27,7 +27,7 @@ def with_far_vectors_drawn_in(model: KernelModel) -> KernelModel | None:
     That blurs a cluster of far vectors, which gives None too if evenly spaced codes can serve.
     """
     input_map = model.input_map
-    if any(step is not None for step in (input_map.knee, input_map.limit, input_map.matrix)):
+    if not input_map.only_scales:
         return None
     readings = model.vectors / input_map.scale + input_map.centre
     fading = fading_radius(model) / np.abs(input_map.scale)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from slimsvm.data.schema import Further
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 from slimsvm.lower.input_range import typical_rows
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel import KernelKind
@@ -44,7 +44,8 @@ def _known_rows(model: KernelModel | IntegerModel) -> Floats | None:
 
 def _stray_feature(source: KernelModel, known: Floats, X: Floats) -> int | None:
     """If nearly all rows are far from the known ones, the feature that most often is farthest."""
-    box, points = source.input_map.unclipped(known), source.input_map.unclipped(X)
+    box = source.input_map.unclipped(known)
+    points = source.input_map.unclipped(X)
     low, high = box.min(axis=0), box.max(axis=0)
     allowed = float(np.linalg.norm(high - low))
     if source.kernel.kind is not KernelKind.GAUSSIAN:
@@ -78,12 +79,13 @@ def check_units(model: KernelModel | IntegerModel, X: ArrayLike) -> None:
         feature = _stray_feature(source, known, rows)
     if feature is None:
         return
-    given, expected = rows[:, feature], known[:, feature]
+    given = rows[:, feature]
+    expected = known[:, feature]
     remedy = (
         "The model holds its scaler, so give unscaled readings, in the units that it was trained on"
         if np.any(source.input_map.scale != 1)
-        else "If it was trained on scaled rows, give svm-scale's ranges with --scale-file, or "
-        "import the whole pipeline with its scaler"
+        else "If it was trained on scaled rows, give svm-scale's ranges with "
+        f"{option('scale_file')}, or import the whole pipeline with its scaler"
     )
     raise InputError(
         f"the rows cannot be in the model's units: {model.schema.features[feature]!r} runs from "

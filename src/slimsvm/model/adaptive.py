@@ -8,11 +8,10 @@ the weights' sizes. docs/error-bounds.md has the details.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from slimsvm.model.decision import DecisionRule
 from slimsvm.model.far import central_point
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.runtime.arrays import Floats, Ints
@@ -34,7 +33,18 @@ from slimsvm.runtime.simd import (
     where_greater,
 )
 
+if TYPE_CHECKING:
+    from slimsvm.model.kernel_model import KernelModel
+
 U = 2.0**-24
+EXTRA_ROUNDINGS = 6
+"""Of an argument, beside one for each dimension."""
+BIAS_ERROR = 2.0**-50
+"""Relative, for adding the bias in double precision."""
+NEGLIGIBLE = 1e-18
+"""A smaller coordinate becomes 0, since products of subnormals are slow."""
+NORM_FLOOR = 1e-9
+"""Added to a row's norm, to cover the coordinates that became 0."""
 FUNCTION_ERROR = 16 * U
 """Allowed to `exp_minus`, relative, with room for the division that makes tanh of it."""
 FLOOR = 1e-17
@@ -42,7 +52,10 @@ FLOOR = 1e-17
 WIDENING = 1.1
 """Covers second-order terms, the bound's own rounding, and that of sums in double precision."""
 ROWS = 2 * LANES
-GAUSSIAN, SIGMOID = -1, -2
+TILE_VECTORS = 4
+"""The inner loop takes so many vectors against ROWS rows, in eight registers."""
+GAUSSIAN = -1
+SIGMOID = -2
 """Values of `degree`. The linear kernel has degree 1."""
 
 
@@ -50,7 +63,7 @@ class Tables(NamedTuple):
     """The argument is vector . x + offset + square_factor |x|^2, for x less the origin."""
 
     origin: Floats
-    vectors: Floats  # float32, padded to a multiple of four
+    vectors: Floats  # float32, padded to a multiple of TILE_VECTORS
     offsets: Floats
     norms: Floats
     square_factor: float
@@ -76,37 +89,39 @@ def _activate(argument: Vector, error: Vector, size: Vector, degree: int) -> tup
         return where_greater(argument, 0.0, 0.0 - value, value), error + 2 * FUNCTION_ERROR
     if degree == 0:  # exact, but the rounding of the sums is covered as a share of this error
         return singles(1.0), singles(FUNCTION_ERROR)
-    value, slope = singles(1.0), singles(1.0)
+    value = singles(1.0)
+    slope = singles(1.0)
     for step in range(degree):
-        value, slope = value * argument, slope * (size + error) if step else slope
+        value = value * argument
+        if step:
+            slope = slope * (size + error)
     return value, (slope + FLOOR) * error * (2 * degree) + FLOOR
 
 
 @compiled
 def _score(points: Floats, t: Tables, x: Floats, tile: Floats, sums: Floats, out: Floats) -> None:
     """out[row] is the scores without the bias, then their radius. The rest is scratch:
-    x [dimension + 2, ROWS], tile [4, ROWS], sums [score + 1, ROWS]."""
-    dimensions, last = points.shape[1], (len(sums) - 1) * ROWS
+    x [dimension + 2, ROWS], tile [TILE_VECTORS, ROWS], sums [score + 1, ROWS]."""
+    dimensions = points.shape[1]
+    radii = (len(sums) - 1) * ROWS  # where the last row of sums starts
     for first in range(0, len(points), ROWS):
         count = min(ROWS, len(points) - first)
         for row in range(count):
             square = 0.0
             for j in range(dimensions):
                 value = points[first + row, j] - t.origin[j]
-                x[j, row] = value if abs(value) > 1e-18 else 0.0
+                x[j, row] = value if abs(value) > NEGLIGIBLE else 0.0
                 square += value * value
             x[dimensions, row] = t.square_factor * square
-            x[dimensions + 1, row] = np.sqrt(square) + 1e-9  # covers the entries set to 0
+            x[dimensions + 1, row] = np.sqrt(square) + NORM_FLOOR
         for at in range(0, sums.size, LANES):
             store(sums, at, 0.0)
-        for base in range(0, len(t.weights), 4):
+        for base in range(0, len(t.weights), TILE_VECTORS):
             a = b = c = d = e = f = g = h = singles(0.0)
             for j in range(dimensions):
-                left, right, at = (
-                    load(x, j * ROWS),
-                    load(x, j * ROWS + LANES),
-                    base * dimensions + j,
-                )
+                left = load(x, j * ROWS)
+                right = load(x, j * ROWS + LANES)
+                at = base * dimensions + j
                 a, b = splat(t.vectors, at) * left + a, splat(t.vectors, at) * right + b
                 at += dimensions
                 c, d = splat(t.vectors, at) * left + c, splat(t.vectors, at) * right + d
@@ -116,20 +131,18 @@ def _score(points: Floats, t: Tables, x: Floats, tile: Floats, sums: Floats, out
                 g, h = splat(t.vectors, at) * left + g, splat(t.vectors, at) * right + h
             for place, dots in enumerate((a, b, c, d, e, f, g, h)):
                 store(tile, place * LANES, dots)
-            for v in range(base, min(base + 4, len(t.weights))):
+            for v in range(base, min(base + TILE_VECTORS, len(t.weights))):
                 for half in range(0, ROWS, LANES):
-                    own, norm = (
-                        load(x, dimensions * ROWS + half),
-                        load(x, (dimensions + 1) * ROWS + half),
-                    )
+                    own = load(x, dimensions * ROWS + half)
+                    norm = load(x, (dimensions + 1) * ROWS + half)
                     offset = splat(t.offsets, v)
                     size = norm * splat(t.norms, v) + maximum(offset, 0.0 - offset) - own
                     argument = load(tile, (v - base) * ROWS + half) + offset + own
                     value, doubt = _activate(argument, size * t.growth + FLOOR, size, t.degree)
                     store(
                         sums,
-                        last + half,
-                        doubles(doubt) * splat(t.sizes, v) + load(sums, last + half),
+                        radii + half,
+                        doubles(doubt) * splat(t.sizes, v) + load(sums, radii + half),
                     )
                     for column in range(v * t.weights.shape[1], (v + 1) * t.weights.shape[1]):
                         at = t.feeds[np.uintp(column)] * ROWS + half
@@ -139,40 +152,56 @@ def _score(points: Floats, t: Tables, x: Floats, tile: Floats, sums: Floats, out
                 out[first + row, s] = sums[s, row]
 
 
+def _degree(kernel: Kernel) -> int:
+    """The kernel, as `_activate` takes it."""
+    degrees = {KernelKind.GAUSSIAN: GAUSSIAN, KernelKind.SIGMOID: SIGMOID, KernelKind.LINEAR: 1}
+    return degrees.get(kernel.kind, kernel.degree)
+
+
+def _tables(model: KernelModel) -> Tables:
+    kernel = model.kernel
+    dimensions = model.vectors.shape[1]
+    is_gaussian = kernel.kind is KernelKind.GAUSSIAN
+    origin = central_point(model.vectors) if is_gaussian else np.zeros(dimensions)
+    padding = -len(model.vectors) % TILE_VECTORS
+    vectors = np.pad(model.vectors - origin, ((0, padding), (0, 0)))
+    is_linear = kernel.kind is KernelKind.LINEAR
+    gamma = 1.0 if is_linear else float(kernel.gamma)
+    coef0 = 0.0 if is_linear else kernel.coef0
+    factor = 2 * gamma if is_gaussian else gamma
+    with np.errstate(over="ignore"):
+        squares = np.einsum("ij,ij->i", vectors, vectors)
+        offsets = -gamma * squares if is_gaussian else np.full(len(vectors), coef0)
+        return Tables(
+            origin=origin,
+            vectors=(factor * vectors).astype(np.float32),
+            offsets=offsets.astype(np.float32),
+            norms=(factor * np.sqrt(squares) + NEGLIGIBLE).astype(np.float32),
+            square_factor=-gamma if is_gaussian else 0.0,
+            growth=(dimensions + EXTRA_ROUNDINGS) * U,
+            degree=_degree(kernel),
+            weights=model.weights,
+            feeds=model.rule.feeds(len(model.weights)).ravel(),
+            sizes=np.abs(model.weights).max(axis=1),
+        )
+
+
 class SinglePrecision:
-    def __init__(
-        self, kernel: Kernel, vectors: Floats, weights: Floats, bias: Floats, rule: DecisionRule
-    ) -> None:
-        self.bias, self.rule = bias, rule
-        gaussian, linear = kernel.kind is KernelKind.GAUSSIAN, kernel.kind is KernelKind.LINEAR
-        gamma, coef0 = (1.0, 0.0) if linear else (float(kernel.gamma), kernel.coef0)
-        origin = central_point(vectors) if gaussian else np.zeros(vectors.shape[1])
-        vectors = np.pad(vectors - origin, ((0, -len(vectors) % 4), (0, 0)))
-        factor = 2 * gamma if gaussian else gamma
-        degrees = {KernelKind.GAUSSIAN: GAUSSIAN, KernelKind.SIGMOID: SIGMOID, KernelKind.LINEAR: 1}
-        with np.errstate(over="ignore"):
-            squares = np.einsum("ij,ij->i", vectors, vectors)
-            offsets = -gamma * squares if gaussian else np.full(len(vectors), coef0)
-            self.tables = Tables(
-                origin,
-                (factor * vectors).astype(np.float32),
-                offsets.astype(np.float32),
-                (factor * np.sqrt(squares) + 1e-18).astype(np.float32),
-                -gamma * gaussian,
-                (vectors.shape[1] + 6) * U,
-                degrees.get(kernel.kind, kernel.degree),
-                weights,
-                rule.feeds(len(weights)).ravel(),
-                np.abs(weights).max(axis=1),
-            )
+    """Quick prediction for a real-valued `model`."""
+
+    def __init__(self, model: KernelModel) -> None:
+        self.bias = model.bias
+        self.rule = model.rule
+        self.tables = _tables(model)
 
     def certain_classes(self, points: Floats) -> Ints:
-        """The class that double precision gives each mapped row, or -1 if float32 cannot tell."""
+        """[row] double precision's class for `points` [row, dimension], or UNCERTAIN."""
         out = np.empty((len(points), len(self.bias) + 1))
-        x, tile = aligned((points.shape[1] + 2, ROWS), np.float32), aligned((4, ROWS), np.float32)
+        x = aligned((points.shape[1] + 2, ROWS), np.float32)
+        tile = aligned((TILE_VECTORS, ROWS), np.float32)
         sums = aligned((out.shape[1], ROWS), np.float64)
         _score(np.ascontiguousarray(points), self.tables, x, tile, sums, out)
         with np.errstate(all="ignore"):
-            radius = WIDENING * out[:, -1:] + 2.0**-50 * np.abs(self.bias)
+            radius = WIDENING * out[:, -1:] + BIAS_ERROR * np.abs(self.bias)
             scores = out[:, :-1] + self.bias
             return self.rule.certain(scores - radius, scores + radius)

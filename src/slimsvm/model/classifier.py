@@ -20,16 +20,26 @@ from slimsvm.runtime.parallel import Workers, one_blas_thread
 
 BATCH_VALUES = 2**18
 """Kernel values held at once: they stay in the processor's cache."""
+_LEAST_BATCH_ROWS = 128
 
 
 class Classifier(ABC):
+    """The base of `KernelModel` and `IntegerModel`.
+
+    Attributes
+    ----------
+    schema : The names of the features and the labels.
+    rule : How scores give a class.
+    vectors : [vector, dimension]
+    """
+
     schema: Schema
     rule: DecisionRule
     vectors: NDArray[Any]
 
     @abstractmethod
     def score_batch(self, X: Floats) -> NDArray[Any]:
-        """[row, score] for checked rows."""
+        """[row, score] for X [row, feature], as `rows` gives it."""
 
     def fixed_width(self, X: ArrayLike | None = None) -> Self:
         """This model for rows as wide as X's, and no wider."""
@@ -38,13 +48,15 @@ class Classifier(ABC):
     def rows(self, X: ArrayLike) -> Floats:
         """X as a [row, feature] array. A data frame's columns are matched by name."""
         names = self.schema.features
-        frame: Any = X
-        if self.schema.named and any(isinstance(c, str) for c in getattr(X, "columns", ())):
-            if missing := [name for name in names if name not in frame.columns]:
+        table: Any = X
+        has_column_names = any(isinstance(column, str) for column in getattr(X, "columns", ()))
+        if self.schema.named and has_column_names:
+            if missing := [name for name in names if name not in table.columns]:
                 raise InputError(f"X has no column {missing[0]!r}")
-            X = frame[list(names)]
+            table = table[list(names)]
+        is_sparse = hasattr(table, "toarray")
         try:
-            array = np.asarray(frame.toarray() if hasattr(X, "toarray") else X, np.float64)
+            array = np.asarray(table.toarray() if is_sparse else table, np.float64)
         except (TypeError, ValueError) as error:
             raise InputError(f"X must hold numbers: {error}") from error
         if array.ndim == 2 and self.schema.further is Further.IGNORED:
@@ -58,11 +70,20 @@ class Classifier(ABC):
         function: Callable[[Floats], NDArray[Any]],
         X: Floats,
         jobs: int | None = 1,
-        width: int = 0,
+        *,
+        width: int | None = None,
     ) -> NDArray[Any]:
-        """`width` is how many values a row takes, by default one for each vector."""
+        """The results of `function` for batches of the rows X, joined along their first axis.
+
+        Parameters
+        ----------
+        function : From some of the rows to an array with an entry for each.
+        X : [row, column]
+        jobs : Threads; None for one a core.
+        width : How many values a row takes meanwhile, by default one for each vector.
+        """
         widest = width or max(len(self.vectors), X.shape[1], self.rule.score_count)
-        step = max(128, BATCH_VALUES // widest)
+        step = max(_LEAST_BATCH_ROWS, BATCH_VALUES // widest)
         batches = [X[at : at + step] for at in range(0, len(X) or 1, step)]
         if jobs == 1 or len(batches) < 2:
             return np.concatenate([function(batch) for batch in batches])
@@ -74,16 +95,30 @@ class Classifier(ABC):
         return scores[:, 0] if self.rule.kind is RuleKind.SIGN else scores
 
     def scores(self, X: ArrayLike) -> NDArray[Any]:
-        """For two classes (rows,), positive for the second; else a column a class or a pair."""
+        """The scores of the raw readings X [row, feature].
+
+        For two classes they are [row], and positive for the second. Otherwise they are [row, class]
+        or, for a model that votes, [row, pair of classes].
+        """
         return self.shaped(self.in_batches(self.score_batch, self.rows(X)))
 
     def class_indices(self, X: ArrayLike, jobs: int | None = 1) -> Ints:
+        """[row] the position in `schema.labels` of each class, for raw readings X [row, feature].
+
+        Large inputs use `jobs` cores, or all for None.
+        """
         return self.in_batches(
             lambda rows: self.rule.decide(self.score_batch(rows)), self.rows(X), jobs
         )
 
     def predict(self, X: ArrayLike, *, jobs: int | None = None) -> NDArray[Any]:
-        """The label of each row of raw readings. Large inputs use `jobs` cores, by default all."""
+        """[row] the label of each row.
+
+        Parameters
+        ----------
+        X : [row, feature] raw readings, NaN where missing. A data frame is matched by column name.
+        jobs : The cores that a large input may use, by default all.
+        """
         return self.schema.labels_of(self.class_indices(X, jobs))
 
     @abstractmethod
@@ -91,5 +126,5 @@ class Classifier(ABC):
         """The text of the model's file."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON. An existing file is replaced whole or not at all."""
+        """Write the model to `path` as JSON. An existing file is replaced whole or not at all."""
         write_files(Path(path).parent, {Path(path).name: self.to_json()})

@@ -17,6 +17,8 @@ from slimsvm.runtime.arrays import Bools, Floats, Ints
 
 
 class RuleKind(Enum):
+    """How scores give a class."""
+
     SIGN = "sign"
     """Two classes, one score. Zero or more is the second class."""
     VOTES = "votes"
@@ -36,6 +38,18 @@ class Ties(Enum):
     """As with break_ties: zero votes for the first class, and summed scores settle a tie."""
 
 
+_KIND_WITH_TIES = {Ties.FIRST: RuleKind.SIGN, Ties.CONFIDENCE: RuleKind.VOTES}
+UNCERTAIN = -1
+"""In place of a class index."""
+_TIE_BREAK_SLACK = 1e-9
+"""Covers the rounding of `_tie_break`."""
+
+
+def _tie_break(sums: Floats) -> Floats:
+    """It rises with the summed scores, and is worth under half a vote."""
+    return np.arctan(sums) / 4
+
+
 def _earliest_largest(table: NDArray[Any]) -> Ints:
     """The arg-max of each row of [row, class]. NumPy's is slow on a table stored by class."""
     if table.flags.c_contiguous:
@@ -48,8 +62,17 @@ def _earliest_largest(table: NDArray[Any]) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class DecisionRule:
-    """With votes, vectors are sorted by class and each keeps one weight for every other class:
-    against class j, a vector of class i uses weight j - 1 if j > i, else weight j."""
+    """The rule of a real-valued model and of its integer form alike.
+
+    Parameters
+    ----------
+    kind : How scores give a class.
+    classes : How many there are.
+    vectors_per_class : [class] for votes only. Vectors are then sorted by class, and each keeps one
+        weight for every other class: against class j, a vector of class i uses weight j - 1 if
+        j > i, else weight j.
+    ties : What a score of zero, or a tie in votes, gives.
+    """
 
     kind: RuleKind
     classes: int
@@ -61,9 +84,7 @@ class DecisionRule:
         if (self.kind is RuleKind.SIGN) != (self.classes == 2):
             raise InputError("two classes, and only two, are decided by sign")
         object.__setattr__(self, "ties", Ties(self.ties))
-        if {Ties.FIRST: RuleKind.SIGN, Ties.CONFIDENCE: RuleKind.VOTES}.get(
-            self.ties, self.kind
-        ) is not self.kind:
+        if self.ties is not Ties.USUAL and _KIND_WITH_TIES[self.ties] is not self.kind:
             raise InputError("the rule for ties does not go with the rule for classes")
         if self.kind is RuleKind.VOTES:
             freeze_integers(self, "vectors_per_class", (self.classes,), 0, MOST_INDEX)
@@ -72,14 +93,17 @@ class DecisionRule:
 
     @classmethod
     def for_shared_vectors(cls, classes: int) -> DecisionRule:
+        """The rule for so many `classes` where every vector adds to every score."""
         return cls(RuleKind.SIGN if classes == 2 else RuleKind.LARGEST, classes)
 
     @property
     def weights_per_vector(self) -> int:
-        return self.classes - (self.kind is not RuleKind.LARGEST)
+        """How many scores one vector adds to."""
+        return self.classes if self.kind is RuleKind.LARGEST else self.classes - 1
 
     @property
     def score_count(self) -> int:
+        """How many scores a row has."""
         pairs = self.classes * (self.classes - 1) // 2
         return self.classes if self.kind is RuleKind.LARGEST else pairs
 
@@ -89,11 +113,12 @@ class DecisionRule:
         return self.classes - 1 if self.ties is Ties.CONFIDENCE else 1
 
     def check_vectors(self, count: int) -> None:
+        """Raise InputError unless the rule can serve a model of `count` vectors."""
         if self.vectors_per_class is not None and self.vectors_per_class.sum() != count:
             raise InputError("vectors_per_class does not add up to the number of vectors")
 
     def weigh(self, kernel: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
-        """[row, vector] kernel values to [row, score], without the bias."""
+        """`kernel` values [row, vector] and `weights` [vector, weight] to [row, score], no bias."""
         if self.vectors_per_class is None:
             return np.asarray(kernel @ weights)
         ends = np.cumsum(self.vectors_per_class)
@@ -127,7 +152,7 @@ class DecisionRule:
         return np.asarray(for_first @ first - for_second @ second)
 
     def decide(self, scores: NDArray[Any]) -> Ints:
-        """[row, score] to class indices."""
+        """`scores` [row, score] to class indices [row]."""
         if self.kind is RuleKind.LARGEST:
             return _earliest_largest(scores)
         above = self._above(scores)
@@ -138,34 +163,46 @@ class DecisionRule:
             return _earliest_largest(tally)
         sums = self._sums(scores, scores)
         least = -np.inf if sums.dtype.kind == "f" else np.iinfo(sums.dtype).min
-        return _earliest_largest(np.where(tally == tally.max(axis=1, keepdims=True), sums, least))
+        leads = tally == tally.max(axis=1, keepdims=True)
+        return _earliest_largest(np.where(leads, sums, least))
 
     def certain(self, low: Floats, high: Floats) -> Ints:
-        """The class that all scores from low to high give, or -1 if they may not all give one."""
+        """[row] the class that all scores from `low` to `high` [row, score] give, or UNCERTAIN."""
         bounded = (np.isfinite(low) & np.isfinite(high)).all(axis=1)
-        if self.kind is not RuleKind.LARGEST:
-            surely, maybe = self._above(low), self._above(high)
-            if self.kind is RuleKind.SIGN:
-                return np.where(bounded & (surely == maybe)[:, 0], surely[:, 0], -1)
-            ends = low, high
-            low, high = self.votes(surely, ~maybe), self.votes(maybe, ~surely)
-            if self.ties is Ties.CONFIDENCE:  # arctan / 4 rises, and is worth under half a vote
-                low = low + np.arctan(self._sums(*ends)) / 4 - 1e-9
-                high = high + np.arctan(self._sums(*ends[::-1])) / 4 + 1e-9
+        if self.kind is RuleKind.SIGN:
+            surely = self._above(low[:, 0])
+            maybe = self._above(high[:, 0])
+            return np.where(bounded & (surely == maybe), surely, UNCERTAIN)
+        worst, best = self._tally_range(low, high) if self.kind is RuleKind.VOTES else (low, high)
         # The leader at its worst must still win against every other class at its best.
-        leader, rows, contest = low.argmax(axis=1), np.arange(len(low)), high.copy()
-        contest[rows, leader] = low[rows, leader]
-        return np.where(bounded & (contest.argmax(axis=1) == leader), leader, -1)
+        leader = worst.argmax(axis=1)
+        rows = np.arange(len(worst))
+        contest = best.copy()
+        contest[rows, leader] = worst[rows, leader]
+        return np.where(bounded & (contest.argmax(axis=1) == leader), leader, UNCERTAIN)
+
+    def _tally_range(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """[row, class] the fewest and the most votes, for scores from low to high."""
+        surely = self._above(low)
+        maybe = self._above(high)
+        fewest = self.votes(surely, ~maybe)
+        most = self.votes(maybe, ~surely)
+        if self.ties is Ties.CONFIDENCE:
+            fewest = fewest + _tie_break(self._sums(low, high)) - _TIE_BREAK_SLACK
+            most = most + _tie_break(self._sums(high, low)) + _TIE_BREAK_SLACK
+        return fewest, most
 
     def feeds(self, vectors: int) -> Ints:
-        """[vector, weight] the score that each weight adds to."""
+        """[vector, weight] the score that each weight adds to, in a model of so many vectors."""
         columns = np.arange(self.weights_per_vector)
         if self.vectors_per_class is None:
             return np.tile(columns, (vectors, 1))
         own = np.repeat(np.arange(self.classes), self.vectors_per_class)[:, None]
-        other = columns + (columns >= own)
-        first, second = np.minimum(own, other), np.maximum(own, other)
-        return np.asarray(first * (2 * self.classes - first - 3) // 2 + second - 1)
+        other = np.where(columns < own, columns, columns + 1)
+        first = np.minimum(own, other)
+        second = np.maximum(own, other)
+        earlier_pairs = first * (2 * self.classes - first - 1) // 2
+        return np.asarray(earlier_pairs + second - first - 1)
 
     def votes(self, for_first: NDArray[Any], for_second: NDArray[Any]) -> NDArray[Any]:
         """[row, class] counts, from [row, pair] flags for each pair's two classes."""

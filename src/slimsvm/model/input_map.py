@@ -39,6 +39,16 @@ class InputMap:
     plus the offset.
 
     A missing reading (NaN) becomes the feature's centre. Steps whose field is None are left out.
+
+    Parameters
+    ----------
+    features : [used feature] which readings are used.
+    centre, scale : [used feature] the scaler.
+    knee : [used feature] where readings turn logarithmic; 0 for never.
+    limit : [used feature] the size at which z is clipped.
+    matrix : [dimension, used feature] a projection.
+    matrix_limit : The size at which its results are clipped.
+    offset : [dimension] for kernels on a dot product, which depend on the origin.
     """
 
     features: Ints
@@ -47,10 +57,8 @@ class InputMap:
     knee: Floats | None = None
     limit: Floats | None = None
     matrix: Floats | None = None
-    """[dimension, feature]"""
     matrix_limit: float | None = None
     offset: Floats | None = None
-    """[dimension] for kernels on a dot product, which depend on the origin."""
 
     def __post_init__(self) -> None:
         freeze_integers(self, "features", (None,), 0, MOST_INDEX)
@@ -71,10 +79,16 @@ class InputMap:
 
     @property
     def dimensions(self) -> int:
+        """The length of a point."""
         return len(self.features if self.matrix is None else self.matrix)
 
+    @property
+    def only_scales(self) -> bool:
+        """Whether it has no knee, no limit and no matrix."""
+        return self.knee is None and self.limit is None and self.matrix is None
+
     def unclipped(self, X: Floats) -> Floats:
-        """The used features, compressed, centred and scaled."""
+        """Readings X [row, feature] to z [row, used feature]: compressed, centred and scaled."""
         z: Floats = X.take(self.features, axis=1).astype(np.float64, copy=False)
         if self.knee is not None:
             z = compress(z, self.knee)
@@ -85,7 +99,7 @@ class InputMap:
         return z
 
     def finish(self, z: Floats) -> Floats:
-        """The steps after `unclipped`."""
+        """The steps after `unclipped`: z [row, used feature] to points [row, dimension]."""
         limit = MOST_COORDINATE if self.limit is None else self.limit
         z = np.clip(z, -limit, limit)
         if self.matrix is not None:
@@ -95,4 +109,5 @@ class InputMap:
         return z if self.offset is None else z + self.offset
 
     def __call__(self, X: Floats) -> Floats:
+        """Readings X [row, feature] to points [row, dimension]."""
         return self.finish(self.unclipped(X))

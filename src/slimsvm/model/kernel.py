@@ -13,6 +13,8 @@ from slimsvm.errors import InputError
 from slimsvm.model.gaussian import Gaussian
 from slimsvm.runtime.arrays import Floats
 
+_MOST_DEGREE = 1000
+
 
 class KernelKind(Enum):
     """The values are scikit-learn's names."""
@@ -24,6 +26,7 @@ class KernelKind(Enum):
 
     @classmethod
     def named(cls, name: str) -> KernelKind:
+        """The kind with this name, scikit-learn's or the member's in lower case."""
         for kind in cls:
             if name in (kind.value, kind.name.lower()):
                 return kind
@@ -32,7 +35,13 @@ class KernelKind(Enum):
 
 @dataclass(frozen=True)
 class Kernel:
-    """exp(-gamma |u - v|^2), (gamma u.v + coef0)^degree, tanh(gamma u.v + coef0), or u.v."""
+    """exp(-gamma |u - v|^2), (gamma u.v + coef0)^degree, tanh(gamma u.v + coef0), or u.v.
+
+    Parameters
+    ----------
+    kind : Which of the four.
+    gamma, coef0, degree : The constants. Those that the kind does not use count for nothing.
+    """
 
     kind: KernelKind
     gamma: float = 1.0
@@ -40,13 +49,12 @@ class Kernel:
     degree: int = 3
 
     def __post_init__(self) -> None:
-        if not (
-            0 <= self.gamma < math.inf and math.isfinite(self.coef0) and self.degree in range(1001)
-        ):
+        is_finite = 0 <= self.gamma < math.inf and math.isfinite(self.coef0)
+        if not is_finite or self.degree not in range(_MOST_DEGREE + 1):
             raise InputError("the kernel's constants are out of range")
 
     def __call__(self, rows: Floats, vectors: Floats) -> Floats:
-        """[row, vector]"""
+        """[row, vector] for `rows` [row, dimension] and `vectors` [vector, dimension]."""
         return self.against(vectors)(rows)
 
     def against(self, vectors: Floats) -> Callable[[Floats], Floats]:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from slimsvm.data.schema import Further, Schema
 from slimsvm.errors import InputError
 from slimsvm.model.classifier import Classifier
-from slimsvm.model.decision import DecisionRule
+from slimsvm.model.decision import UNCERTAIN, DecisionRule
 from slimsvm.model.fields import freeze_reals
 from slimsvm.model.file_writer import real_model_text
 from slimsvm.model.input_map import InputMap
@@ -25,19 +25,30 @@ if TYPE_CHECKING:
 
 WORTH_SINGLE_PRECISION = 100
 """Rows. Fewer are scored in double precision straight away."""
+_ENTRIES_PER_VALUE = 2**11
+"""So that a large model's batches stay short, so many of its entries count as one value a row."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class KernelModel(Classifier):
-    """scores = sum over the vectors of weights * kernel(input_map(x), vector), plus bias."""
+    """scores = sum over the vectors of weights * kernel(input_map(x), vector), plus bias.
+
+    Parameters
+    ----------
+    schema : The names of the features and the labels.
+    input_map : From raw readings to a point.
+    kernel : From a point and a vector to a value.
+    vectors : [vector, dimension]
+    weights : [vector, rule.weights_per_vector]
+    bias : [score]
+    rule : Which score each weight adds to, and how scores give a class.
+    """
 
     schema: Schema
     input_map: InputMap
     kernel: Kernel
     vectors: Floats
-    """[vector, dimension]"""
     weights: Floats
-    """[vector, rule.weights_per_vector]"""
     bias: Floats
     rule: DecisionRule
 
@@ -75,46 +86,53 @@ class KernelModel(Classifier):
 
     def collapsed(self) -> KernelModel:
         """A linear model with one vector for each score."""
-        rule, count = self.rule, self.rule.score_count
+        rule = self.rule
+        count = rule.score_count
         if rule.vectors_per_class is not None:  # a pair's vector belongs to its first class
             rule = replace(rule, vectors_per_class=np.arange(rule.classes)[::-1])
-        weights = 1.0 * (rule.feeds(count) == np.arange(count)[:, None])
+        weights = np.where(rule.feeds(count) == np.arange(count)[:, None], 1.0, 0.0)
         vectors = self.rule.weigh(self.vectors.T, self.weights).T
         return replace(self, vectors=vectors, weights=weights, rule=rule)
 
     def fixed_width(self, X: ArrayLike | None = None) -> KernelModel:
         """This model for rows as wide as X's, and no wider."""
-        schema, input_map, vectors = self.schema, self.input_map, self.vectors
-        if schema.further is Further.REFUSED:
+        if self.schema.further is Further.REFUSED:
             return self
-        known = len(schema.features)
+        known = self.schema.features
         shape: tuple[int, ...] = () if X is None else np.shape(X)
-        extra = np.arange(known, shape[-1] if shape else known)
-        first = 0 if schema.features[0] == "f0" else 1
-        features = *schema.features, *(f"f{first + index}" for index in extra)
-        if schema.further is Further.USED and len(extra):
-            if any(
-                each is not None for each in (input_map.knee, input_map.limit, input_map.matrix)
-            ):
-                raise InputError(f"X must have {known} features")
-            more = 0, len(extra)
-            input_map = InputMap(
-                np.r_[input_map.features, extra],
-                np.pad(input_map.centre, more),
-                np.pad(input_map.scale, more, constant_values=1),
-                offset=None if input_map.offset is None else np.pad(input_map.offset, more),
-            )
-            vectors = np.pad(vectors, ((0, 0), more))
-        schema = replace(schema, features=features, further=Further.REFUSED)
-        return replace(self, schema=schema, input_map=input_map, vectors=vectors)
+        extra = np.arange(len(known), shape[-1] if shape else len(known))
+        first_number = 0 if known[0] == "f0" else 1
+        features = *known, *(f"f{first_number + index}" for index in extra)
+        schema = replace(self.schema, features=features, further=Further.REFUSED)
+        if self.schema.further is Further.IGNORED or not len(extra):
+            return replace(self, schema=schema)
+
+        input_map = self.input_map
+        if not input_map.only_scales:
+            raise InputError(f"X must have {len(known)} features")
+        padding = 0, len(extra)
+        wider_map = InputMap(
+            features=np.r_[input_map.features, extra],
+            centre=np.pad(input_map.centre, padding),
+            scale=np.pad(input_map.scale, padding, constant_values=1),
+            offset=None if input_map.offset is None else np.pad(input_map.offset, padding),
+        )
+        vectors = np.pad(self.vectors, ((0, 0), padding))
+        return replace(self, schema=schema, input_map=wider_map, vectors=vectors)
 
     def _fitting(self, X: ArrayLike) -> KernelModel:
-        wider = self.schema.further is Further.USED and np.shape(X)[1:] > (
-            len(self.schema.features),
-        )
-        return self.fixed_width(X) if wider else self
+        """This model, widened if it uses further readings and X has some."""
+        if self.schema.further is not Further.USED:
+            return self
+        is_wider = np.shape(X)[1:] > (len(self.schema.features),)
+        return self.fixed_width(X) if is_wider else self
 
     def scores(self, X: ArrayLike) -> NDArray[Any]:
+        """The scores of the raw readings X [row, feature], in double precision.
+
+        For two classes they are [row], and positive for the second. Otherwise they are [row, class]
+        or, for a model that votes, [row, pair of classes].
+        """
         return Classifier.scores(self._fitting(X), X)
 
     @cached_property
@@ -123,15 +141,16 @@ class KernelModel(Classifier):
         return self.kernel.against(self.vectors)
 
     def score_points(self, points: Floats) -> Floats:
-        """[row, score] for rows that have been through the input map."""
+        """[row, score] for `points` [row, dimension], which the input map gave."""
         sums: Floats = self.rule.weigh(self.kernel_values(points), self.weights)
         return sums + self.bias
 
     @cached_property
     def single_precision(self) -> SinglePrecision:
+        """The model's tables in float32, for quick prediction."""
         from slimsvm.model.adaptive import SinglePrecision  # Numba is slow to import
 
-        return SinglePrecision(self.kernel, self.vectors, self.weights, self.bias, self.rule)
+        return SinglePrecision(self)
 
     def _class_batch(self, X: Floats) -> Ints:
         """In float32 where that provably gives double precision's class, and else in double."""
@@ -139,16 +158,22 @@ class KernelModel(Classifier):
         if len(X) < WORTH_SINGLE_PRECISION:
             return self.rule.decide(self.score_points(points))
         classes = self.single_precision.certain_classes(points)
-        if (unsure := classes < 0).any():
+        if (unsure := classes == UNCERTAIN).any():
             classes[unsure] = self.rule.decide(self.in_batches(self.score_points, points[unsure]))
         return classes
 
     def class_indices(self, X: ArrayLike, jobs: int | None = 1) -> Ints:
+        """[row] the position in `schema.labels` of each class, for raw readings X [row, feature].
+
+        Large inputs use `jobs` cores, or all for None.
+        """
         if (fitting := self._fitting(X)) is not self:
             return fitting.class_indices(X, jobs)
         # No matrix of kernel values is held, so batches can be longer.
-        width = max(len(self.schema.features), self.rule.score_count, self.vectors.size // 2**11)
-        return self.in_batches(self._class_batch, self.rows(X), jobs, 2 * width)
+        by_size = self.vectors.size // _ENTRIES_PER_VALUE
+        width = 2 * max(len(self.schema.features), self.rule.score_count, by_size)
+        return self.in_batches(self._class_batch, self.rows(X), jobs, width=width)
 
     def score_batch(self, X: Floats) -> Floats:
+        """[row, score] for the checked rows X [row, feature]."""
         return self.score_points(self.input_map(X))

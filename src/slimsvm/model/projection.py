@@ -48,6 +48,7 @@ class NoProjection(Projection):
         return self.inputs
 
     def __call__(self, codes: Ints) -> Ints:
+        """The codes [row, used feature] as they are."""
         return codes
 
     @property
@@ -96,6 +97,7 @@ class MatrixProjection(Projection):
         return in_fastest_type(self.matrix, self.largest_sum)
 
     def __call__(self, codes: Ints) -> Ints:
+        """[row, used feature] codes to [row, dimension] points."""
         sums = in_fastest_type(codes, self.largest_sum) @ self._fast_matrix.T
         half = 1 << (self.shift - 1)
         rounded = (sums.astype(np.int64) + half) >> self.shift

@@ -10,8 +10,18 @@ from slimsvm.model.fields import signed_range
 
 @dataclass(frozen=True)
 class Widths:
-    """Bits in each table. With `octave_bits`, they fix the size of one code in the kernel's space:
-    the Gaussian halves over a squared distance of 2^octave_bits codes."""
+    """The bits of each table of an integer model.
+
+    Parameters
+    ----------
+    code_bits : Of a reading's code, and of a point's.
+    vector_bits, weight_bits, matrix_bits : Of an entry of those tables.
+    gain_bits : Of the scaler's gain.
+    index_bits, blend_bits, entry_bits : Of the Gaussian's table, as in `ExpTable`.
+    octave_bits : The Gaussian halves over a squared distance of 2^octave_bits codes, which fixes
+        the size of a code. None lets the codes just cover the training rows and the vectors.
+    weight_step : The size of a weight's code. None lets them just cover the largest weight.
+    """
 
     code_bits: int = 8
     vector_bits: int = 8
@@ -22,14 +32,14 @@ class Widths:
     blend_bits: int = 0
     entry_bits: int = 8
     octave_bits: int | None = None
-    """None lets the codes just cover the training rows and the vectors."""
     weight_step: float | None = None
-    """None lets the weights' codes just cover the largest weight."""
 
     @property
     def code_limit(self) -> int:
+        """The largest code."""
         return signed_range(self.code_bits)[1]
 
 
 def code_unit(gamma: float, octave_bits: int) -> float:
+    """The size of a code at which exp(-gamma d^2) halves over d^2 = 2^octave_bits codes."""
     return math.sqrt(math.log(2) / gamma / 2**octave_bits)

@@ -28,6 +28,7 @@ _LONGEST_ENDING = 40
 
 
 def check_name(name: str) -> str:
+    """The `name`, if it can start C identifiers and file names. Otherwise raise InputError."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name) or name.lower() in _TAKEN:
         raise InputError(
             f"the name {name!r} cannot start C identifiers and file names: use a letter, then up "

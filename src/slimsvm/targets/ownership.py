@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 
 _MOST_READ = 2**22
 """Characters. The longest sketch has fewer."""
@@ -54,5 +54,5 @@ def check_own(folder: Path, names: Iterable[str]) -> None:
         if os.path.lexists(path) and not _is_generated(path):
             raise InputError(
                 f"{path} is not as slimsvm wrote it, and would be lost: move it, or choose "
-                "another --out"
+                f"another {option('folder', flag='--out')}"
             )

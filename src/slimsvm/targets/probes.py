@@ -14,6 +14,12 @@ EXTREMES = np.array(
     [np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-45, -1e-40, _FLOAT32.tiny, _FLOAT32.max, _FLOAT32.min]
 )
 _DRAWN_ROWS = 200
+_MOST_SPREAD_ROWS = 2000
+"""An even sample of about so many is enough to find rows of each class."""
+_BEYOND_RANGE = 3
+"""The outer corners lie so many training ranges outside it."""
+_SPOILT_SHARE = 0.1
+"""Of a mixed row's readings, beside one on average."""
 _LEAST_STEPS = 0.1, 0.1, 0.03, 0.03, 0.01, 0.01, 0.003, 0.003
 """For each round of made-up rows, the least share of the way from a vector to a random row."""
 
@@ -26,18 +32,20 @@ def rows_in_range(model: IntegerModel, count: int) -> Floats:
 
 def extreme_rows(model: IntegerModel, ordinary: Floats, mixed: int) -> Floats:
     """A row of each extreme value, the range's corners, and ordinary rows with extremes in them."""
-    random, features = np.random.default_rng(0), ordinary.shape[1]
+    random = np.random.default_rng(0)
+    features = ordinary.shape[1]
     low, high = model.training_low, model.training_high
-    corners = np.array([low, high, low - 3 * (high - low), high + 3 * (high - low)])
+    beyond = _BEYOND_RANGE * (high - low)
+    corners = np.array([low, high, low - beyond, high + beyond])
     rows = ordinary[np.arange(mixed) % len(ordinary)]
-    spoilt = random.random(rows.shape) < 1 / features + 0.1
+    spoilt = random.random(rows.shape) < 1 / features + _SPOILT_SHARE
     rows = np.where(spoilt, random.choice(EXTREMES, rows.shape), rows)
     return np.vstack([np.repeat(EXTREMES[:, None], features, axis=1), corners, rows])
 
 
 def spread_rows(model: IntegerModel, X: Floats, count: int) -> Floats:
     """Up to `count` of the rows, taken from each predicted class in turn."""
-    X = X[:: 1 + len(X) // 2000]
+    X = X[:: 1 + len(X) // _MOST_SPREAD_ROWS]
     predicted = model.class_indices(X)
     return X[np.lexsort((predicted, rank_in_class(predicted)))[:count]]
 
@@ -60,7 +68,8 @@ def made_up_rows(model: IntegerModel) -> Floats:
     row lies part of the way from a vector to a random row. None is a vector itself, since those of
     an imported model are training rows.
     """
-    random, used = np.random.default_rng(0), model.encoder.features
+    random = np.random.default_rng(0)
+    used = model.encoder.features
     low, high = model.training_low, model.training_high
     found: list[Floats] = []
     reached = np.zeros(model.rule.classes, bool)

@@ -11,6 +11,7 @@ import jinja2
 def code_templates(
     package: str, filters: dict[str, Callable[..., Any]], **known: object
 ) -> jinja2.Environment:
+    """The templates in a `package`'s templates/, with its `filters` and the names `known`."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(package),
         undefined=jinja2.StrictUndefined,

@@ -19,6 +19,7 @@ class Linear(ProductKernel):
         return ScoreValues(self.largest_argument)
 
     def __call__(self, points: Ints) -> Ints:
+        """[row, dimension] points to [row, score]."""
         return self.arguments(points)
 
     @property

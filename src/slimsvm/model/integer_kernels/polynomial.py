@@ -43,6 +43,7 @@ class Polynomial(ProductKernel):
         return FractionValues()
 
     def __call__(self, points: Ints) -> Ints:
+        """[row, dimension] points to [row, vector] fractions."""
         arguments = self.arguments(points)
         base = np.abs(arguments) << (FRACTION_BITS - self.shift)
         power = np.full_like(base, ONE)

@@ -35,6 +35,7 @@ class SeriesGaussian(DistanceKernel):
         return FractionValues()
 
     def __call__(self, points: Ints) -> Ints:
+        """[row, dimension] points to [row, vector] fractions."""
         return fraction.falling(self.distances(points), self.shift)
 
     @property

@@ -41,6 +41,7 @@ class Sigmoid(ProductKernel):
         return FractionValues()
 
     def __call__(self, points: Ints) -> Ints:
+        """[row, dimension] points to [row, vector] fractions."""
         arguments = self.arguments(points)
         e = fraction.falling(np.abs(arguments), self.shift)
         reciprocal = np.full_like(e, self.RECIPROCAL_START)

@@ -31,6 +31,7 @@ class TableGaussian(DistanceKernel):
         return WholeValues(self.table.largest)
 
     def __call__(self, points: Ints) -> Ints:
+        """[row, dimension] points to [row, vector] whole numbers."""
         return self.table(self.distances(points))
 
     def as_doubles(self, points: Ints) -> Floats:

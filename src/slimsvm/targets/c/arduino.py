@@ -7,16 +7,21 @@ from slimsvm.runtime.arrays import Floats
 from slimsvm.targets.c.writer import c_files, render
 from slimsvm.targets.probes import rows_in_range, spread_rows
 
+_LARGEST_READING = 1e38
+"""A float literal holds this."""
+
 
 def arduino_files(model: IntegerModel, name: str, X: Floats | None = None) -> dict[str, str]:
-    """By path within the library's folder.
+    """The text of each file, by its path within the folder of the library `name`.
+
+    The self-test and the sketch hold some of the rows X [row, feature], else made-up ones.
 
     Arduino finds a library by a header that nothing else supplies, so the library's own has a name
     that no core or C library uses. NAME.h leads to it.
     """
     header = f"{name}_slimsvm.h"
     row = spread_rows(model, rows_in_range(model, 1) if X is None else X, 1)[0]
-    readings = [f"{value:#.7g}f" if abs(value) < 1e38 else "NAN" for value in row]
+    readings = [f"{value:#.7g}f" if abs(value) < _LARGEST_READING else "NAN" for value in row]
     sketch = render("sketch.ino.jinja", model, name, header=header, row=readings)
     return {
         "library.properties": render("library.properties.jinja", model, name, header=header),

@@ -46,6 +46,8 @@ class Board(ABC):
 
 
 class Chip(ABC):
+    """A microcontroller that generated C can be measured on."""
+
     name: str
     effort = 1_000_000
     """About how many instructions to simulate on ordinary rows, and again to find the slowest."""
@@ -56,9 +58,11 @@ class Chip(ABC):
         """Raises MissingToolError if the chip's tools are not installed."""
 
     @abstractmethod
-    def board(self, model: IntegerModel) -> Board: ...
+    def board(self, model: IntegerModel) -> Board:
+        """The model, built for this chip and ready to run."""
 
     def holds(self, model: IntegerModel) -> bool:
+        """Whether the model can be run there. An emulated chip has room for any."""
         return True
 
     def link(self, model: IntegerModel, entry: str = "model_predict") -> Image:
@@ -72,7 +76,9 @@ def _score_type(model: IntegerModel) -> np.dtype[np.signedinteger]:
 
 class _EmulatedBoard(Board):
     def __init__(self, chip: EmulatedChip, model: IntegerModel) -> None:
-        self.chip, self.model, self.score_type = chip, model, _score_type(model)
+        self.chip = chip
+        self.model = model
+        self.score_type = _score_type(model)
         self.plain = Emulator(chip.link(model), chip.arm)
 
     @cached_property
@@ -93,23 +99,40 @@ class _EmulatedBoard(Board):
 
 @dataclass(frozen=True)
 class EmulatedChip(Chip):
+    """A 32-bit core, built for by zig and run in Unicorn.
+
+    Parameters
+    ----------
+    name : The target's name.
+    triple, cpu : zig's names for it.
+    """
+
     name: str
     triple: str
     cpu: str
 
     @property
     def arm(self) -> bool:
+        """Whether it is a Cortex-M, and not RISC-V."""
         return self.triple.startswith("thumb")
 
     @cached_property
     def compiler(self) -> Compiler:
+        """zig, set for this core and for small code."""
         return zig("-target", self.triple, f"-mcpu={self.cpu}", *SMALL_CODE)
 
     def board(self, model: IntegerModel) -> Board:
+        """The model in the emulator."""
         return _EmulatedBoard(self, model)
 
 
 class _AvrBoard(Board):
+    # Where each result lies in the bytes that avr_driver.c sends.
+    CLASS = 0
+    STACK = slice(2, 4)
+    FLAGS = 4
+    SCORES = slice(6, None)
+
     def __init__(self, chip: Chip, model: IntegerModel) -> None:
         sources = c_sources(model) | {"driver.c": render("avr_driver.c.jinja", model, "model")}
         self.run_row = cache(simavr.Simulator(link(chip.compiler, sources)).run_row)
@@ -117,25 +140,32 @@ class _AvrBoard(Board):
 
     def predict(self, row: bytes) -> tuple[int, int]:
         sent, instructions = self.run_row(row)
-        return sent[0], instructions
+        return sent[self.CLASS], instructions
 
     def detail(self, row: bytes) -> tuple[Ints, int]:
         sent, _ = self.run_row(row)
-        return np.frombuffer(sent[6:], self.score_type), sent[4]
+        return np.frombuffer(sent[self.SCORES], self.score_type), sent[self.FLAGS]
 
     def stack_bytes(self, row: bytes) -> int:
-        return int.from_bytes(self.run_row(row)[0][2:4], "little")
+        sent, _ = self.run_row(row)
+        return int.from_bytes(sent[self.STACK], "little")
 
 
 class Atmega328p(Chip):
+    """The Arduino Uno's 8-bit chip, built for by avr-gcc and run in simavr."""
+
     name = "atmega328p"
     effort = 50_000
-    FLASH, RAM = 32768, 2048
-    CODE_ROOM, STACK_ROOM = 5000, 200
-    """Left for the code of both float calls and the driver, and for saved registers."""
+    FLASH = 32768
+    RAM = 2048
+    CODE_ROOM = 5000
+    """Left for the code of both float calls and the driver."""
+    STACK_ROOM = 200
+    """Left for saved registers."""
 
     @cached_property
     def compiler(self) -> Compiler:
+        """avr-gcc, set for this chip and for small code."""
         if not has_mcu_extra():
             raise MissingToolError(f"the atmega328p target needs {MCU_EXTRA}")
         if not shutil.which("avr-gcc"):
@@ -156,9 +186,11 @@ class Atmega328p(Chip):
         return flash + self.CODE_ROOM <= self.FLASH and ram + self.STACK_ROOM <= self.RAM
 
     def link(self, model: IntegerModel, entry: str = "model_predict") -> Image:
+        """The `entry` point with all that it needs, without start-up code."""
         return link(self.compiler, c_sources(model), "-nostartfiles", f"-Wl,-e,{entry}")
 
     def board(self, model: IntegerModel) -> Board:
+        """The model and its driver in simavr."""
         return _AvrBoard(self, model)
 
 
@@ -174,6 +206,7 @@ CHIPS: dict[str, Chip] = {
 
 
 def chip_named(name: str) -> Chip:
+    """The chip of CHIPS with this name. Raises InputError if there is none."""
     if name not in CHIPS:
         raise InputError(
             f"unknown target {name!r}: use {', '.join(CHIPS)}, or to measure, ice40-up5k"

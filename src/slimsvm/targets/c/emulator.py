@@ -8,13 +8,34 @@ from typing import Any
 from slimsvm.errors import VerificationError
 from slimsvm.targets.c.toolchain import Image
 
-RAM, RAM_BYTES = 0x2000_0000, 0x10_0000
-READINGS, SCORES, FLAGS, RETURN = RAM + 0x100, RAM + 0x2_0000, RAM + 0x10, RAM + RAM_BYTES
-STACK_TOP, PAINTED_BYTES, PAINT = RAM + RAM_BYTES - 16, 0x6_0000, b"\xc5"
+# The memory map. Code and tables lie from address 0.
+RAM = 0x2000_0000
+RAM_BYTES = 0x10_0000
+FLAGS = RAM + 0x10
+READINGS = RAM + 0x100
+SCORES = RAM + 0x2_0000
+STACK_TOP = RAM + RAM_BYTES - 16
+RETURN = RAM + RAM_BYTES
+"""The function returns to this address, where emulation stops."""
+PAGE_BYTES = 4096
+PAINTED_BYTES = 0x6_0000
+PAINT = b"\xc5"
+"""The stack is filled with this, to see how much of it a call writes."""
+_THUMB_BIT = 1
+_LONG_THUMB_FROM = 0xE8
+"""A Thumb instruction takes four bytes if its second byte is this or more."""
+_LONG_RISCV_BITS = 0b11
+"""A RISC-V instruction takes four bytes if its first byte has these set."""
 
 
 class Emulator:
-    """The function gets three pointers: to the readings, to SCORES and to FLAGS."""
+    """Runs an image's entry point with three pointers: to the readings, to SCORES and to FLAGS.
+
+    Parameters
+    ----------
+    image : The linked function.
+    arm : Whether it is for a Cortex-M, and not RV32.
+    """
 
     def __init__(self, image: Image, arm: bool) -> None:
         import unicorn
@@ -22,29 +43,33 @@ class Emulator:
         from unicorn import riscv_const as r
 
         self.unicorn: Any = unicorn
-        self.entry, self.arm = image.entry, arm
+        self.entry = image.entry
+        self.arm = arm
         if arm:
             self.cpu = self.unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
             self.cpu.ctl_set_cpu_model(a.UC_CPU_ARM_CORTEX_M4)
             self.arguments = a.UC_ARM_REG_R0, a.UC_ARM_REG_R1, a.UC_ARM_REG_R2
-            self.stack_pointer, self.link = a.UC_ARM_REG_SP, a.UC_ARM_REG_LR
+            self.stack_pointer = a.UC_ARM_REG_SP
+            self.link = a.UC_ARM_REG_LR
         else:
             self.cpu = self.unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
             self.arguments = r.UC_RISCV_REG_A0, r.UC_RISCV_REG_A1, r.UC_RISCV_REG_A2
-            self.stack_pointer, self.link = r.UC_RISCV_REG_SP, r.UC_RISCV_REG_RA
+            self.stack_pointer = r.UC_RISCV_REG_SP
+            self.link = r.UC_RISCV_REG_RA
         end = max(address + size for address, _, size in image.segments)
-        self.cpu.mem_map(0, end + -end % 4096 + 4096)
-        self.cpu.mem_map(RAM, RAM_BYTES + 4096)
+        self.cpu.mem_map(0, end + -end % PAGE_BYTES + PAGE_BYTES)
+        self.cpu.mem_map(RAM, RAM_BYTES + PAGE_BYTES)
         for address, contents, _ in image.segments:
             self.cpu.mem_write(address, contents)
         self.lengths: dict[tuple[int, int], int] = {}
 
     def call(self, readings: bytes) -> int:
+        """The function's result for `readings`, the bytes of one row."""
         self.cpu.mem_write(READINGS, readings)
         for register, value in zip(self.arguments, (READINGS, SCORES, FLAGS), strict=True):
             self.cpu.reg_write(register, value)
         self.cpu.reg_write(self.stack_pointer, STACK_TOP)
-        self.cpu.reg_write(self.link, RETURN | self.arm)
+        self.cpu.reg_write(self.link, RETURN | _THUMB_BIT if self.arm else RETURN)
         try:
             self.cpu.emu_start(self.entry, RETURN)
         except self.unicorn.UcError as error:
@@ -52,6 +77,7 @@ class Emulator:
         return int(self.cpu.reg_read(self.arguments[0]))
 
     def read(self, address: int, size: int) -> bytes:
+        """So many bytes of memory from the address."""
         return bytes(self.cpu.mem_read(address, size))
 
     def _call_with(self, on_block: Any, readings: bytes) -> int:
@@ -70,17 +96,29 @@ class Emulator:
             blocks[address, size] += 1
 
         result = self._call_with(on_block, readings)
-        return result, sum(self._length(*b) * times for b, times in blocks.items() if b[0] < RAM)
+        instructions = sum(
+            self._length(address, size) * times
+            for (address, size), times in blocks.items()
+            if address < RAM
+        )
+        return result, instructions
 
     def _length(self, address: int, size: int) -> int:
         """Instructions in a block. In both instruction sets they take two bytes or four."""
         if (address, size) not in self.lengths:
-            code, at, count = self.read(address, size), 0, 0
+            code = self.read(address, size)
+            at = 0
+            count = 0
             while at < size:
-                long = code[at + 1] >= 0xE8 if self.arm else code[at] & 3 == 3
-                at, count = at + 2 + 2 * long, count + 1
+                at += 4 if self._is_long(code, at) else 2
+                count += 1
             self.lengths[address, size] = count
         return self.lengths[address, size]
+
+    def _is_long(self, code: bytes, at: int) -> bool:
+        if self.arm:
+            return code[at + 1] >= _LONG_THUMB_FROM
+        return code[at] & _LONG_RISCV_BITS == _LONG_RISCV_BITS
 
     def stack_bytes(self, readings: bytes) -> int:
         """The lower of the stack pointer at any block, and of the bytes written."""

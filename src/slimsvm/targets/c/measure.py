@@ -14,25 +14,48 @@ from slimsvm.targets.c.answers import require_equal
 from slimsvm.targets.c.chips import Board, Chip
 from slimsvm.targets.probes import extreme_rows, rows_in_range, spread_rows
 
+_INSTRUCTIONS_PER_ENTRY = 8
+_FIXED_INSTRUCTIONS = 1000
+"""With the above, a guess at a row's instructions, which says how many rows can be afforded."""
+_ORDINARY_ROWS = 2, 32
+"""The fewest and the most."""
+_DRAWN_ROWS = 200
+_SLOW_READINGS = -1e30, 1e30, -1e-30
+"""They take the encoder's longer branches."""
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Measurement:
+    """What `model_predict` takes on one chip.
+
+    Attributes
+    ----------
+    target, compiler, flags : The chip, and how the code was built for it.
+    flash_bytes : Code, tables, scaler and every linked helper.
+    table_bytes : The tables' share of that.
+    stack_bytes : At the deepest.
+    instructions : For the slowest row found.
+    mean_instructions : Over ordinary rows.
+    rows_checked : On so many, the chip gave Python's scores, classes and flags.
+    """
+
     target: str
     compiler: str
     flags: str
     flash_bytes: int
-    """Code, tables, scaler and every linked helper."""
     table_bytes: int
     stack_bytes: int
     instructions: int
-    """For the slowest row found."""
     mean_instructions: int
-    """Over ordinary rows."""
     rows_checked: int
 
 
 def measure(model: IntegerModel, chip: Chip, X: Floats | None = None) -> Measurement:
-    """Ordinary rows are taken from X, else drawn from the training range."""
+    """Build the model for the chip, run it there, and check its answers.
+
+    Ordinary rows are taken from X [row, feature], else drawn from the training range. Raises
+    BudgetError if the chip cannot hold the model.
+    """
     compiler = chip.compiler
     if not chip.holds(model):
         raise BudgetError(
@@ -40,29 +63,30 @@ def measure(model: IntegerModel, chip: Chip, X: Floats | None = None) -> Measure
             f"{len(model.schema.features)} readings, does not fit on the {chip.name}"
         )
     board = chip.board(model)
-    affordable = chip.effort // (8 * (model.vectors.size + model.weights.size) + 1000)
-    count = int(np.clip(affordable, 2, 32))
-    ordinary = spread_rows(model, rows_in_range(model, 200) if X is None else X, count)
+    entries = model.vectors.size + model.weights.size
+    affordable = chip.effort // (_INSTRUCTIONS_PER_ENTRY * entries + _FIXED_INSTRUCTIONS)
+    count = int(np.clip(affordable, *_ORDINARY_ROWS))
+    ordinary = spread_rows(model, rows_in_range(model, _DRAWN_ROWS) if X is None else X, count)
     rows = np.vstack([ordinary, extreme_rows(model, ordinary, count // 2)])
     encoded = [row.tobytes() for row in float_bits(rows)]
 
-    classes, counts = np.array([board.predict(row) for row in encoded]).T
+    classes, instructions = np.array([board.predict(row) for row in encoded]).T
     scores, flags = map(np.array, zip(*map(board.detail, encoded), strict=True))
     where = f"on the {chip.name}"
     require_equal(scores, model.score_batch(rows), "scores", where)
     require_equal(classes, model.class_indices(rows), "classes", where)
     require_equal(flags, model.flags(rows), "flags", where)
-    slowest, instructions = _slowest_row(model, board, rows[counts.argmax()], affordable)
+    slowest, most = _slowest_row(model, board, rows[instructions.argmax()], tries=affordable)
     return Measurement(
-        chip.name,
-        compiler.name,
-        " ".join(compiler.flags),
-        chip.link(model).flash_bytes,
-        model.table_bytes,
-        max(board.stack_bytes(row) for row in (slowest, encoded[0])),
-        instructions,
-        round(counts[: len(ordinary)].mean()),
-        len(rows),
+        target=chip.name,
+        compiler=compiler.name,
+        flags=" ".join(compiler.flags),
+        flash_bytes=chip.link(model).flash_bytes,
+        table_bytes=model.table_bytes,
+        stack_bytes=max(board.stack_bytes(row) for row in (slowest, encoded[0])),
+        instructions=most,
+        mean_instructions=round(instructions[: len(ordinary)].mean()),
+        rows_checked=len(rows),
     )
 
 
@@ -73,16 +97,18 @@ def _slowest_row(model: IntegerModel, board: Board, row: Floats, tries: int) -> 
     sign, the clipping and the knee of each reading, the kernel's cut-off, and the arg-max.
     """
     best = float_bits(row).copy()
-    most = board.predict(best.tobytes())[1]
+    _, most = board.predict(best.tobytes())
     low, high = model.training_low, model.training_high
     changes = [
         (feature, bits)
         for feature in model.encoder.features
-        for bits in float_bits(np.array([-1e30, 1e30, -1e-30, low[feature], high[feature]]))
+        for bits in float_bits(np.array([*_SLOW_READINGS, low[feature], high[feature]]))
     ]
     for feature, bits in changes[:tries]:
         trial = best.copy()
         trial[feature] = bits
-        if (instructions := board.predict(trial.tobytes())[1]) > most:
-            best, most = trial, instructions
+        _, instructions = board.predict(trial.tobytes())
+        if instructions > most:
+            best = trial
+            most = instructions
     return best.tobytes(), most

@@ -13,12 +13,15 @@ from slimsvm.targets.c.toolchain import Image
 
 GPIOR0, GPIOR1, GPIOR2 = 0x3E, 0x4A, 0x4B
 RUNNING = 2
+"""The state of a core that has neither stopped nor crashed."""
+_MOST_STEPS = 10**8
 AVR_TOOLS = "avr-gcc and simavr (on Debian: apt install gcc-avr avr-libc simavr)"
 _SILENCE = CFUNCTYPE(None)(lambda: None)
 
 
 @cache
 def library() -> ctypes.CDLL:
+    """simavr's shared library, silenced. Raises MissingToolError if it is not installed."""
     path = ctypes.util.find_library("simavr")
     if path is None:
         raise MissingToolError(f"the atmega328p target needs {AVR_TOOLS}")
@@ -54,16 +57,20 @@ class Simulator:
             self.marks += 1
 
     def _run_to_mark(self) -> int:
-        step, avr, marks, steps = library().avr_run, self.avr, self.marks, 0
+        step = library().avr_run
+        avr = self.avr
+        marks = self.marks
+        steps = 0
         while self.marks == marks:
             steps += 1
-            if step(avr) != RUNNING or steps > 10**8:
+            if step(avr) != RUNNING or steps > _MOST_STEPS:
                 raise VerificationError("the C crashed in simavr")
         return steps
 
     def run_row(self, readings: bytes) -> tuple[bytes, int]:
         """What the driver sent, and the instructions in the call."""
-        self.incoming, self.outgoing = iter(readings), bytearray()
+        self.incoming = iter(readings)
+        self.outgoing = bytearray()
         self._run_to_mark()
         instructions = self._run_to_mark() - 1
         self._run_to_mark()

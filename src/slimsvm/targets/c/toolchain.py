@@ -24,22 +24,35 @@ SMALL_CODE = (
     "-Wl,--gc-sections",
 )
 MCU_EXTRA = "the mcu extra (in a slimsvm checkout: pip install '.[mcu]')"
+_MOST_ERROR_TEXT = 2000
 
 
 def has_mcu_extra() -> bool:
+    """Whether the compiler, the emulator and the ELF reader are installed."""
     return all(map(importlib.util.find_spec, ("ziglang", "unicorn", "elftools")))
 
 
 @dataclass(frozen=True)
 class Compiler:
+    """A C compiler and its settings.
+
+    Parameters
+    ----------
+    name : With its version.
+    program : The words that start it.
+    flags : Given to every build.
+    """
+
     name: str
-    """With its version."""
     program: tuple[str, ...]
     flags: tuple[str, ...]
 
     @contextmanager
     def build(self, sources: Mapping[str, str], *extra: str) -> Iterator[Path]:
-        """Compile and link the .c files among the sources. The output lasts for the block."""
+        """Compile and link the .c files among the `sources`, which are texts by file name.
+
+        `extra` holds further flags. The output lasts for the block.
+        """
         with tempfile.TemporaryDirectory(prefix="slimsvm-", ignore_cleanup_errors=True) as folder:
             for name, text in sources.items():
                 Path(folder, name).write_text(text, encoding="utf-8")
@@ -57,11 +70,13 @@ class Compiler:
                 check=False,
             )
             if run.returncode:
-                raise VerificationError(f"{self.name} failed: {run.stderr.strip()[-2000:]}")
+                cause = run.stderr.strip()[-_MOST_ERROR_TEXT:]
+                raise VerificationError(f"{self.name} failed: {cause}")
             yield Path(folder, "linked.out")
 
 
 def zig(*flags: str) -> Compiler:
+    """zig's C compiler with these flags. Raises MissingToolError without the mcu extra."""
     spec = importlib.util.find_spec("ziglang")
     if spec is None or spec.origin is None or not has_mcu_extra():
         raise MissingToolError(f"compiling and running the C needs {MCU_EXTRA}")
@@ -71,22 +86,29 @@ def zig(*flags: str) -> Compiler:
 
 
 def gcc(program: str, *flags: str) -> Compiler:
+    """The installed gcc that is called `program`, with these flags."""
     version = subprocess.run([program, "-dumpversion"], capture_output=True, text=True, check=True)
     return Compiler(f"{program} {version.stdout.strip()}", (program,), flags)
 
 
 @dataclass(frozen=True)
 class Image:
-    """A linked program."""
+    """A linked program.
+
+    Parameters
+    ----------
+    entry : The address at which it starts.
+    segments : For each, the load address, the contents, and the size in memory.
+    flash_bytes : Of every section that is stored on the chip: code, helpers and tables.
+    """
 
     entry: int
     segments: tuple[tuple[int, bytes, int], ...]
-    """Load address, contents, and size in memory."""
     flash_bytes: int
-    """Every section that is stored on the chip: code, helpers and tables."""
 
 
 def link(compiler: Compiler, sources: Mapping[str, str], *extra: str) -> Image:
+    """Build the `sources`, which are texts by file name, with the `extra` flags."""
     from elftools.elf.constants import SH_FLAGS
     from elftools.elf.elffile import ELFFile
 

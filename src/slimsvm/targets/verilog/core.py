@@ -41,10 +41,12 @@ def _rounded(pipe: Pipeline, total: Wire, shift: int, limit: int) -> Wire:
 
 
 def _gaussian(pipe: Pipeline, name: str, table: ExpTable, distance: Wire) -> Wire:
-    top, count = table.octave_bits, 2**table.index_bits
+    top = table.octave_bits
+    count = 2**table.index_bits
     bits = Signal(max(len(distance.value), top + 1), name="distance")
     pipe.m.d.comb += bits.eq(distance.value)
-    index, entries = bits[top - table.index_bits : top], table.entries.tolist()
+    index = bits[top - table.index_bits : top]
+    entries = table.entries.tolist()
     columns = [entries[:count], (-np.diff(entries)).tolist()] if table.blend_bits else [entries]
     value, *drop = pipe.read(name, columns, Wire(index, 0, count - 1))
     if drop:
@@ -83,8 +85,8 @@ class Core:
     """A row's scores leave one a beat. The class is valid with the last."""
 
     def __init__(self, plan: CorePlan) -> None:
-        model, m = plan.model, Module()
-        self.module, self.model = m, model
+        model = self.model = plan.model
+        m = self.module = Module()
         in_code = Signal(signed(model.encoder.code_bits), name="in_code")
         in_valid = Signal(name="in_valid")
         stream = Stream(
@@ -108,11 +110,14 @@ class Core:
         self.ports = [*inputs, *self._answer(stream, plan.bias.tolist())]
 
     def _answer(self, sums: Stream, biases: list[int]) -> list[Signal]:
-        m, model, rule = self.module, self.model, self.model.rule
+        m = self.module
+        model = self.model
+        rule = model.rule
         out_valid, out_ready, out_last = (
             Signal(name=f"out_{n}") for n in ("valid", "ready", "last")
         )
-        pipe, total = Pipeline(m, sums.ready), sums.values[0]
+        pipe = Pipeline(m, sums.ready)
+        total = sums.values[0]
         m.d.comb += sums.ready.eq(out_ready | ~out_valid)
         number, last = counter(m, "score_number", rule.score_count, sums.valid & sums.ready)
         ends = total.low + min(biases), total.high + max(biases)
@@ -123,14 +128,13 @@ class Core:
             score = pipe.register(Wire(pipe.at(total, 1).value + bias.value, *ends, 1), "score")
         voting = rule.kind is RuleKind.VOTES
         entrant = _voter(pipe, model, score, number) if voting else pipe.at(number, score.age)
-        score, age = pipe.at(score, entrant.age), entrant.age
+        age = entrant.age
+        score = pipe.at(score, age)
         valid = pipe.flag(sums.valid, age, "score_valid")
         ending = pipe.at(Wire(last, 0, 1), age).value
 
-        self.score_bits, self.latency = (
-            shape_of(min(ends[0], -1), ends[1]).width,
-            sums.delay + age + 1,
-        )
+        self.score_bits = shape_of(min(ends[0], -1), ends[1]).width
+        self.latency = sums.delay + age + 1
         out_score = Signal(signed(self.score_bits), name="out_score", reset_less=True)
         out_class = Signal(range(rule.classes), name="out_class", reset_less=True)
         with m.If(sums.ready):
@@ -148,7 +152,8 @@ class Core:
 
     def _count_vote(self, voter: Value, ending: Value, leader: Signal) -> None:
         """Only the class that gains a vote can take the lead."""
-        m, classes = self.module, self.model.rule.classes
+        m = self.module
+        classes = self.model.rule.classes
         votes = Array(Signal(range(classes), name=f"votes_{label}") for label in range(classes))
         most, before = (Signal(range(classes), name=name) for name in ("most_votes", "own_votes"))
         m.d.comb += before.eq(votes[voter])
@@ -159,6 +164,7 @@ class Core:
         m.d.sync += most.eq(Mux(ending, 0, most + (before == most)))
 
     def verilog(self, name: str) -> str:
+        """The text of the core as the module `name`."""
         text: str = verilog.convert(
             self.module, name, ports=self.ports, emit_src=False, strip_internal_attrs=True
         )

@@ -11,15 +11,17 @@ from amaranth.lib.memory import Memory
 
 
 def shape_of(low: int, high: int) -> Shape:
-    signed = low < 0
-    return Shape(
-        max(high.bit_length() * (high > 0), (~low).bit_length() * signed, not signed) + signed,
-        signed,
-    )
+    """The narrowest shape for the values from `low` to `high`."""
+    bits = max(high, 0).bit_length()
+    if low < 0:
+        return Shape(1 + max(bits, (~low).bit_length()), signed=True)
+    return Shape(max(bits, 1), signed=False)
 
 
 @dataclass(frozen=True, eq=False)
 class Wire:
+    """A value that is proven to lie from `low` to `high`."""
+
     value: Value
     low: int
     high: int
@@ -33,6 +35,7 @@ class Wire:
         return cls(value, low, low + (1 << len(value)) - 1, age)
 
     def shifted(self, bits: int) -> Wire:
+        """Moved up by so many bits."""
         return Wire(self.value.shift_left(bits), self.low << bits, self.high << bits, self.age)
 
 
@@ -50,11 +53,13 @@ class Pipeline:
         return replace(wire, value=held, age=wire.age + 1)
 
     def at(self, wire: Wire, age: int, name: str = "delayed", control: bool = False) -> Wire:
+        """The wire, delayed by registers of this `name` until it has that `age`."""
         while wire.age < age:
             wire = self.register(wire, name, control)
         return wire
 
     def flag(self, bit: Value, age: int, name: str) -> Value:
+        """A control bit, delayed by `age` registers that are reset."""
         return self.at(Wire(bit, 0, 1), age, name, control=True).value
 
     def read(self, name: str, columns: Sequence[Sequence[int]], address: Wire) -> list[Wire]:

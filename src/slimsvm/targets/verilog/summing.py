@@ -43,13 +43,12 @@ def _buffer(
     going: Signal,
 ) -> list[Wire]:
     """Two banks: one row comes in while the passes go through the last."""
-    m, taken = pipe.m, source.valid & source.ready
+    m = pipe.m
+    taken = source.valid & source.ready
     written, filling = counter(m, f"{name}_written", inputs, taken)
-    full, write_bank, read_bank = (
-        Signal(2, name=f"{name}_full"),
-        Signal(name=f"{name}_in"),
-        Signal(name=f"{name}_out"),
-    )
+    full = Signal(2, name=f"{name}_full")
+    write_bank = Signal(name=f"{name}_in")
+    read_bank = Signal(name=f"{name}_out")
     with m.If(taken & filling):
         m.d.sync += write_bank.eq(~write_bank)
     with m.If(row_done := pipe.enable & going & last_step):
@@ -68,9 +67,11 @@ def _buffer(
         write.en.eq(taken),
     ]
     m.d.comb += [read.addr.eq(Cat(bank, place.value)), read.en.eq(pipe.enable)]
-    values, start = [], 0
+    values = []
+    start = 0
     for wire in source.values:
-        bits, start = read.data[start : start + len(wire.value)], start + len(wire.value)
+        bits = read.data[start : start + len(wire.value)]
+        start += len(wire.value)
         values.append(
             Wire(bits.as_signed() if wire.low < 0 else bits, wire.low, wire.high, place.age + 1)
         )
@@ -78,8 +79,11 @@ def _buffer(
 
 
 def add_sums(m: Module, name: str, plan: Sums, source: Stream) -> Stream:
+    """Add the hardware for `plan` to `m`, with signals called `name`, fed by `source`."""
     moving, going = Signal(name=f"{name}_moving"), Signal(name=f"{name}_going")
-    pipe, stepping, words = Pipeline(m, moving), moving & going, plan.words
+    pipe = Pipeline(m, moving)
+    stepping = moving & going
+    words = plan.words
     step, last_step = counter(m, f"{name}_step", len(words), stepping)
     if plan.places is None or plan.lengths is None:
         place, ending = (
@@ -112,7 +116,8 @@ def add_sums(m: Module, name: str, plan: Sums, source: Stream) -> Stream:
     finishing = valid & pipe.at(closing, age, f"{name}_closing").value
     last_beats = pipe.at(Wire(last_step, 0, 1), age, f"{name}_final").value
 
-    shape, width = shape_of(*plan.bounds), plan.out_width
+    shape = shape_of(*plan.bounds)
+    width = plan.out_width
     leaving = [Signal(shape, name=f"{name}_sum", reset_less=True) for _ in terms]
     beats = Signal(int(plan.beats[0]), name=f"{name}_beats")  # a bit for each that is left
     out = Stream(

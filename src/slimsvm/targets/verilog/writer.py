@@ -21,6 +21,8 @@ TEST_CYCLES = 60_000
 
 @dataclass(frozen=True)
 class Written:
+    """A core's Verilog, with its lanes and its cycles from one row to the next."""
+
     verilog: str
     lanes: int
     interval: int
@@ -38,6 +40,7 @@ _TEMPLATES = code_templates("slimsvm.targets.verilog", {"text": _as_text, "comme
 
 
 def render(template: str, model: IntegerModel, name: str, core: Written, **values: object) -> str:
+    """The text of a file in templates/, which sees the arguments and the `values`."""
     bits = {
         "code_bits": model.encoder.code_bits,
         "class_bits": (model.rule.classes - 1).bit_length(),
@@ -48,6 +51,7 @@ def render(template: str, model: IntegerModel, name: str, core: Written, **value
 
 
 def write_core(model: IntegerModel, name: str, lanes: int | None) -> Written:
+    """The module NAME_core, with up to `lanes` lanes, or the default for None."""
     plan = CorePlan.of(model, lanes)
     require_extra()
     from slimsvm.targets.verilog.core import Core
