@@ -17,6 +17,8 @@ from slimsvm.targets.verilog.toolchain import require_extra
 
 TEST_CYCLES = 60_000
 """The test bench has about as many rows as take this long."""
+_TEST_ROWS = 6, 48
+"""The fewest and the most."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,13 @@ def write_core(model: IntegerModel, name: str, lanes: int | None) -> Written:
 
     core = Core(plan)
     text = core.verilog(f"{check_name(name)}_core")
-    return Written(text, plan.lanes, plan.interval, core.latency, core.score_bits)
+    return Written(
+        verilog=text,
+        lanes=plan.lanes,
+        interval=plan.interval,
+        latency=core.latency,
+        score_bits=core.score_bits,
+    )
 
 
 def _packed(rows: Ints, bits: int) -> list[str]:
@@ -69,7 +77,7 @@ def verilog_files(
     model: IntegerModel, name: str, core: Written, X: Floats | None = None
 ) -> dict[str, str]:
     """The test bench holds some of the rows X if they are given."""
-    count = int(np.clip(TEST_CYCLES // core.interval, 6, 48))
+    count = int(np.clip(TEST_CYCLES // core.interval, *_TEST_ROWS))
     rows, ordinary = stored_rows(model, X, count)
     tables = {
         "codes": _packed(model.encoder(rows)[0], model.encoder.code_bits),
