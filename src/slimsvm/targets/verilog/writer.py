@@ -17,10 +17,14 @@ from slimsvm.targets.verilog.toolchain import require_extra
 
 TEST_CYCLES = 60_000
 """The test bench has about as many rows as take this long."""
+_TEST_ROWS = 6, 48
+"""The fewest and the most."""
 
 
 @dataclass(frozen=True)
 class Written:
+    """A core's Verilog, with its lanes and its cycles from one row to the next."""
+
     verilog: str
     lanes: int
     interval: int
@@ -38,6 +42,7 @@ _TEMPLATES = code_templates("slimsvm.targets.verilog", {"text": _as_text, "comme
 
 
 def render(template: str, model: IntegerModel, name: str, core: Written, **values: object) -> str:
+    """The text of a file in templates/, which sees the arguments and the `values`."""
     bits = {
         "code_bits": model.encoder.code_bits,
         "class_bits": (model.rule.classes - 1).bit_length(),
@@ -48,13 +53,20 @@ def render(template: str, model: IntegerModel, name: str, core: Written, **value
 
 
 def write_core(model: IntegerModel, name: str, lanes: int | None) -> Written:
+    """The module NAME_core, with up to `lanes` lanes, or the default for None."""
     plan = CorePlan.of(model, lanes)
     require_extra()
     from slimsvm.targets.verilog.core import Core
 
     core = Core(plan)
     text = core.verilog(f"{check_name(name)}_core")
-    return Written(text, plan.lanes, plan.interval, core.latency, core.score_bits)
+    return Written(
+        verilog=text,
+        lanes=plan.lanes,
+        interval=plan.interval,
+        latency=core.latency,
+        score_bits=core.score_bits,
+    )
 
 
 def _packed(rows: Ints, bits: int) -> list[str]:
@@ -65,7 +77,7 @@ def verilog_files(
     model: IntegerModel, name: str, core: Written, X: Floats | None = None
 ) -> dict[str, str]:
     """The test bench holds some of the rows X if they are given."""
-    count = int(np.clip(TEST_CYCLES // core.interval, 6, 48))
+    count = int(np.clip(TEST_CYCLES // core.interval, *_TEST_ROWS))
     rows, ordinary = stored_rows(model, X, count)
     tables = {
         "codes": _packed(model.encoder(rows)[0], model.encoder.code_bits),
