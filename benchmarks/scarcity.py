@@ -14,7 +14,7 @@ from datasets import load
 from slimsvm.data.artificial import PROBLEMS
 from slimsvm.runtime.parallel import Workers, one_blas_thread
 from slimsvm.studies.scarcity import study_scarcity
-from slimsvm.tuning.fitting import tuned_svm
+from slimsvm.tuning.search import quick_svm
 
 SETS = "pendigits", "satimage", "shuttle", "spambase"
 FITTED, SAMPLES, TRUTHS = (500, 1000), 5, 10
@@ -25,7 +25,7 @@ def truth(rest, size):
         random = np.random.default_rng(seed)
         order = random.permutation(len(rest))
         train, test = rest.take(order[:size]), rest.take(order[size : size + 10_000])
-        return np.mean(tuned_svm(train, random, Workers(1)).class_indices(test.X) != test.y)
+        return np.mean(quick_svm(train, random, Workers(1)).class_indices(test.X) != test.y)
 
     return np.mean(Workers().map(error, range(TRUTHS)))
 

@@ -23,7 +23,6 @@ from slimsvm.evidence import assessment
 from slimsvm.runtime.parallel import Workers
 from slimsvm.stats.accuracy import assess
 from slimsvm.targets.c import chips, toolchain
-from slimsvm.tuning.fitting import fit_cell
 from slimsvm.tuning.search import search
 
 
@@ -109,7 +108,7 @@ def test_the_reference_matches_a_pipeline_that_knows_the_trouble(trouble):
     expected = tuned.fit(X[:600], y[:600]).score(X[600:], y[600:])
     data = dataset(X[:600], y[:600])
     found = search(data, random, Workers())
-    reference = fit_cell(data, found.scaling, found.best, random, Workers())
+    reference = found.fit(data, random, Workers())[0]
     assert np.mean(reference.predict(X[600:]) == y[600:]) > expected - 0.015
 
 

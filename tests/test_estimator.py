@@ -13,8 +13,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import slimsvm
 from slimsvm.designer import cost
-from slimsvm.shrink import chain
-from slimsvm.shrink import distillation as lessons
+from slimsvm.shrink import chain, distillation
 
 CHECKS = [
     (estimator, check)
@@ -29,7 +28,7 @@ CHECKS = [
 def test_contract(estimator, check, monkeypatch):
     """The checks fit some two hundred models, so each is fitted briefly, and none is linked."""
     monkeypatch.setattr(chain, "FEWEST_STEPS", 200)
-    monkeypatch.setattr(lessons, "FEWEST_MADE_UP", 600)
+    monkeypatch.setattr(distillation, "FEWEST_MADE_UP", 600)
     monkeypatch.setattr(cost.Cost, "flash_bytes", None)
     assert check(estimator) is None
 

@@ -128,9 +128,9 @@ def test_a_small_model_learns_from_one_with_far_vectors(name):
     fitted, model = imported(SPIKES[name])
     data = dataset(SPIKES[name], SPECIES)
     input_map = Given.on(model, data, Request(), Workers(1)).student_map(model, data)
-    lessons = prepare(model, data, np.random.default_rng(0), input_map)
+    examples = prepare(model, data, np.random.default_rng(0), input_map)
     recipe = Recipe((Shape(vectors=8, features=4),), Widths())
-    shrunk = Shrinker(lessons, 0, Workers(1)).replay([recipe])[recipe]
+    shrunk = Shrinker(examples, 0, Workers(1)).replay([recipe])[recipe]
     small = lower(shrunk.model, shrunk.widths, data.X)
     assert np.mean(small.class_indices(IRIS) == fitted.predict(IRIS)) > 0.95
 

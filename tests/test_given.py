@@ -78,8 +78,8 @@ def test_memorised_noise_validates_at_chance(steps):
 def test_a_shrunken_model_that_has_memorised_noise_validates_at_chance():
     X, y = blobs(60, 30, apart=0)
     data = dataset(X, y)
-    lessons = prepare(imported(X, y, SVC(C=100)), data, np.random.default_rng(0))
-    shrinker = Shrinker(lessons, 0, Workers(1))
+    examples = prepare(imported(X, y, SVC(C=100)), data, np.random.default_rng(0))
+    shrinker = Shrinker(examples, 0, Workers(1))
     network = shrinker._first(8).network
     model = shrinker.roundings((network.shape,), network)[0].model
     assert np.mean(model.predict(X) == y) > 0.9
@@ -112,7 +112,7 @@ def test_a_model_is_its_own_yardstick_only_on_rows_that_it_cannot_know():
 def test_a_fold_that_does_not_converge_never_falls_back_on_the_model(monkeypatch):
     X, y = blobs(40)
     teacher = given(imported(X, y, SVC()), dataset(X, y))
-    monkeypatch.setattr(tuning, "fit_svm", lambda *_: None)
+    monkeypatch.setattr(tuning, "fit_svm", lambda *_, **__: None)
     with pytest.raises(InputError, match="converged"):
         teacher.in_fold(dataset(X, y), np.random.default_rng(0), Workers(1))
 
@@ -196,7 +196,9 @@ def test_a_lowered_c_is_the_one_reported(monkeypatch):
     found, fit = search(data, np.random.default_rng(0), Workers(1)), tuning.fit_svm
     assert not Searched.on(found, data, Request(), Workers(1)).remarks
     hardest = found.best.value / 10
-    monkeypatch.setattr(tuning, "fit_svm", lambda *a: fit(*a) if a[5] < hardest else None)
+    monkeypatch.setattr(
+        tuning, "fit_svm", lambda *a, **k: fit(*a, **k) if k["value"] < hardest else None
+    )
     teacher = Searched.on(found, data, Request(), Workers(1))
     used = np.abs(teacher.svms[0].weights).max()
     assert teacher.search.best.value == pytest.approx(used) == found.best.value / 16

@@ -20,11 +20,11 @@ LIBSVM = Schema(("f1", "f2"), (0, 1), further=Further.USED)
 
 @pytest.fixture
 def read(tmp_path):
-    def rows(text, schema=ABC, reach=None, **options):
+    def rows(text, schema=ABC, extent=None, **options):
         (tmp_path / "rows.csv").write_text(text)
-        high = reach and np.full(len(schema.features), reach)
+        high = extent and np.full(len(schema.features), extent)
         return read_rows(
-            tmp_path / "rows.csv", schema, ColumnOptions(**options), reach and (-high, high)
+            tmp_path / "rows.csv", schema, ColumnOptions(**options), extent and (-high, high)
         )
 
     return rows
@@ -90,10 +90,10 @@ def test_the_options_that_are_offered_settle_it(read):
 
 
 def test_the_training_range_tells_layouts_apart(read):
-    assert read("900,2,1\n700,3,0\n", WITH_ID, reach=4.5).tolist() == [[2, 1], [3, 0]]
-    assert read("1.5,2,1\n0.5,3,0\n2,1,1\n", WITH_ID, reach=4.5)[:, 0].tolist() == [1.5, 0.5, 2]
+    assert read("900,2,1\n700,3,0\n", WITH_ID, extent=4.5).tolist() == [[2, 1], [3, 0]]
+    assert read("1.5,2,1\n0.5,3,0\n2,1,1\n", WITH_ID, extent=4.5)[:, 0].tolist() == [1.5, 0.5, 2]
     with pytest.raises(InputError, match="`ignore=1`"):
-        read("900,2,1,1\n700,3,2,0\n", reach=4.5)
+        read("900,2,1,1\n700,3,2,0\n", extent=4.5)
 
 
 def test_numbers_may_name_the_columns(read):

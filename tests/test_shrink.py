@@ -17,12 +17,14 @@ from slimsvm.shrink.network import Shape
 from slimsvm.shrink.pruning import pruned
 from slimsvm.train.landscape import Cell
 from slimsvm.train.scaling import Scaling
-from slimsvm.tuning.fitting import fit_cell
+from slimsvm.tuning.search import Search
 
 
 def examples_for(X, y, gamma=0.1):
     data, random = dataset(X, y), np.random.default_rng(0)
-    reference = fit_cell(data, Scaling.CLIPPED, Cell(4.0, gamma, 0, 0), random, Workers())
+    reference = Search(Scaling.CLIPPED, None, Cell(4.0, gamma, 0, 0), 0).fit(
+        data, random, Workers()
+    )[0]
     return prepare(reference, data, random)
 
 

@@ -10,6 +10,7 @@ from sklearn.model_selection import ShuffleSplit, StratifiedKFold
 from sklearn.svm import SVC, NuSVC
 
 import slimsvm
+from slimsvm.data.dataset import Dataset
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import KernelKind
 from slimsvm.runtime.parallel import Workers
@@ -21,7 +22,8 @@ from slimsvm.train.problem import Fold, Settings
 def fit(X, y, value, gamma, settings, weights=None):
     plain = InputMap(np.arange(X.shape[1]), np.zeros(X.shape[1]), np.ones(X.shape[1]))
     weights = np.ones(len(y)) if weights is None else weights
-    return fit_svm(X, y, weights, plain, dataset(X, y).schema, value, gamma, settings, Workers())
+    data = Dataset(dataset(X, y).schema, X, y, weights)
+    return fit_svm(data, plain, value=value, gamma=gamma, settings=settings, workers=Workers())
 
 
 def dual_objectives(kernel, vectors, weights, sizes, by_nu):

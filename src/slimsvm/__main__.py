@@ -1,3 +1,5 @@
+"""`python -m slimsvm`."""
+
 from slimsvm.cli import main
 
 main()

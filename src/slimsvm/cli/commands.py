@@ -1,7 +1,6 @@
 """The subcommands. Each imports what it needs when it runs, so that --help answers at once."""
 
 import sys
-from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -162,7 +161,7 @@ def measure(
     from slimsvm.report.lines import measurement_lines
 
     figures = measure(model, target, lanes=lanes, scale_file=scale_file)
-    run.finish(asdict(figures), measurement_lines(figures))
+    run.finish(figures.as_dict(), measurement_lines(figures))
 
 
 @command()

@@ -12,7 +12,6 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
 from slimsvm.report.lines import Line, as_text
-from slimsvm.report.lines import columns_lines as columns_lines
 
 if TYPE_CHECKING:
     from slimsvm.runtime import parallel

@@ -14,6 +14,7 @@ from slimsvm.data.options import ColumnOptions
 
 
 def command_group(purpose: str) -> typer.Typer:
+    """An application, or a group of subcommands, with plain help and plain errors."""
     return typer.Typer(
         help=purpose,
         add_completion=False,

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Run:
+    """The options that every command has."""
+
     as_json: bool = False
     jobs: int | None = None
     scheduler: str | None = None
@@ -27,6 +29,7 @@ class Run:
 
     @contextmanager
     def workers(self) -> Iterator[Workers]:
+        """Local ones or a cluster's, which report their progress on stderr."""
         from slimsvm.cli.display import progress_bars
         from slimsvm.runtime.cluster import connect
 
@@ -40,6 +43,7 @@ class Run:
         show(lines, sys.stderr if self.as_json else sys.stdout)
 
     def finish(self, result: Mapping[str, Any], lines: Sequence[Line]) -> None:
+        """Print the result: as JSON if that was asked for, else as the lines."""
         if self.as_json:
             print(json.dumps(result, indent=2))
         else:

@@ -59,11 +59,11 @@ ByNu = Annotated[bool, Option("--nu", help="Search over (nu, gamma) in place of 
 def _job(out: Path, run: LongRun) -> "StudyJob":
     """A job that says what was read before its work starts."""
     from slimsvm.api.studies import StudyJob
-    from slimsvm.cli import display
+    from slimsvm.report.lines import columns_lines
 
     def show_rows(rows: "StudyRows") -> None:
         notes = [("Note", note) for note in rows.notes]
-        run.tell([*display.columns_lines(rows), *notes])
+        run.tell([*columns_lines(rows), *notes])
 
     return StudyJob(folder=out, connect=run.workers, on_rows=show_rows)
 

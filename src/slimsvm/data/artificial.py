@@ -19,12 +19,15 @@ DEFAULT_ROWS, FEWEST_ROWS, MOST_ROWS = 900, 60, 1_000_000
 
 @dataclass(frozen=True)
 class ArtificialProblem:
+    """A distribution of labelled rows."""
+
     features: int
     bayes_error: float
     shape: Callable[[Floats, Floats], Floats]
     """Makes readings of standard normal numbers and each row's class, as a column of -1 or 1."""
 
     def draw(self, rows: int, random: np.random.Generator) -> Dataset:
+        """New independent rows, with the classes in turn."""
         y = np.arange(rows) % 2
         X = self.shape(random.standard_normal((rows, self.features)), 2.0 * y[:, None] - 1)
         names = numbered_features(self.features)

@@ -120,10 +120,12 @@ class Dataset:
 
     @property
     def classes(self) -> int:
+        """How many the schema has, with rows here or not."""
         return len(self.schema.labels)
 
     @property
     def class_counts(self) -> Ints:
+        """[class] its rows."""
         return np.bincount(self.y, minlength=self.classes)
 
     def take(self, rows: Ints) -> Dataset:

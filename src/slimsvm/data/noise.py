@@ -14,6 +14,7 @@ LOWEST_SNR = -40
 
 
 def check_levels(snr: float | None, bits: float | None) -> None:
+    """Refuse an SNR, in dB, or an ADC's width that makes no sense."""
     if snr is not None and not LOWEST_SNR <= snr < np.inf:
         raise InputError(
             f"{option('snr')} must be a number of decibels from {LOWEST_SNR}, not {snr}"
@@ -35,6 +36,7 @@ class Noise:
     """The ADC's, or 0 for none. It spans low to high, and reports the middle of each step."""
 
     def __call__(self, X: Floats, random: np.random.Generator) -> Floats:
+        """Readings X, [row, feature], with one draw of the noise."""
         if self.deviation.any():
             X = X + self.deviation * random.standard_normal(X.shape)
         if self.step.any():
@@ -55,6 +57,7 @@ class Signal:
 
     @classmethod
     def of(cls, X: Floats) -> Signal:
+        """That of readings X, [row, feature]. Missing ones do not count."""
         readings = np.ma.masked_invalid(X)
         figures = readings.std(axis=0), readings.min(axis=0), readings.max(axis=0)
         return cls(*(figure.filled(0.0) for figure in figures))

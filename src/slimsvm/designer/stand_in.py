@@ -18,8 +18,8 @@ from slimsvm.runtime.parallel import Workers
 from slimsvm.train.grid import FoldedPoints, search_tables
 from slimsvm.train.problem import Fold
 from slimsvm.train.scaling import Scaling, fit_scaling
-from slimsvm.tuning.fitting import FIT_ROWS, SETTINGS, best_cell, fit_converging
-from slimsvm.tuning.search import SEARCH_ROWS, search
+from slimsvm.tuning.fitting import FIT_ROWS, fit_converging
+from slimsvm.tuning.search import COARSE_C, SETTINGS, THOROUGH, best_cell, search
 
 SAME_ROW = 1e-4
 """A row is a vector, to the digits that files keep, within this share of their total variance."""
@@ -68,7 +68,9 @@ class StandIn:
         class_weights = class_weights / class_weights[training.y].mean()
         data = replace(training, weights=class_weights[training.y]).observed(random)
         if model.kernel.kind is KernelKind.LINEAR:
-            C = _best_linear_c(sample(data, SEARCH_ROWS, random), model.input_map, random, workers)
+            C = _best_linear_c(
+                sample(data, THOROUGH.rows, random), model.input_map, random, workers
+            )
             return cls(model, class_weights, model.kernel, C)
         found = search(replace(data, X=data.X[:, model.input_map.features]), random, workers)
         kernel = Kernel(KernelKind.GAUSSIAN, found.best.gamma)
@@ -128,7 +130,7 @@ class StandIn:
         if not np.array_equal(features, own.features):
             fresh = _scaled(Scaling.STANDARD, X, features)
         if own.matrix is not None:
-            points = fresh(X[:: 1 + len(X) // SEARCH_ROWS])
+            points = fresh(X[:: 1 + len(X) // THOROUGH.rows])
             mean = points.mean(axis=0)
             axes = np.linalg.svd(points - mean, full_matrices=False)[2][: own.dimensions]
             matrix = axes * np.linalg.norm(own.matrix[: len(axes)], axis=1, keepdims=True)
@@ -175,6 +177,6 @@ def _best_linear_c(
         for train, test in folds(data, 4, 1, random)
     ]
     tables = [FoldedPoints(points, data.y, [part]) for part in parts]
-    values = 4.0 ** np.arange(-1, 6) / _spread(points)
+    values = COARSE_C / _spread(points)
     settings = replace(SETTINGS, kernel=KernelKind.LINEAR)
     return best_cell(search_tables(tables, values, np.ones(1), settings, workers)).value

@@ -20,7 +20,6 @@ from slimsvm.runtime.parallel import Workers
 from slimsvm.shrink.distillation import Fidelity
 from slimsvm.train.landscape import Cell
 from slimsvm.train.scaling import Scaling, fit_scaling
-from slimsvm.tuning.fitting import fit_cell, settle_cell
 from slimsvm.tuning.search import Search
 
 CLIPPED_RANGES = 2
@@ -52,7 +51,8 @@ class Searched:
 
         def train(cell: Cell) -> tuple[KernelModel, Cell, np.random.Generator]:
             random = np.random.default_rng(request.seed)
-            return *settle_cell(training, found.scaling, cell, random, workers), random
+            svm, C = found.fit(training, random, workers, cell)
+            return svm, replace(cell, value=C), random
 
         trained = workers.spread(train, list(dict.fromkeys(picks)), "Training the reference SVM")
         svms, cells, randoms = zip(*trained, strict=True)
@@ -68,9 +68,10 @@ class Searched:
         self, data: Dataset, random: np.random.Generator, workers: Workers
     ) -> list[KernelModel]:
         """The counterparts of `svms` for a fold whose training rows are `data`."""
-        return [fit_cell(data, self.search.scaling, cell, random, workers) for cell in self.cells]
+        return [self.search.fit(data, random, workers, cell)[0] for cell in self.cells]
 
     def student_map(self, reference: KernelModel, data: Dataset) -> InputMap:
+        """The input map from which shrinking starts: the reference's own."""
         return reference.input_map
 
 
@@ -114,6 +115,7 @@ class Given:
 
     @property
     def svms(self) -> tuple[KernelModel, ...]:
+        """The given model alone."""
         return (self.model,)
 
     def in_fold(

@@ -20,8 +20,7 @@ from slimsvm.studies.cases import of_model
 from slimsvm.studies.precision import study_precision
 from slimsvm.studies.robustness import Bench, Robustness, study_robustness
 from slimsvm.studies.scarcity import Curve, measure_curve
-from slimsvm.tuning.fitting import fit_cell, tuned_svm
-from slimsvm.tuning.search import Search
+from slimsvm.tuning.search import Search, quick_svm
 
 EFFORT = 5_000_000
 """Rows times table entries. Past it, the rows are thinned out evenly."""
@@ -102,8 +101,8 @@ def learning_curve(
 
     def learner(data: Dataset, random: np.random.Generator) -> KernelModel:
         if search is None:
-            return tuned_svm(data, random, alone)
-        return fit_cell(data, search.scaling, search.best, random, alone)
+            return quick_svm(data, random, alone)
+        return search.fit(data, random, alone)[0]
 
     rounds = 2 if len(training) < FEW_ROWS else 1
     try:

@@ -106,8 +106,14 @@ class Svm:
 
     def fit(self, data: Dataset, workers: Workers) -> KernelModel:
         """Train on all of these rows. Raises InputError if the solver does not converge."""
-        rows = data.X, data.y, data.weights, self.input_map, data.schema
-        model = fit_svm(*rows, self.C, self.gamma, self.settings, workers)
+        model = fit_svm(
+            data,
+            self.input_map,
+            value=self.C,
+            gamma=self.gamma,
+            settings=self.settings,
+            workers=workers,
+        )
         if model is None:
             raise InputError(
                 f"the SVM with C = {self.C:g} and gamma = {self.gamma:g} did not converge"
@@ -134,10 +140,16 @@ class Svm:
                 f"leave-one-out needs at most {MOST_LEFT_OUT:,} rows, no groups, and two rows of "
                 f"every class: use {option('validation', 'k-fold')}"
             )
-        rows = data.X, data.y, data.weights, self.input_map, data.schema
         points = self.input_map(data.X)
         models = workers.call(
-            lambda: leave_one_out(*rows, self.C, self.gamma, self.settings, workers)
+            lambda: leave_one_out(
+                data,
+                self.input_map,
+                C=self.C,
+                gamma=self.gamma,
+                settings=self.settings,
+                workers=workers,
+            )
         )
         cases = tuple(Case(model, points[tested], data.y[tested]) for model, tested in models)
         return StudiedSvm("leave-one-out", cases, self.C)

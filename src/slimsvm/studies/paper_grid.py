@@ -86,9 +86,14 @@ class Exploration:
 
     def fit(self, cell: Cell, workers: Workers) -> KernelModel | None:
         """The cell's SVM on all training rows, or None if it has no solution."""
-        data = self.training
-        rows = data.X, data.y, data.weights, self.input_map, data.schema
-        return fit_svm(*rows, cell.value, cell.gamma, self.settings, workers)
+        return fit_svm(
+            self.training,
+            self.input_map,
+            value=cell.value,
+            gamma=cell.gamma,
+            settings=self.settings,
+            workers=workers,
+        )
 
     def allowed(self, max_vectors: float) -> Bools:
         """[C or nu, gamma] whether the cell's SVM on all training rows meets the cap."""

@@ -17,7 +17,7 @@ from slimsvm.runtime.arrays import Bools, Floats, Ints
 from slimsvm.runtime.parallel import Workers, with_one_blas_thread
 from slimsvm.stats.accuracy import standard_error
 from slimsvm.stats.power_law import Estimate, PowerLaw, fit_power_law
-from slimsvm.tuning.fitting import tuned_svm
+from slimsvm.tuning.search import quick_svm
 
 Learner = Callable[[Dataset, np.random.Generator], KernelModel]
 """Tunes and trains a model on the rows that it is given."""
@@ -240,7 +240,7 @@ def study_scarcity(
     alone = workers.alone()
 
     def learner(data: Dataset, random: np.random.Generator) -> KernelModel:
-        return tuned_svm(data, random, alone)
+        return quick_svm(data, random, alone)
 
     if isinstance(source, Dataset):
         bayes_error = None

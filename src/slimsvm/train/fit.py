@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from slimsvm.data.dataset import Dataset
 from slimsvm.data.schema import Schema
 from slimsvm.errors import InputError
 from slimsvm.model.decision import DecisionRule, RuleKind
@@ -21,11 +22,9 @@ MOST_CLIMBS = 12
 
 
 def fit_svm(
-    X: Floats,
-    y: Ints,
-    weights: Floats,
+    data: Dataset,
     input_map: InputMap,
-    schema: Schema,
+    *,
     value: float,
     gamma: float,
     settings: Settings,
@@ -35,17 +34,15 @@ def fit_svm(
 
     Parameters
     ----------
-    X : [row, feature] raw rows.
-    y : [row] indices into the schema's labels. A class that has no rows here loses every vote.
-    weights : [row] each row's factor on C.
-    input_map : From raw rows to the kernel's points. The model keeps it, and the schema.
+    data : Each row's weight is its factor on C. A class that has no rows here loses every vote.
+    input_map : From raw rows to the kernel's points. The model keeps it.
     value : C, or nu if `settings.by_nu`.
     gamma : The kernel's scale, which the linear kernel ignores.
     workers : Asked whether the run was abandoned. The work is on the caller's thread.
     """
-    points = input_map(X)
-    fold = _all_training(weights)
-    problem = Problem(points, y, [fold], settings, least_gamma=gamma)
+    points = input_map(data.X)
+    fold = _all_training(data.weights)
+    problem = Problem(points, data.y, [fold], settings, least_gamma=gamma)
     values = np.array([value]) if settings.by_nu else _climb_to(value)
     trial = Trial(problem, fold, values, workers)
     if len(problem.classes) < 2 or not len(trial.path.values):
@@ -54,15 +51,13 @@ def fit_svm(
     workers.check()
     if not out.converged[-1]:
         return None
-    return _as_model(problem, out, points, input_map=input_map, schema=schema, gamma=gamma)
+    return _as_model(problem, out, points, input_map=input_map, schema=data.schema, gamma=gamma)
 
 
 def leave_one_out(
-    X: Floats,
-    y: Ints,
-    weights: Floats,
+    data: Dataset,
     input_map: InputMap,
-    schema: Schema,
+    *,
     C: float,
     gamma: float,
     settings: Settings,
@@ -74,9 +69,9 @@ def leave_one_out(
     The others are solved again, from the full solution and on the same kernel rows. The
     parameters are those of `fit_svm`.
     """
-    points = input_map(X)
-    fold = _all_training(weights)
-    problem = Problem(points, y, [fold], settings, least_gamma=gamma)
+    points = input_map(data.X)
+    fold = _all_training(data.weights)
+    problem = Problem(points, data.y, [fold], settings, least_gamma=gamma)
     solver = Solver(problem)
     trial = Trial(problem, fold, np.array([C]), workers)
     everything = trial.path
@@ -87,7 +82,9 @@ def leave_one_out(
         workers.check()
         if not out.converged[-1]:
             raise InputError(f"the SVM with C = {C:g} and gamma = {gamma:g} did not converge")
-        return out, _as_model(problem, out, points, input_map=input_map, schema=schema, gamma=gamma)
+        return out, _as_model(
+            problem, out, points, input_map=input_map, schema=data.schema, gamma=gamma
+        )
 
     full, model = solve(everything)
     support = full.support[-1, problem.column_of]
@@ -95,7 +92,7 @@ def leave_one_out(
     if not support.all():
         models.append((model, np.flatnonzero(~support)))
     for row in np.flatnonzero(support):
-        own = int(np.searchsorted(problem.classes, y[row]))
+        own = int(np.searchsorted(problem.classes, data.y[row]))
         _, model = solve(_without(everything, full.weights / C, problem.column_of[row], own))
         models.append((model, np.array([row])))
     return models

@@ -1,4 +1,4 @@
-"""The reference SVM's cell: the most accurate scaling, C and gamma by cross-validation."""
+"""The tuner: the most accurate scaling, C and gamma by cross-validation."""
 
 from __future__ import annotations
 
@@ -8,35 +8,152 @@ import numpy as np
 
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.splits import folds, sample
+from slimsvm.errors import InputError
+from slimsvm.model.kernel import Kernel, KernelKind
+from slimsvm.model.kernel_model import KernelModel
+from slimsvm.runtime.arrays import Floats, Split
 from slimsvm.runtime.parallel import Workers
-from slimsvm.train.grid import search_tables
+from slimsvm.train.grid import FoldedPoints, search_tables
 from slimsvm.train.landscape import Cell, Landscape
-from slimsvm.train.scaling import Scaling
-from slimsvm.tuning.fitting import SETTINGS, best_cell, coarse_search, scaled_tables, typical_gamma
+from slimsvm.train.problem import Fold, Settings
+from slimsvm.train.scaling import Scaling, fit_scaling
+from slimsvm.tuning.fitting import FIT_ROWS, fit_converging
 
-SEARCH_ROWS = 4000
+SETTINGS = Settings(iteration_limit=300_000)
+COARSE_C = 4.0 ** np.arange(-1, 6)
+COARSE_GAMMA = 4.0 ** np.arange(-3, 3)
+FINE_C = 2.0 ** np.arange(-4, 14)
+FINE_GAMMA = 2.0 ** np.arange(-8, 7)
+"""Gammas are in units of one over the number of features."""
+FURTHER_GAMMA = 2.0 ** np.arange(1, 6)
+MOST_GAMMAS = 25
+"""Where the largest gamma wins, the data has fine detail, and the axis grows up to this length."""
+REPEATED_ROWS = 1000
+"""The folds of fewer rows are repeated, up to about this many validated rows."""
+COMPARED_ROWS = 8000
+"""Scalings are compared in as many folds as take this many rows in all, and in two at least."""
+STEADY_CELLS = 3
+"""A scaling is judged by the mean of its best few cells, which is steadier than the best alone."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effort:
+    """How hard the tuner looks."""
+
+    rows: int
+    """More are sampled down to so many."""
+    folds: int
+    most_repeats: int
+    scalings: tuple[Scaling, ...]
+    refines: bool
+    """Whether the best scaling gets a finer grid."""
+
+
+THOROUGH = Effort(rows=4000, folds=5, most_repeats=3, scalings=tuple(Scaling), refines=True)
+"""For a design's reference SVM."""
+QUICK = Effort(
+    rows=2000,
+    folds=4,
+    most_repeats=1,
+    scalings=(Scaling.STANDARD, Scaling.LOGARITHMIC),
+    refines=False,
+)
+"""For a study that tunes hundreds."""
 
 
 @dataclass(frozen=True)
 class Search:
+    """What the tuner found."""
+
     scaling: Scaling
     landscape: Landscape
     best: Cell
     rows: int
     """How many training rows the search used."""
 
+    def fit(
+        self, data: Dataset, random: np.random.Generator, workers: Workers, cell: Cell | None = None
+    ) -> tuple[KernelModel, float]:
+        """The SVM of a cell, by default the best, with its own scaler on up to FIT_ROWS of `data`;
+        and the C that it has, which is lower than the cell's if that did not converge."""
+        cell = cell or self.best
+        data = sample(data, FIT_ROWS, random).observed(random)
+        kernel = Kernel(KernelKind.GAUSSIAN, cell.gamma)
+        return fit_converging(data, fit_scaling(self.scaling, data.X), kernel, cell.value, workers)
 
-def search(training: Dataset, random: np.random.Generator, workers: Workers) -> Search:
-    """A coarse grid for each scaling, then a finer one for the best."""
-    data = sample(training, SEARCH_ROWS, random)
-    splits = folds(data, 5, int(np.clip(1000 // len(data), 1, 3)), random)
+
+def search(
+    training: Dataset, random: np.random.Generator, workers: Workers, effort: Effort = THOROUGH
+) -> Search:
+    """A coarse grid for each scaling, then perhaps a finer one for the best."""
+    data = sample(training, effort.rows, random)
+    repeats = int(np.clip(REPEATED_ROWS // len(data), 1, effort.most_repeats))
+    splits = folds(data, effort.folds, repeats, random)
     data = data.observed(random)
-    scaling, _ = coarse_search(data, splits[: max(2, 8000 // len(data))], Scaling, workers)
-    tables = scaled_tables(data, splits, scaling, workers)
-    C, gammas = 2.0 ** np.arange(-4, 14), typical_gamma(data.X) * 2.0 ** np.arange(-8, 7)
+    # Scaled features have about unit variance, so squared distances are near twice their count.
+    unit_gamma = 1 / len(fit_scaling(Scaling.STANDARD, data.X).features)
+    compared = splits[: max(2, COMPARED_ROWS // len(data))]
+    scaling, landscape = _best_scaling(data, compared, effort, unit_gamma * COARSE_GAMMA, workers)
+    if effort.refines:
+        points = _scaled(data, splits, scaling, workers)
+        landscape = _fine_grid(points, unit_gamma * FINE_GAMMA, workers)
+    return Search(scaling, landscape, best_cell(landscape), len(data))
+
+
+def quick_svm(data: Dataset, random: np.random.Generator, workers: Workers) -> KernelModel:
+    """A quick likeness of a design's reference SVM, tuned on these rows alone."""
+    try:
+        found = search(data, random, workers, QUICK)
+    except InputError:  # too few groups for folds
+        found = search(Dataset(data.schema, data.X, data.y, data.weights), random, workers, QUICK)
+    return found.fit(data, random, workers)[0]
+
+
+def best_cell(landscape: Landscape) -> Cell:
+    """The most accurate. Raises InputError if none converged."""
+    if not (best := landscape.most_accurate(1)):
+        raise InputError("no SVM converged on this data")
+    return best[0]
+
+
+def _scaled(
+    data: Dataset, splits: list[Split], scaling: Scaling, workers: Workers
+) -> list[FoldedPoints]:
+    """Each fold with its own scaler."""
+
+    def of_split(split: Split) -> FoldedPoints:
+        train, test = split
+        points = fit_scaling(scaling, data.X[train])(data.X)
+        fold = Fold(train, data.weights[train], test, data.weights[test])
+        return FoldedPoints(points, data.y, [fold])
+
+    return workers.map(of_split, splits)
+
+
+def _best_scaling(
+    data: Dataset, splits: list[Split], effort: Effort, gammas: Floats, workers: Workers
+) -> tuple[Scaling, Landscape]:
+    landscapes = {}
+    for number, scaling in enumerate(effort.scalings):
+        workers.report("Comparing scalings", number, len(effort.scalings))
+        if scaling is Scaling.LOGARITHMIC and fit_scaling(scaling, data.X).knee is None:
+            continue  # no feature has a heavy tail
+        points = _scaled(data, splits, scaling, workers)
+        landscapes[scaling] = search_tables(points, COARSE_C, gammas, SETTINGS, workers)
+    workers.report("Comparing scalings", len(effort.scalings), len(effort.scalings))
+    best = min(landscapes, key=lambda scaling: steady_error(landscapes[scaling]))
+    return best, landscapes[best]
+
+
+def steady_error(landscape: Landscape) -> float:
+    """The mean error of the best few cells."""
+    errors = np.nan_to_num(landscape.error_rate, nan=1)
+    return float(np.sort(errors, axis=None)[:STEADY_CELLS].mean())
+
+
+def _fine_grid(points: list[FoldedPoints], gammas: Floats, workers: Workers) -> Landscape:
     while True:
-        landscape = search_tables(tables, C, gammas, SETTINGS, workers, "Searching the grid")
-        best = best_cell(landscape)
-        if best.gamma < gammas[-1] or len(gammas) > 24:
-            return Search(scaling, landscape, best, len(data))
-        gammas = np.r_[gammas, gammas[-1] * 2.0 ** np.arange(1, 6)]  # fine detail: look further
+        landscape = search_tables(points, FINE_C, gammas, SETTINGS, workers, "Searching the grid")
+        if best_cell(landscape).gamma < gammas[-1] or len(gammas) >= MOST_GAMMAS:
+            return landscape
+        gammas = np.r_[gammas, gammas[-1] * FURTHER_GAMMA]

@@ -18,7 +18,7 @@ import pandas as pd
 
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.damage import BadLine
-from slimsvm.data.read.source import UNREADABLE, UNREADABLE_CAUSE, Source
+from slimsvm.data.read.source import UNREADABLE, Source, unreadable_cause
 from slimsvm.data.read.table import Batch, BatchRequest, Table, check_width, distinct_names
 from slimsvm.errors import InputError
 
@@ -54,7 +54,7 @@ def _words(line: str) -> list[str]:
     if "'" in words or '"' in words:
         raise _LineError("a quote is not closed")
     if any(map(UNREADABLE.search, words)):
-        raise _LineError(UNREADABLE_CAUSE)
+        raise _LineError(unreadable_cause())
     return words
 
 
@@ -99,7 +99,7 @@ def _header(source: Source) -> tuple[list[_Attribute], int]:
     raise InputError(f"{source.path} has no line @data")
 
 
-class _Rows:
+class _DataLines:
     """The lines below `@data`."""
 
     def __init__(self, source: Source) -> None:
@@ -161,7 +161,7 @@ class _Rows:
 
 def arff_table(source: Source, options: ColumnOptions) -> Table:
     """A table of dense or sparse rows. Their weights are not used."""
-    rows = _Rows(source)
+    rows = _DataLines(source)
     # A long header says little about the length of the rows.
     expected = source.expected_lines if 2 * rows.header_lines < len(source.first_lines) else 0
     return Table(source, options, rows.names, named=True, read=rows.read, expected_rows=expected)

@@ -16,15 +16,15 @@ import pandas as pd
 
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.damage import BadLine
-from slimsvm.data.read.dialect import LONGEST_CELL_LINES, SPACES, Dialect, Record, find_dialect
+from slimsvm.data.read.dialect import LONGEST_CELL_LINES, SPACES, Dialect, TextRecord, find_dialect
 from slimsvm.data.read.layout import TextLayout, find_layout
 from slimsvm.data.read.source import (
     FEWEST_FIRST_LINES,
     UNREADABLE,
-    UNREADABLE_CAUSE,
     Source,
     reading,
     split_lines,
+    unreadable_cause,
 )
 from slimsvm.data.read.table import MISSING, Batch, BatchRequest, Table, check_width, distinct_names
 from slimsvm.errors import InputError
@@ -119,7 +119,7 @@ class _Parser:
             return None
         return frame if len(frame) == text.count("\n") else None
 
-    def _suspects(self, frame: pd.DataFrame, text: str, first_line: int) -> Iterator[Record]:
+    def _suspects(self, frame: pd.DataFrame, text: str, first_line: int) -> Iterator[TextRecord]:
         """The rows of a frame that may be short, long or empty."""
         width = self.layout.width
         is_long = frame.iloc[:, width:].notna().any(axis=1).to_numpy()
@@ -131,12 +131,12 @@ class _Parser:
             # Most of them merely lack their last reading, which is quickly seen.
             plain = separator != SPACES and '"' not in line and line[:1] not in separator + " \t"
             if is_long[at] or not plain or line.count(separator) + 1 != self.layout.usual_cells:
-                yield Record(first_line + at, line, self.dialect.cells(line))
+                yield TextRecord(first_line + at, line, self.dialect.cells(line))
 
-    def _fault(self, record: Record) -> str | None:
+    def _fault(self, record: TextRecord) -> str | None:
         width = self.layout.width
         if UNREADABLE.search(record.text):
-            return UNREADABLE_CAUSE
+            return unreadable_cause()
         if self.dialect.ends_in_quotes(record.text):
             return "a quote is not closed"
         # Where every row ends in a separator, a short row has as many cells as there are columns.
@@ -147,8 +147,8 @@ class _Parser:
         return None
 
     def _sorted(
-        self, records: Iterator[Record], request: BatchRequest
-    ) -> tuple[list[Record], list[int], list[BadLine]]:
+        self, records: Iterator[TextRecord], request: BatchRequest
+    ) -> tuple[list[TextRecord], list[int], list[BadLine]]:
         """The rows of data, the lines of the other rows, and the bad lines among those."""
         kept, dropped, bad = [], [], []
         for record in records:
@@ -179,7 +179,7 @@ class _Parser:
         return Batch(frame.iloc[:, : self.layout.width].set_axis(self.names, axis=1), bad)
 
 
-def _check_commas(source: Source, dialect: Dialect, rows: Sequence[Record]) -> None:
+def _check_commas(source: Source, dialect: Dialect, rows: Sequence[TextRecord]) -> None:
     commas = [cell for row in rows for cell in row.cells if "," in cell and dialect.is_number(cell)]
     if commas and all(map(_THOUSANDS.fullmatch, commas)):
         raise InputError(
@@ -200,7 +200,7 @@ def delimited_table(source: Source, options: ColumnOptions, known: Collection[st
     layout = find_layout(records, dialect, known)
     _check_commas(source, dialect, [row for row in records if row.line >= layout.first_line])
     if layout.header and UNREADABLE.search(layout.header.text):
-        raise InputError(f"{source.path}, line {layout.header.line}: {UNREADABLE_CAUSE}")
+        raise InputError(f"{source.path}, line {layout.header.line}: {unreadable_cause()}")
 
     remarks = []
     if layout.others:

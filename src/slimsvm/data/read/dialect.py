@@ -30,7 +30,7 @@ csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
 
 
 @dataclass(frozen=True)
-class Record:
+class TextRecord:
     """A row as it is written: one line, or several if a quoted cell spans them."""
 
     line: int
@@ -40,6 +40,7 @@ class Record:
 
     @property
     def next_line(self) -> int:
+        """The number of the line after it."""
         return self.line + self.text.count("\n") + 1
 
     @property
@@ -58,6 +59,7 @@ class Dialect:
     final_semicolon: bool = False
 
     def is_number(self, cell: str) -> bool:
+        """Whether the cell is one, with this decimal mark."""
         return _NUMBERS[self.decimal].fullmatch(cell) is not None
 
     def bare(self, text: str) -> str:
@@ -84,14 +86,14 @@ class Dialect:
         rows = csv.reader([text, "next"], delimiter=self.separator, skipinitialspace=True)
         return len(list(rows)) == 1
 
-    def records(self, lines: Sequence[str], first_line: int = 1) -> Iterator[Record]:
+    def records(self, lines: Sequence[str], first_line: int = 1) -> Iterator[TextRecord]:
         """The rows of some lines. A quote that is not soon closed spoils only its own line."""
         start = 0
         while start < len(lines):
             text = lines[start]
             if self.ends_in_quotes(text):
                 text = self._closed(lines[start : start + LONGEST_CELL_LINES])
-            yield Record(first_line + start, text, self.cells(text))
+            yield TextRecord(first_line + start, text, self.cells(text))
             start += text.count("\n") + 1
 
     def _closed(self, lines: Sequence[str]) -> str:

@@ -12,7 +12,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from slimsvm.data.read.dialect import SPACES, Dialect, Record
+from slimsvm.data.read.dialect import SPACES, Dialect, TextRecord
 from slimsvm.data.read.numeric_header import is_header_of_numbers
 from slimsvm.data.read.table import LABEL_NAMES, MISSING
 
@@ -29,25 +29,26 @@ class _Kind(Enum):
 class TextLayout:
     """What stands above the data, and how wide the rows are."""
 
-    header: Record | None
+    header: TextRecord | None
     names: list[str]
     """One for each column. It is empty where the file gives none."""
     usual_cells: int
     """In a row, with the empty ones that a final separator makes."""
     first_line: int
     """Where the data start."""
-    others: list[Record]
+    others: list[TextRecord]
     """The titles and units."""
 
     @property
     def width(self) -> int:
+        """How many columns the table has."""
         return len(self.names)
 
 
 class _Rows:
     """A file's first rows that are not blank, and the shape of the table among them."""
 
-    def __init__(self, records: Sequence[Record], dialect: Dialect) -> None:
+    def __init__(self, records: Sequence[TextRecord], dialect: Dialect) -> None:
         self.dialect = dialect
         self.all = [record for record in records if record.filled]
         self._kinds = {row.line: [self._kind(cell) for cell in row.cells] for row in self.all}
@@ -70,7 +71,7 @@ class _Rows:
             return _Kind.MISSING if cell else _Kind.EMPTY
         return _Kind.TEXT
 
-    def _body(self) -> list[Record]:
+    def _body(self) -> list[TextRecord]:
         numbers = {row.line: self.kinds(row).count(_Kind.NUMBER) for row in self.all}
         lengths = {len(row.cells) for row in self.all if numbers[row.line]}
         weights: Counter[int] = Counter()
@@ -81,15 +82,15 @@ class _Rows:
         most = max((numbers[row.line] for row in alike), default=0)
         return [row for row in alike if 2 * numbers[row.line] > most]
 
-    def kinds(self, row: Record) -> list[_Kind]:
+    def kinds(self, row: TextRecord) -> list[_Kind]:
         return self._kinds[row.line]
 
-    def readings(self, row: Record) -> list[_Kind]:
+    def readings(self, row: TextRecord) -> list[_Kind]:
         """What a row has in the columns of numbers."""
         kinds = self.kinds(row)
         return [kinds[at] for at in self.numeric if at < len(kinds)]
 
-    def names(self, row: Record) -> list[str]:
+    def names(self, row: TextRecord) -> list[str]:
         """A row's cells as names. NumPy puts `# ` before them, and aligned ones may hold spaces."""
         text = re.sub(r"^[#%] ", "", row.text)
         names = self.dialect.cells(text)
@@ -99,7 +100,7 @@ class _Rows:
         return names
 
 
-def _could_be_header(rows: _Rows, row: Record) -> bool:
+def _could_be_header(rows: _Rows, row: TextRecord) -> bool:
     """It has text over most columns of numbers. Only the name over an index may be lacking."""
     count = len(rows.names(row))
     if count < rows.filled - 1 or (rows.dialect.separator == SPACES and count > rows.filled + 1):
@@ -107,7 +108,7 @@ def _could_be_header(rows: _Rows, row: Record) -> bool:
     return 2 * rows.readings(row).count(_Kind.TEXT) > len(rows.numeric)
 
 
-def _find_header(rows: _Rows, known: Collection[str]) -> Record | None:
+def _find_header(rows: _Rows, known: Collection[str]) -> TextRecord | None:
     if not rows.body:
         return next((row for row in rows.all[:1] if _Kind.TEXT in rows.kinds(row)), None)
     first, *below = rows.body
@@ -117,7 +118,7 @@ def _find_header(rows: _Rows, known: Collection[str]) -> Record | None:
             if set(known) <= set(rows.names(row)):
                 return row
 
-    def merit(row: Record) -> tuple[int, bool, int]:
+    def merit(row: TextRecord) -> tuple[int, bool, int]:
         """A name for each column, then one for the label, then few repeats, which units have."""
         names = [name.lower() for name in rows.names(row) if name]
         has_label = any(name in LABEL_NAMES for name in names)
@@ -129,7 +130,7 @@ def _find_header(rows: _Rows, known: Collection[str]) -> Record | None:
     return first if is_header_of_numbers(first, below, rows.dialect) else worded
 
 
-def _is_data(rows: _Rows, row: Record, header: Record | None) -> bool:
+def _is_data(rows: _Rows, row: TextRecord, header: TextRecord | None) -> bool:
     """Whether a row above the body is meant as data. If it is damaged, it is a bad line."""
     readings = rows.readings(row)
     if header is None and rows.kinds(row)[0] is _Kind.TEXT:
@@ -139,7 +140,7 @@ def _is_data(rows: _Rows, row: Record, header: Record | None) -> bool:
     return _Kind.NUMBER in readings or _Kind.TEXT not in readings
 
 
-def _column_names(rows: _Rows, header: Record | None) -> list[str]:
+def _column_names(rows: _Rows, header: TextRecord | None) -> list[str]:
     names = rows.names(header) if header else []
     while len(names) > rows.filled and not names[-1]:
         names.pop()
@@ -153,7 +154,7 @@ def _column_names(rows: _Rows, header: Record | None) -> list[str]:
 
 
 def find_layout(
-    records: Sequence[Record], dialect: Dialect, known: Collection[str] = ()
+    records: Sequence[TextRecord], dialect: Dialect, known: Collection[str] = ()
 ) -> TextLayout:
     """From a file's first rows. One that holds all the `known` names is the header."""
     rows = _Rows(records, dialect)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 
-from slimsvm.data.read.dialect import Dialect, Record
+from slimsvm.data.read.dialect import Dialect, TextRecord
 from slimsvm.data.read.table import LABEL_NAMES, MISSING
 
 _SHORTEST_SCALE = 3
@@ -18,7 +18,7 @@ _FEWEST_TO_COMPARE = 10
 class HeaderInDoubtError(ValueError):
     """A row may be the header, and may be data."""
 
-    def __init__(self, row: Record) -> None:
+    def __init__(self, row: TextRecord) -> None:
         super().__init__(
             f"line {row.line} may number the columns, or may be data. Give the columns names "
             "in words, in its place or above it"
@@ -38,7 +38,7 @@ def _is_scale(values: Sequence[float]) -> bool:
     return len(values) >= _SHORTEST_SCALE and (min(steps) > 0 or max(steps) < 0)
 
 
-def _counts_columns(first: Record, below: Sequence[Record], dialect: Dialect) -> bool:
+def _counts_columns(first: TextRecord, below: Sequence[TextRecord], dialect: Dialect) -> bool:
     """Whether 0, 1, 2, ... is the header that pandas writes for columns without names."""
     if first.filled >= _LONG_SCALE:
         return True
@@ -63,7 +63,7 @@ def _counts_columns(first: Record, below: Sequence[Record], dialect: Dialect) ->
     return False
 
 
-def is_header_of_numbers(first: Record, below: Sequence[Record], dialect: Dialect) -> bool:
+def is_header_of_numbers(first: TextRecord, below: Sequence[TextRecord], dialect: Dialect) -> bool:
     """`below` are rows of data with as many cells as `first`."""
     if not below:
         return False

@@ -26,7 +26,6 @@ HEAD_BYTES = 2**18
 FEWEST_FIRST_LINES = 8
 UNREADABLE = re.compile("[\0\udc80-\udcff]")
 """What stands in the text for a byte that is no character."""
-UNREADABLE_CAUSE = "it has bytes that are not text (if they are letters, name the encoding)"
 _STRETCH_BYTES = 2**20
 _ENCODING_STRETCHES = 2
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -34,6 +33,11 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
+
+
+def unreadable_cause() -> str:
+    """What is wrong with a line in which `UNREADABLE` is found."""
+    return f"it has bytes that are not text (if they are letters, give {option('encoding')})"
 
 
 @contextmanager

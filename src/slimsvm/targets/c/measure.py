@@ -10,6 +10,7 @@ from slimsvm.errors import BudgetError
 from slimsvm.model.encoder import float_bits
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Floats
+from slimsvm.runtime.record import Record
 from slimsvm.targets.c.answers import require_equal
 from slimsvm.targets.c.chips import Board, Chip
 from slimsvm.targets.probes import extreme_rows, rows_in_range, spread_rows
@@ -25,7 +26,7 @@ _SLOW_READINGS = -1e30, 1e30, -1e-30
 
 
 @dataclass(frozen=True, kw_only=True)
-class Measurement:
+class Measurement(Record):
     """What `model_predict` takes on one chip.
 
     Attributes

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from slimsvm.errors import VerificationError
 from slimsvm.model.integer_model import IntegerModel
+from slimsvm.runtime.record import Record
 from slimsvm.targets.verilog.plan import table_bits
 from slimsvm.targets.verilog.toolchain import NEXTPNR, YOSYS, run
 from slimsvm.targets.verilog.writer import render, write_core
@@ -33,7 +34,7 @@ SCRIPT = "synth_ice40 -top harness; delete -port harness/seen; write_json net.js
 
 
 @dataclass(frozen=True)
-class Synthesis:
+class Synthesis(Record):
     """What could not be found out, because the core does not fit, is None."""
 
     target: str
