@@ -162,7 +162,7 @@ def test_no_unknown_field_is_passed_over(tmp_path):
     [
         ("", "not a valid"),
         ("[" * 10**5, "not a valid"),
-        ('{"format": 2}', "format 2"),
+        ('{"format": 3}', "format 3"),
         ("{}", "lacks"),
     ],
     ids=["empty", "deep", "newer", "other"],

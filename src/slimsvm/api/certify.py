@@ -19,7 +19,8 @@ def certify(model: PathLike | Model, X: ArrayLike, *, workers: Workers | None = 
     ----------
     model : A model or its file. For an IntegerModel, it is also proven on which rows the integers
         give the label of the real-valued model that they were rounded from.
-    X : [row, feature] raw readings. A data frame's columns are matched by name.
+    X : [row, feature] raw readings. A data frame's columns are matched by name. For a model of
+        recordings, one recording's samples, of which each decision is a row.
     workers : By default, one for each core.
 
     Returns
@@ -32,5 +33,7 @@ def certify(model: PathLike | Model, X: ArrayLike, *, workers: Workers | None = 
     loaded = loaded.fixed_width(X)
     rows = loaded.rows(X)
     if not len(rows):
-        raise InputError("X has no rows")
-    return Proof.of(bounds.certify(loaded, rows, workers or Workers()))
+        raise InputError(
+            "X has no rows" if loaded is loaded.of_rows else "X is shorter than a window"
+        )
+    return Proof.of(bounds.certify(loaded.of_rows, rows, workers or Workers()))

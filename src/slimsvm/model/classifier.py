@@ -23,6 +23,23 @@ BATCH_VALUES = 2**18
 _LEAST_BATCH_ROWS = 128
 
 
+def as_numbers(X: ArrayLike, names: tuple[str, ...] | None) -> Floats:
+    """X as doubles, unless it is float32. Of a data frame, the columns with these `names`."""
+    table: Any = X
+    has_column_names = any(isinstance(column, str) for column in getattr(X, "columns", ()))
+    if names is not None and has_column_names:
+        if missing := [name for name in names if name not in table.columns]:
+            raise InputError(f"X has no column {missing[0]!r}")
+        table = table[list(names)]
+    if isinstance(table, np.ndarray) and table.dtype == np.float32:
+        return np.asarray(table)
+    is_sparse = hasattr(table, "toarray")
+    try:
+        return np.asarray(table.toarray() if is_sparse else table, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"X must hold numbers: {error}") from error
+
+
 class Classifier(ABC):
     """The base of `KernelModel` and `IntegerModel`.
 
@@ -45,20 +62,15 @@ class Classifier(ABC):
         """This model for rows as wide as X's, and no wider."""
         return self
 
+    @property
+    def of_rows(self) -> Self:
+        """The model that takes rows of features: this one, less any front end."""
+        return self
+
     def rows(self, X: ArrayLike) -> Floats:
         """X as a [row, feature] array. A data frame's columns are matched by name."""
         names = self.schema.features
-        table: Any = X
-        has_column_names = any(isinstance(column, str) for column in getattr(X, "columns", ()))
-        if self.schema.named and has_column_names:
-            if missing := [name for name in names if name not in table.columns]:
-                raise InputError(f"X has no column {missing[0]!r}")
-            table = table[list(names)]
-        is_sparse = hasattr(table, "toarray")
-        try:
-            array = np.asarray(table.toarray() if is_sparse else table, np.float64)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"X must hold numbers: {error}") from error
+        array = as_numbers(X, names if self.schema.named else None).astype(np.float64, copy=False)
         if array.ndim == 2 and self.schema.further is Further.IGNORED:
             array = array[:, : len(names)]
         if array.ndim != 2 or array.shape[1] != len(names):
@@ -117,6 +129,8 @@ class Classifier(ABC):
         Parameters
         ----------
         X : [row, feature] raw readings, NaN where missing. A data frame is matched by column name.
+            A model of recordings takes one recording instead, [sample, channel], and gives a label
+            for each decision. So do its `scores`, `class_indices` and `flags`.
         jobs : The cores that a large input may use, by default all.
         """
         return self.schema.labels_of(self.class_indices(X, jobs))

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from slimsvm.data.schema import Further, Schema
 from slimsvm.errors import InputError
 from slimsvm.model.code_range import CodeRange
 from slimsvm.model.decision import DecisionRule, RuleKind, Ties
 from slimsvm.model.encoder import Encoder
-from slimsvm.model.file_writer import FORMAT, REAL_TYPE, TABLE_TYPE, WIDE_TYPE, Stored
+from slimsvm.model.file_writer import FORMAT, FRONT_END_FORMAT, REAL_TYPE, TABLE_TYPE, WIDE_TYPE
+from slimsvm.model.front.file import read_front_end
 from slimsvm.model.heads import HEADS
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.integer_kernels.base import IntegerKernel
@@ -28,28 +26,15 @@ from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.projection import MatrixProjection, NoProjection, Projection
+from slimsvm.model.stored import Stored, Take, taking_all
 from slimsvm.runtime.files import read_limited
 
 _LONGEST_CAUSE = 200
 """Characters. A cause may quote the file."""
 
-Take = Callable[..., Any]
-"""take(key) or take(key, default) gives a value of a stored object."""
-
-
-@contextmanager
-def _taking_all(stored: Stored) -> Iterator[Take]:
-    """A key that is left over is refused: without it, the model might answer otherwise."""
-    if not isinstance(stored, dict):
-        raise InputError("a part of it is not a JSON object")
-    left = dict(stored)
-    yield left.pop
-    if left:
-        raise InputError(f"it has a field that this version does not know, {next(iter(left))!r}")
-
 
 def _schema(stored: Stored) -> Schema:
-    with _taking_all(stored) as take:
+    with taking_all(stored) as take:
         return Schema(
             features=take("features"),
             labels=take("labels"),
@@ -61,7 +46,7 @@ def _schema(stored: Stored) -> Schema:
 
 
 def _input_map(stored: Stored) -> InputMap:
-    with _taking_all(stored) as take:
+    with taking_all(stored) as take:
         return InputMap(
             features=take("features"),
             centre=take("centre"),
@@ -75,7 +60,7 @@ def _input_map(stored: Stored) -> InputMap:
 
 
 def _real_kernel(stored: Stored) -> Kernel:
-    with _taking_all(stored) as take:
+    with taking_all(stored) as take:
         return Kernel(
             kind=KernelKind(take("kind")),
             gamma=take("gamma"),
@@ -85,7 +70,7 @@ def _real_kernel(stored: Stored) -> Kernel:
 
 
 def _rule(stored: Stored) -> DecisionRule:
-    with _taking_all(stored) as take:
+    with taking_all(stored) as take:
         return DecisionRule(
             kind=RuleKind(take("kind")),
             classes=take("classes"),
@@ -95,7 +80,7 @@ def _rule(stored: Stored) -> DecisionRule:
 
 
 def _real_model(stored: Stored) -> KernelModel:
-    with _taking_all(stored) as take:
+    with taking_all(stored) as take:
         return KernelModel(
             schema=_schema(take("schema")),
             input_map=_input_map(take("input_map")),
@@ -108,7 +93,7 @@ def _real_model(stored: Stored) -> KernelModel:
 
 
 def _encoder(stored: Stored) -> Encoder:
-    with _taking_all(stored) as take:
+    with taking_all(stored) as take:
         return Encoder(
             code_bits=take("code_bits"),
             gain_bits=take("gain_bits"),
@@ -124,12 +109,12 @@ def _encoder(stored: Stored) -> Encoder:
 def _projection(stored: Stored | None, inputs: CodeRange) -> Projection:
     if stored is None:
         return NoProjection(inputs=inputs)
-    with _taking_all(stored) as take:
+    with taking_all(stored) as take:
         return MatrixProjection(inputs=inputs, matrix=take("matrix"), shift=take("shift"))
 
 
 def _exp_table(stored: Stored) -> ExpTable:
-    with _taking_all(stored) as take:
+    with taking_all(stored) as take:
         return ExpTable(
             octave_bits=take("octave_bits"),
             index_bits=take("index_bits"),
@@ -149,7 +134,7 @@ def _integer_kernel(stored_type: str, take: Take, inputs: CodeRange) -> IntegerK
 
     # The other kernels all store the same keys, and each uses some of them.
     offsets = take("offsets")
-    with _taking_all(take("activation")) as take_setting:
+    with taking_all(take("activation")) as take_setting:
         kind = take_setting("kind")
         shift = take_setting("shift")
         degree = take_setting("degree")
@@ -165,8 +150,8 @@ def _integer_kernel(stored_type: str, take: Take, inputs: CodeRange) -> IntegerK
     raise InputError(f"it holds an unknown kernel, {kind!r}")
 
 
-def _integer_model(stored_type: str, stored: Stored) -> IntegerModel:
-    with _taking_all(stored) as take:
+def _integer_model(stored_type: str, stored: Stored, *, has_front_end: bool) -> IntegerModel:
+    with taking_all(stored) as take:
         source = _real_model(take("source"))
         encoder = _encoder(take("encoder"))
         projection = _projection(take("projection"), encoder.output)
@@ -187,17 +172,21 @@ def _integer_model(stored_type: str, stored: Stored) -> IntegerModel:
             score_unit=take("score_unit"),
             training_low=take("training_low"),
             training_high=take("training_high"),
+            front_end=read_front_end(take("front_end")) if has_front_end else None,
         )
 
 
 def _model(document: Stored) -> KernelModel | IntegerModel:
-    if document["format"] != FORMAT:
-        raise InputError(f"it has format {document['format']!r}; this version reads {FORMAT}")
+    number = document["format"]
+    if number not in (FORMAT, FRONT_END_FORMAT):
+        raise InputError(
+            f"it has format {number!r}; this version reads {FORMAT} and {FRONT_END_FORMAT}"
+        )
     stored_type = document["type"]
-    if stored_type == REAL_TYPE:
+    if stored_type == REAL_TYPE and number == FORMAT:
         return _real_model(document["model"])
     if stored_type in (TABLE_TYPE, WIDE_TYPE):
-        return _integer_model(stored_type, document["model"])
+        return _integer_model(stored_type, document["model"], has_front_end=number != FORMAT)
     raise InputError(f"it holds an unknown type of model, {stored_type!r}")
 
 

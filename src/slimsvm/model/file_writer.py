@@ -7,13 +7,14 @@ of this text, so the keys and their order must stay. A new key is left out while
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from slimsvm.data.schema import Further, Schema
 from slimsvm.model.decision import DecisionRule, Ties
 from slimsvm.model.encoder import Encoder
+from slimsvm.model.front.file import store_front_end
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.integer_kernels.base import IntegerKernel
 from slimsvm.model.integer_kernels.distance import NEVER_FAR, DistanceKernel
@@ -25,19 +26,20 @@ from slimsvm.model.integer_kernels.sigmoid import Sigmoid
 from slimsvm.model.integer_kernels.table_gaussian import TableGaussian
 from slimsvm.model.kernel import Kernel
 from slimsvm.model.projection import MatrixProjection, NoProjection, Projection
+from slimsvm.model.stored import Stored
 
 if TYPE_CHECKING:
     from slimsvm.model.integer_model import IntegerModel
     from slimsvm.model.kernel_model import KernelModel
 
 FORMAT = 1
+FRONT_END_FORMAT = 2
+"""Only for a model with a front end, so that earlier versions still open all others."""
 # The values of "type".
 REAL_TYPE = "KernelModel"
 TABLE_TYPE = "IntegerModel"
 WIDE_TYPE = "WideModel"
 """An integer model with any kernel but the table Gaussian."""
-
-Stored = dict[str, Any]
 
 
 def _schema(schema: Schema) -> Stored:
@@ -145,7 +147,8 @@ def _activation(kernel: IntegerKernel) -> Stored:
 
 
 def _text(stored_type: str, stored: Stored) -> str:
-    document = {"format": FORMAT, "type": stored_type, "model": stored}
+    number = FRONT_END_FORMAT if "front_end" in stored else FORMAT
+    document = {"format": number, "type": stored_type, "model": stored}
     text = json.dumps(
         document,
         default=lambda array: array.tolist(),
@@ -178,6 +181,8 @@ def integer_model_text(model: IntegerModel) -> str:
         "training_high": model.training_high,
         "far_distance": kernel.far_distance if isinstance(kernel, DistanceKernel) else NEVER_FAR,
     }
+    if model.front_end:
+        stored["front_end"] = store_front_end(model.front_end)
     if isinstance(kernel, TableGaussian):
         return _text(TABLE_TYPE, stored)
     no_offsets = np.zeros(len(kernel.vectors), np.int64)

@@ -14,7 +14,6 @@ from slimsvm.limits import MOST_WINDOW
 from slimsvm.model.fields import check_integer
 from slimsvm.model.front.signals import Channel, Signal, Stream, in_order
 from slimsvm.runtime.arrays import Ints
-from slimsvm.runtime.simd import compiled
 
 LOG_BITS = 8
 """Fraction bits of a logarithm."""
@@ -60,24 +59,6 @@ def logarithm(values: Ints) -> Ints:
     return np.asarray(((exponent - 2) << LOG_BITS) + top_bits)
 
 
-@compiled
-def _statistics(values: Stream, starts: Ints, length: int, by_max: bool) -> Ints:
-    found = np.empty(len(starts), np.int64)
-    for window, start in enumerate(starts):
-        stretch = values[start : start + length]
-        if by_max:
-            largest = stretch[0]
-            for at in range(length):
-                largest = max(largest, stretch[at])
-            found[window] = largest
-        else:
-            total = 0
-            for at in range(length):
-                total += stretch[at]
-            found[window] = total
-    return found
-
-
 def evaluate(
     features: Sequence[Feature], codes: Callable[[int], Stream], bounds: Ints, starts: Ints
 ) -> Ints:
@@ -89,6 +70,9 @@ def evaluate(
     bounds : Where each recording starts, and the last one ends. The filters are reset there.
     starts : The first sample of each window. None may cross a bound.
     """
+    from slimsvm.model.front import loops
+
+    loop_of = {Statistic.SUM: loops.sums, Statistic.MAX: loops.maxima}
     columns_of: dict[Signal, list[int]] = {}
     for column, feature in enumerate(features):
         columns_of.setdefault(feature.signal, []).append(column)
@@ -104,10 +88,11 @@ def evaluate(
         streams[signal] = signal.evaluate(sources, bounds)
         for column in columns_of.get(signal, ()):
             feature = features[column]
-            by_max = feature.statistic is Statistic.MAX
             length = feature.end - feature.begin
-            values = _statistics(streams[signal], starts + feature.begin, length, by_max)
-            table[column] = logarithm(values) if feature.logarithmic else values
+            loop = loop_of[feature.statistic]
+            loop(streams[signal], starts + feature.begin, length, table[column])
+            if feature.logarithmic:
+                table[column] = logarithm(table[column])
         uses_left.subtract(signal.sources)
         for each in (signal, *signal.sources):  # a stream is freed after its last use
             if not uses_left[each]:

@@ -8,12 +8,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from slimsvm.errors import InputError
-from slimsvm.limits import MOST_OPEN_WINDOWS, MOST_WINDOW
+from slimsvm.limits import MOST_CHANNELS, MOST_OPEN_WINDOWS, MOST_WINDOW
+from slimsvm.model.classifier import as_numbers
 from slimsvm.model.fields import check_integer
+from slimsvm.model.flags import Flag
 from slimsvm.model.front.features import Feature, evaluate
-from slimsvm.model.front.sampler import Sampler
+from slimsvm.model.front.sampler import INT16, Sampler, are_int16
 from slimsvm.model.front.signals import Channel, Signal, in_order
 from slimsvm.runtime.arrays import Bools, Floats, Ints
 
@@ -31,6 +34,15 @@ class Faults:
     stuck: Bools
     """No code of a watched channel differs from the one before it. The first after a reset has
     none before it, and so does not differ."""
+
+    @property
+    def flags(self) -> Ints:
+        """[window] the three as bits."""
+        flags = np.zeros(len(self.missing), np.int64)
+        flags[self.missing] |= Flag.MISSING.value
+        flags[self.saturated] |= Flag.SATURATED.value
+        flags[self.stuck] |= Flag.STUCK.value
+        return flags
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -58,20 +70,27 @@ class FrontEnd:
     def __post_init__(self) -> None:
         check_integer(self, "window", 1, MOST_WINDOW)
         check_integer(self, "hop", math.ceil(self.window / MOST_OPEN_WINDOWS), INT32_MAX // 2)
-        count = len(self.channels)
-        names_fit = len(set(self.channels)) == count == len(self.sampler.offsets)
-        if not names_fit or not all(isinstance(name, str) for name in self.channels):
-            raise InputError("the front end needs one name for each channel")
-        if self.rate is not None and not 0 < self.rate < math.inf:
+        self._check_channels()
+        is_number = isinstance(self.rate, int | float) and not isinstance(self.rate, bool)
+        if self.rate is not None and not (is_number and 0 < float(self.rate) < math.inf):
             raise InputError("the rate must be a positive number")
         if not self.features or max(feature.end for feature in self.features) > self.window:
             raise InputError("the front end needs features that lie within its window")
-        if not {*self.used_channels, *self.watched} <= set(range(count)):
-            raise InputError("the front end reads a channel that it does not have")
         totals = [each.largest_total(self.largest[each.signal]) for each in self.features]
         terms = [each.largest_term(self._largest_sources(each)) for each in self.signals]
         if max(*totals, *terms) >= INT32_MAX:
             raise InputError("the front end could overflow 32 bits")
+
+    def _check_channels(self) -> None:
+        count = len(self.channels)
+        are_names = isinstance(self.named, bool) and all(isinstance(c, str) for c in self.channels)
+        if not (are_names and len(set(self.channels)) == count == len(self.sampler.offsets)):
+            raise InputError("the front end needs one name for each channel")
+        if count > MOST_CHANNELS:
+            raise InputError(f"the front end can have at most {MOST_CHANNELS} channels")
+        read = [*self.used_channels, *self.watched]
+        if not all(type(channel) is int and 0 <= channel < count for channel in read):
+            raise InputError("the front end reads a channel that it does not have")
 
     @cached_property
     def signals(self) -> list[Signal]:
@@ -98,6 +117,26 @@ class FrontEnd:
     def keeping(self, columns: Sequence[int]) -> FrontEnd:
         """With these of its features alone, and only the filters that they need."""
         return replace(self, features=tuple(self.features[column] for column in columns))
+
+    def samples(self, X: ArrayLike) -> Floats:
+        """X as the chip would take it: [sample, channel] float32.
+
+        X may be [sample] for one channel. A data frame's columns are matched by name.
+        """
+        array = as_numbers(X, self.channels if self.named else None)
+        count = len(self.channels)
+        if array.ndim == 1 and (count == 1 or not len(array)):
+            array = array.reshape(-1, count)
+        if array.ndim != 2 or array.shape[1] != count:
+            raise InputError(f"X must have shape (samples, {count}), not {array.shape}")
+        for channel in self.used_channels if self.sampler.whole else ():
+            if not are_int16(array[:, channel]):
+                raise InputError(
+                    f"the model takes whole numbers from {INT16.min} to {INT16.max}, as in its "
+                    f"training files, but the channel {self.channels[channel]!r} holds others"
+                )
+        with np.errstate(over="ignore"):
+            return array.astype(np.float32, copy=False)
 
     def starts(self, bounds: Ints) -> Ints:
         """The first sample of each window that the chip decides on, in recordings that lie between

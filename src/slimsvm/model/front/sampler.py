@@ -15,8 +15,10 @@ LARGEST_SCALED = 2**30
 """A scaled sample stops here, which is past every offset by more than any limit."""
 LARGEST_OFFSET = 2**29
 LARGEST_LIMIT = 2**16 - 1
-MOST_WHOLE_EXPONENT = 14
-"""So that an int16 sample, once scaled, stays below `LARGEST_SCALED`."""
+WHOLE_EXPONENTS = -16, 14
+"""The least and the most. An int16 sample, once scaled, stays below `LARGEST_SCALED`."""
+FLOAT_EXPONENTS = -98, 110
+"""Likewise. Between them, infinity scales past `LARGEST_SCALED`, and a subnormal to 0."""
 INT16 = np.iinfo(np.int16)
 
 
@@ -36,7 +38,7 @@ class Sampler:
     def __post_init__(self) -> None:
         if not isinstance(self.whole, bool):
             raise InputError("whole must be true or false")
-        least, most = (-16, MOST_WHOLE_EXPONENT) if self.whole else (-110, 110)
+        least, most = WHOLE_EXPONENTS if self.whole else FLOAT_EXPONENTS
         freeze_integers(self, "exponents", (None,), least, most)
         freeze_integers(self, "offsets", self.exponents.shape, -LARGEST_OFFSET, LARGEST_OFFSET)
         check_integer(self, "limit", 1, LARGEST_LIMIT)

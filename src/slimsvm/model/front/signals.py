@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 
 from slimsvm.model.fields import check_integer
 from slimsvm.runtime.arrays import Ints
-from slimsvm.runtime.simd import compiled
 
 Stream = NDArray[np.int32]
 """[sample] of one or more recordings, one after another."""
@@ -28,7 +27,10 @@ RESONANCE_BITS = 12
 
 @dataclass(frozen=True)
 class Signal(ABC):
-    """A node of the front end. Its fields are its sources, then its constants."""
+    """A node of the front end. Its fields are its sources, then its constants.
+
+    A model file holds both by position, so their order must stay.
+    """
 
     kind: ClassVar[str]
     """Its name in a model file."""
@@ -43,6 +45,17 @@ class Signal(ABC):
         """The signals that it is made of."""
         values = (getattr(self, field.name) for field in fields(self))
         return tuple(value for value in values if isinstance(value, Signal))
+
+    @property
+    def constants(self) -> tuple[int, ...]:
+        """Its other fields."""
+        return tuple(getattr(self, field.name) for field in fields(self)[len(self.sources) :])
+
+    @classmethod
+    def arity(cls) -> tuple[int, int]:
+        """How many sources, and how many constants, a signal of this kind has."""
+        types = [field.type for field in fields(cls)]
+        return types.count("Signal"), types.count("int")
 
     @abstractmethod
     def evaluate(self, sources: list[Stream], bounds: Ints) -> Stream:
@@ -77,18 +90,6 @@ class Channel(Signal):
         return sources[0]
 
 
-@compiled
-def _smooth(source: Stream, bounds: Ints, shift: int) -> Stream:
-    values = np.empty_like(source)
-    for recording in range(len(bounds) - 1):
-        start, end = bounds[recording], bounds[recording + 1]
-        state = np.int64(source[start])
-        for at in range(start, end):
-            state += (source[at] - state) >> shift
-            values[at] = state
-    return values
-
-
 @dataclass(frozen=True)
 class Smooth(Signal):
     """A one-pole low-pass filter: state += (source - state) >> shift, rounding down."""
@@ -105,7 +106,11 @@ class Smooth(Signal):
 
     def evaluate(self, sources: list[Stream], bounds: Ints) -> Stream:
         """The state after each sample."""
-        return _smooth(sources[0], bounds, self.shift)
+        from slimsvm.model.front import loops
+
+        values = np.empty_like(sources[0])
+        loops.smooth(sources[0], bounds, self.shift, values)
+        return values
 
     def largest(self, sources: list[int]) -> int:
         """Each step ends between the state and the source."""
@@ -137,20 +142,6 @@ class Previous(Signal):
         return sources[0]
 
 
-@compiled
-def _resonate(source: Stream, bounds: Ints, constants: tuple[int, int, int, int]) -> Stream:
-    turn, decay, gain, limit = constants
-    values = np.empty_like(source)
-    for recording in range(len(bounds) - 1):
-        last = before = 0
-        for at in range(bounds[recording], bounds[recording + 1]):
-            total = turn * last - decay * before + gain * source[at]
-            before = last
-            last = min(max(total >> RESONANCE_BITS, -limit), limit)
-            values[at] = last
-    return values
-
-
 @dataclass(frozen=True)
 class Resonance(Signal):
     """A narrow band: y = clip((turn y' - decay y'' + gain source) >> 12), from its last two values.
@@ -176,7 +167,11 @@ class Resonance(Signal):
 
     def evaluate(self, sources: list[Stream], bounds: Ints) -> Stream:
         """It starts at rest."""
-        return _resonate(sources[0], bounds, (self.turn, self.decay, self.gain, self.limit))
+        from slimsvm.model.front import loops
+
+        values = np.empty_like(sources[0])
+        loops.resonate(sources[0], bounds, (self.turn, self.decay, self.gain, self.limit), values)
+        return values
 
     def largest(self, sources: list[int]) -> int:
         """It is clipped, so the proof does not rest on the filter's stability."""

@@ -76,13 +76,16 @@ def _packed(rows: Ints, bits: int) -> list[str]:
 def verilog_files(
     model: IntegerModel, name: str, core: Written, X: Floats | None = None
 ) -> dict[str, str]:
-    """The test bench holds some of the rows X if they are given."""
+    """The test bench holds some of the rows X [row, feature] if they are given.
+
+    The core has no front end: it takes the codes of features.
+    """
     count = int(np.clip(TEST_CYCLES // core.interval, *_TEST_ROWS))
-    rows, ordinary = stored_rows(model, X, count)
+    rows, ordinary = stored_rows(model.of_rows, X, count)
     tables = {
         "codes": _packed(model.encoder(rows)[0], model.encoder.code_bits),
         "scores": _packed(model.score_batch(rows), core.score_bits),
-        "classes": model.class_indices(rows).tolist(),
+        "classes": model.of_rows.class_indices(rows).tolist(),
     }
     real = 0 if X is None else ordinary
     return {
