@@ -18,3 +18,11 @@ MOST_WINDOW = 65_536
 MOST_OPEN_WINDOWS = 16
 """The window over the hop. Each open window takes RAM for every feature."""
 MOST_CHANNELS = 64
+MOST_SAMPLES = MOST_ROWS
+MOST_SAMPLE_VALUES = 200_000_000
+"""Samples times channels, in all recordings together."""
+MOST_FILES = 100_000
+"""In the folders and archives of one data set."""
+LARGEST_UNPACKED = 2**31
+"""In bytes: all members of an archive together, or one WAV file."""
+LARGEST_JSON = 2**27

@@ -28,6 +28,7 @@ TIME_NAME = re.compile(
     re.I,
 )
 FALSE_ALARMS = 1e-3
+TICKS_A_SECOND = 1.0, 1e3, 1e6, 1e9
 _SECONDS_SINCE_1970 = 1e9, 2.5e9
 """From 2001 to 2049."""
 
@@ -131,11 +132,17 @@ def _never_repeats(column: Column) -> bool:
     return column.is_whole and column.is_called(ID_NAME) and unique and bool(large)
 
 
+def ticks_since_1970(low: float, high: float) -> float | None:
+    """How many make a second, if times from `low` to `high` can be counted from 1970."""
+    earliest, latest = _SECONDS_SINCE_1970
+    fitting = (unit for unit in TICKS_A_SECOND if earliest * unit <= low and high <= latest * unit)
+    return next(fitting, None)
+
+
 def _counts_from_1970(column: Column) -> bool:
     """In seconds, or their thousandths, millionths or billionths, and over more than a moment."""
     low, high = column.ranked[0], column.ranked[-1]
-    earliest, latest = _SECONDS_SINCE_1970
-    in_range = any(earliest * unit <= low and high <= latest * unit for unit in (1, 1e3, 1e6, 1e9))
+    in_range = ticks_since_1970(low, high) is not None
     return in_range and (column.is_whole or high - low > 1e-6 * low)
 
 

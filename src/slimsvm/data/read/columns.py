@@ -8,7 +8,7 @@ import numpy as np
 
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.clocks import ID_NAME, TIME_NAME
-from slimsvm.data.read.column import DATE_OR_TIME, FEWEST_TO_JUDGE
+from slimsvm.data.read.column import DATE_OR_TIME, FEWEST_TO_JUDGE, Column
 from slimsvm.data.read.sources import GROUP_NAME, SOURCE_ID_NAME
 from slimsvm.data.read.table import LABEL_NAMES, Table
 from slimsvm.errors import InputError, option
@@ -24,6 +24,7 @@ class Declared:
     """The columns of a training file, by name."""
 
     label: str
+    """Empty if the files' names are the labels."""
     label_is_guessed: bool
     """It was taken for being the last, with neither an option nor its name to say so."""
     group: str | None
@@ -91,7 +92,7 @@ def names_a_source_or_clock(table: Table, name: str) -> bool:
     return table.named and any(pattern.fullmatch(name.strip()) for pattern in patterns)
 
 
-def declare(table: Table, options: ColumnOptions) -> Declared:
+def declare(table: Table, options: ColumnOptions, *, labelled: bool = True) -> Declared:
     """Apply the options, find the label, and tell columns of numbers from those of text."""
     ignored = {find_column(table, name, "ignore") for name in options.ignore}
     forced = {find_column(table, name, "feature") for name in options.feature}
@@ -105,7 +106,7 @@ def declare(table: Table, options: ColumnOptions) -> Declared:
 
     free = [name for name in table.names if name not in taken and not _is_margin(table, name)]
     guessed = False
-    if label is None:
+    if label is None and labelled:
         label = _default_label(free, table.stored_index)
         guessed = label.lower() not in LABEL_NAMES
         free.remove(label)
@@ -119,7 +120,22 @@ def declare(table: Table, options: ColumnOptions) -> Declared:
             raise _not_numbers(table, name)
     candidates = {*free, *forced} - {*texts}
     numbers = [name for name in table.names if name in candidates]
-    return Declared(label, guessed, group, frozenset(forced), numbers, texts)
+    return Declared(label or "", guessed, group, frozenset(forced), numbers, texts)
+
+
+def ask_about(table: Table, column: Column, doubt: str, may_group: bool = False) -> InputError:
+    """The question of what a column is, with the option for each answer."""
+    choices = {"group": "names the rows' source"} if may_group else {}
+    if column.texts is None:
+        choices["feature"] = "is a reading that the chip will have"
+    cases = [
+        f"{option_for(table, keyword, column.name)} if it {case}, "
+        for keyword, case in choices.items()
+    ]
+    return InputError(
+        f"column {column.name!r} of {table.path} {doubt}. Give {''.join(cases)}"
+        f"or {option_for(table, 'ignore', column.name)} to leave it out"
+    )
 
 
 def _default_label(free: list[str], index: tuple[str, ...]) -> str:

@@ -220,4 +220,6 @@ def delimited_table(source: Source, options: ColumnOptions, known: Collection[st
         expected_rows=source.expected_lines,
         decimal=dialect.decimal,
         remarks=tuple(remarks),
+        first_line=layout.first_line,
+        separator=dialect.separator,
     )

@@ -34,12 +34,12 @@ _UNREAD_TEXT = {
 }
 
 
-def _example(path: Path) -> Path:
-    """`example:NAME` is a data set that ships with the package."""
+def example_file(path: Path) -> Path:
+    """The file of `example:NAME`, which ships with the package. Any other path is itself."""
     kind, _, name = str(path).partition(":")
     if kind != "example" or path.exists():
         return path
-    known = {file.name.removesuffix(".csv.gz"): file for file in sorted(EXAMPLES.glob("*.csv.gz"))}
+    known = {file.name.partition(".")[0]: file for file in sorted(EXAMPLES.glob("*.csv.*"))}
     if name not in known:
         raise InputError(f"there is no example {name!r}; there are {', '.join(known)}")
     return known[name]
@@ -73,12 +73,17 @@ def open_table(path: Path, options: ColumnOptions, known: Collection[str] = ()) 
     `known` are the names of a model's features. They mark the header even if they are numbers.
     """
     with reading(path):
-        source = Source(_example(path), options.encoding)
+        return table_of(Source(example_file(path), options.encoding), options, known)
+
+
+def table_of(source: Source, options: ColumnOptions, known: Collection[str] = ()) -> Table:
+    """As `open_table`, for a file that may be a member of an archive."""
+    with reading(source.path):
         if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             return workbook_table(source, options, known)
         if source.head.startswith(b"PAR1"):
             return parquet_table(source, options)
         for kind, start in _UNREAD_BINARY.items():
             if re.match(start, source.head):
-                raise _not_read(path, kind)
+                raise _not_read(source.path, kind)
         return _text_table(source, options, known)

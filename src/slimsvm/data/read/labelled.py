@@ -12,9 +12,11 @@ from slimsvm.data.artificial import named_problem
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.dependence import examined, groups_run_into_each_other
 from slimsvm.data.options import ColumnOptions
+from slimsvm.data.read.column import Column
 from slimsvm.data.read.columns import Declared, declare, find_column
 from slimsvm.data.read.contents import Contents
 from slimsvm.data.read.formats import open_table
+from slimsvm.data.read.joined import JoinedTable
 from slimsvm.data.read.labels import (
     Labels,
     one_hot_classes,
@@ -24,7 +26,7 @@ from slimsvm.data.read.labels import (
 from slimsvm.data.read.matching import match_columns
 from slimsvm.data.read.roles import Roles, find_roles, find_structure
 from slimsvm.data.read.rows import missing_note
-from slimsvm.data.read.sources import GROUP_NAME
+from slimsvm.data.read.sources import GROUP_NAME, Readings, Suspect
 from slimsvm.data.read.table import LABEL_NAMES, Table
 from slimsvm.data.schema import Schema
 from slimsvm.data.spelling import class_indices
@@ -46,9 +48,13 @@ def read_dataset(file: str | os.PathLike[str], options: ColumnOptions | None = N
         drawn = examined(problem.draw(rows, np.random.default_rng(0)), independent=True)
         return replace(drawn, notes=(note,))
     options = options or ColumnOptions()
-    table = open_table(Path(file), options)
+    return dataset_of(open_table(Path(file), options), options)
+
+
+def dataset_of(table: Table, options: ColumnOptions) -> Dataset:
+    """As `read_dataset`, for a table that is open."""
     declared = declare(table, options)
-    contents = _contents(table, declared)
+    contents = declared_contents(table, declared)
     labels = training_labels(contents, declared, options)
     roles = find_roles(contents, declared, labels, grouped=_split_is_given(declared, options))
     if len(roles.features) > MOST_FEATURES:
@@ -75,8 +81,9 @@ def read_test_set(path: Path, training: Dataset, options: ColumnOptions | None =
     return _read_matched(path, training.schema, options or ColumnOptions(), training)
 
 
-def _contents(table: Table, declared: Declared) -> Contents:
-    texts = [declared.label, *filter(None, [declared.group]), *declared.texts]
+def declared_contents(table: Table, declared: Declared) -> Contents:
+    """All rows of the columns that have a role, or may get one."""
+    texts = [*filter(None, [declared.label, declared.group]), *declared.texts]
     return Contents.of(table, declared.numbers, texts)
 
 
@@ -99,6 +106,8 @@ def _with_structure(
         if (by_name and not interleaved) or not groups_run_into_each_other(grouped):
             data = grouped
             roles.left_out.pop(name, None)
+    if not _split_is_given(declared, options) and isinstance(contents.table, JoinedTable):
+        data = _grouped_by_files(data, contents.table.file_column(contents.lines))
     missing = missing_note(int(np.isnan(data.X).sum()))
     data = replace(data, notes=(*contents.table.notes, *data.notes, *roles.notes(), *missing))
     return examined(
@@ -111,6 +120,25 @@ def _grouped(data: Dataset, contents: Contents, column: str) -> Dataset:
     return replace(data, groups=groups, group_names=names, group_column=column)
 
 
+def _grouped_by_files(data: Dataset, files: Column) -> Dataset:
+    """With the files as groups, if they are enough and no column gives coarser ones."""
+    readings = Readings([], data.y)
+    source = Suspect(files, data.y, readings)
+    if not source.can_group:
+        return data
+    if data.groups is not None:
+        found = Suspect(Column("group", data.groups.astype(float)), data.y, readings)
+        if found.count <= source.count or not found.lies_within(source):
+            return data
+    return replace(
+        data,
+        groups=files.codes,
+        group_names=files.value_names(),
+        group_column=None,
+        split_reason="rows from one file may be alike",
+    )
+
+
 def _read_matched(
     path: Path, schema: Schema, options: ColumnOptions, training: Dataset | None
 ) -> Dataset:
@@ -119,9 +147,16 @@ def _read_matched(
         y = class_indices(data.schema.labels, schema.labels, path)[data.y]
         return replace(data, schema=replace(data.schema, labels=schema.labels), y=y)
     table = open_table(path, options, schema.features if schema.named else ())
+    return matched_dataset(table, schema, options, training)
+
+
+def matched_dataset(
+    table: Table, schema: Schema, options: ColumnOptions, training: Dataset | None
+) -> Dataset:
+    """As `read_test_set`, or without `training` as `read_for_model`, for a table that is open."""
     features, places = match_columns(table, schema, options, labelled=True)
     declared = _declare_matched(table, schema, options, features, places, training)
-    contents = _contents(table, declared)
+    contents = declared_contents(table, declared)
     labels = _matched_labels(contents, declared, schema)
     roles = Roles()
     if not _split_is_given(declared, options):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -144,19 +145,23 @@ def _check_count(table: Table, column: str, y: Ints, names: tuple[str, ...]) -> 
 
 def _check_spelling(contents: Contents, column: str, y: Ints, names: tuple[str, ...]) -> None:
     """A missing label, or a slip of the pen, must not become a class."""
+    for number, doubt in doubtful_labels(y, names):
+        rows = np.flatnonzero(y == number)
+        raise InputError(
+            f"{contents.place(rows[0])}: the label {names[number]!r} in column {column!r} "
+            f"{doubt}. Correct or remove the rows that have it ({len(rows):,}), or give "
+            f"{option('exact_labels', True)} if it is a class"
+        )
+
+
+def doubtful_labels(y: Ints, names: tuple[str, ...]) -> Iterator[tuple[int, str]]:
+    """The index of each label that may be missing or misspelled, and the doubt in words."""
     counts = dict(zip(names, np.bincount(y).tolist(), strict=True))
     for number, name in enumerate(names):
         if name in NO_LABEL:
-            doubt = "may stand for a missing one"
+            yield number, "may stand for a missing one"
         elif meant := next((other for other in names if _is_slip(name, other, counts)), None):
-            doubt = f"may be a slip for {meant!r}"
-        else:
-            continue
-        raise InputError(
-            f"{contents.place(np.argmax(y == number))}: the label {name!r} in column {column!r} "
-            f"{doubt}. Correct or remove the rows that have it ({counts[name]:,}), or give "
-            f"{option('exact_labels', True)} if it is a class"
-        )
+            yield number, f"may be a slip for {meant!r}"
 
 
 def _is_slip(name: str, meant: str, counts: dict[str, int]) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from slimsvm.data.read.clocks import ClockVerdict, is_evenly_spread, judge_clock, times_of
 from slimsvm.data.read.column import Column
-from slimsvm.data.read.columns import Declared, names_a_source_or_clock, option_for
+from slimsvm.data.read.columns import Declared, ask_about, names_a_source_or_clock, option_for
 from slimsvm.data.read.contents import Contents
 from slimsvm.data.read.labels import Labels
 from slimsvm.data.read.sources import (
@@ -17,6 +17,7 @@ from slimsvm.data.read.sources import (
     is_fixed_by_class,
     tell_the_label,
 )
+from slimsvm.data.read.table import Table
 from slimsvm.errors import InputError, option
 from slimsvm.runtime.arrays import Floats, Ints
 
@@ -57,6 +58,33 @@ def find_structure(contents: Contents, declared: Declared, labels: Labels, to_sp
     Rows that are only tested on, and not `to_split`, raise no questions.
     """
     return _Judge(contents, declared, labels).structure(to_split)
+
+
+def label_copies(table: Table, columns: list[Column], y: Ints) -> list[Column]:
+    """Those that repeat the label. One that tells only some classes apart is asked about."""
+    fixed = [column for column in columns if is_fixed_by_class(column, y)]
+    copies = [column for column in fixed if tell_the_label([column], y)]
+    partial = [column for column in fixed if column not in copies and column.texts is None]
+    partial = [c for c in partial if not names_a_source_or_clock(table, c.name)]
+    if partial and not _are_indicators(partial, y):
+        raise ask_about(
+            table, partial[0], "has one value for each class, so it may repeat the label"
+        )
+    return fixed
+
+
+def one_source(table: Table, sources: list[Suspect]) -> Suspect | None:
+    """The coarsest with enough groups. Two that cross each other are asked about."""
+    chosen = coarsest(sources)
+    if len(chosen) > 1:
+        first, second = (each.column.name for each in chosen[:2])
+        raise InputError(
+            f"both {first!r} and {second!r} of {table.path} name the rows' source, and "
+            "neither lies within the other. Name the one that will be new in use, with "
+            f"{option_for(table, 'group', first)} or "
+            f"{option_for(table, 'group', second)}"
+        )
+    return chosen[0] if chosen else None
 
 
 class _Judge:
@@ -108,27 +136,8 @@ class _Judge:
             self.found.left_out[column.name] = f"{what}: left out{keep}"
         self.open = [column for column in self.open if column.name not in self.found.left_out]
 
-    def _ask(self, column: Column, doubt: str, may_group: bool = False) -> InputError:
-        choices = {"group": "names the rows' source"} if may_group else {}
-        if column.texts is None:
-            choices["feature"] = "is a reading that the chip will have"
-        cases = [
-            f"{option_for(self.table, keyword, column.name)} if it {case}, "
-            for keyword, case in choices.items()
-        ]
-        return InputError(
-            f"column {column.name!r} of {self.table.path} {doubt}. Give {''.join(cases)}"
-            f"or {option_for(self.table, 'ignore', column.name)} to leave it out"
-        )
-
     def _take_label_copies(self) -> None:
-        fixed = [column for column in self.open if is_fixed_by_class(column, self.y)]
-        copies = [column for column in fixed if tell_the_label([column], self.y)]
-        partial = [column for column in fixed if column not in copies and column.texts is None]
-        partial = [c for c in partial if not names_a_source_or_clock(self.table, c.name)]
-        if partial and not _are_indicators(partial, self.y):
-            raise self._ask(partial[0], "has one value for each class, so it may repeat the label")
-        self._leave_out(fixed, "repeats the label")
+        self._leave_out(label_copies(self.table, self.open, self.y), "repeats the label")
 
     def _take_clocks(self) -> list[Column]:
         numbers = [column for column in self.open if column.texts is None]
@@ -174,33 +183,27 @@ class _Judge:
     def _ask_about(self, doubtful: list[Suspect], grouped: bool) -> None:
         for column in self.possible_clocks:
             if column in self.open:
-                raise self._ask(column, "may be a clock, and would then give away the label")
+                raise ask_about(
+                    self.table, column, "may be a clock, and would then give away the label"
+                )
         for each in doubtful:
             if each.is_pure:
                 doubt = "has values that each belong to one class, so it may give away the label"
-                raise self._ask(each.column, doubt, may_group=not grouped)
+                raise ask_about(self.table, each.column, doubt, may_group=not grouped)
             if not grouped:
                 doubt = "has values whose rows are much alike, as those of one subject are"
-                raise self._ask(each.column, doubt, may_group=True)
+                raise ask_about(self.table, each.column, doubt, may_group=True)
 
     def _readings(self) -> Readings:
         numbers = [column for column in (*self.open, *self.forced) if column.texts is None]
         return Readings(numbers[:: 1 + len(numbers) // MOST_READINGS], self.y)
 
     def _choose_group(self, sources: list[Suspect]) -> None:
-        chosen = coarsest(sources)
-        if len(chosen) > 1:
-            first, second = (each.column.name for each in chosen[:2])
-            raise InputError(
-                f"both {first!r} and {second!r} of {self.table.path} name the rows' source, and "
-                "neither lies within the other. Name the one that will be new in use, with "
-                f"{option_for(self.table, 'group', first)} or "
-                f"{option_for(self.table, 'group', second)}"
-            )
-        if chosen:
-            self.found.group = chosen[0]
+        if chosen := one_source(self.table, sources):
+            self.found.group = chosen
         elif sources:
-            raise self._ask(
+            raise ask_about(
+                self.table,
                 sources[0].column,
                 f"looks like the rows' source, but its {sources[0].count} values are too few to "
                 "test on new ones and still train on every class",

@@ -113,6 +113,10 @@ class Table:
     """Notes that are known when the file is opened."""
     stored_index: tuple[str, ...] = ()
     """Columns that were a data frame's index. They may label or group rows, but are no features."""
+    first_line: int | None = None
+    """Of delimited text: where its rows start."""
+    separator: str | None = None
+    """Of delimited text."""
     _damage: Damage = field(default_factory=Damage, init=False)
 
     def __post_init__(self) -> None:

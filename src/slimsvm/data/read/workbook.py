@@ -19,7 +19,7 @@ from slimsvm.errors import InputError
 from slimsvm.limits import MOST_SHEET_CELLS
 
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
-_WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
+WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
 
 
 def _column_number(letters: bytes) -> int:
@@ -31,7 +31,7 @@ def _column_number(letters: bytes) -> int:
 
 def _check_archive(path: Path, book: zipfile.ZipFile) -> None:
     """A sheet is held as its whole rectangle, which one stray cell can make vast."""
-    if _WORKBOOK_PARTS.isdisjoint(book.namelist()):
+    if WORKBOOK_PARTS.isdisjoint(book.namelist()):
         raise InputError(f"{path} is a zip archive, which is not read as data: give one CSV file")
     for name in book.namelist():
         with book.open(name) as part:

@@ -1,0 +1,103 @@
+"""The groups of recordings that no split may part."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from slimsvm.data.read.column import Column
+from slimsvm.data.read.files import Files
+from slimsvm.data.read.recordings.names import outer_folders
+from slimsvm.data.read.sources import Readings, Suspect, coarsest
+from slimsvm.errors import InputError, option
+from slimsvm.runtime.arrays import Ints
+
+_RECORDING_NAME = re.compile(r"(recording|trial|capture|series|file).*|id|uuid", re.I)
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """The fields of `Recordings` that have these names, and notes."""
+
+    groups: Ints
+    names: tuple[str, ...]
+    column: str | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Origins:
+    """Where some rows come from. Each recording has at least one of them for each of its labels."""
+
+    recordings: Ints
+    """[row] rising."""
+    readings: Readings
+    """Their channels and classes."""
+    columns: Sequence[Column]
+    """Those that name sources."""
+    files: Ints
+    """[row] indices into the files."""
+    captures: Ints
+    """[row] the same for recordings that only a gap parts."""
+    place: Callable[[int], str]
+    """Names a row."""
+
+
+def choose_groups(
+    origins: Origins, files: Files, named_by: str, *, given: str | None, training: bool
+) -> Groups:
+    """By the `given` column, or the coarsest source with enough groups, or else by capture.
+
+    Sources are columns, the files, and folders. `named_by` says which of those are labels.
+    """
+    firsts = np.unique(origins.recordings, return_index=True)[1]
+    for column in origins.columns:
+        if column.name == given:
+            return _by_column(column, firsts, column.name)
+
+    y = origins.readings.y
+    sources = [Suspect(column, y, origins.readings) for column in origins.columns]
+    subjects = [each for each in sources if not each.column.is_called(_RECORDING_NAME)]
+    # Trials are often numbered anew for each subject, and then only seem to cross them.
+    chosen = coarsest(subjects) or coarsest(sources)
+    if len(chosen) > 1 and training:
+        first, second = (each.column.name for each in chosen[:2])
+        raise InputError(
+            f"both {first!r} and {second!r} of {files.path} name the recordings' source, and "
+            "neither lies within the other. Name the one that will be new in use, with "
+            f"{option('group', first)} or {option('group', second)}"
+        )
+    best = chosen[0] if chosen else None
+    paths = [str(file.path) for file in files.files]
+    for texts in (paths, outer_folders(files, named_by)):
+        codes, names = pd.factorize(pd.Series(texts))
+        present, values = np.unique(codes[origins.files], return_inverse=True)
+        column = Column("", values.astype(float), names[present].tolist(), named=False)
+        place = Suspect(column, y, origins.readings)
+        coarser = best is None or (best.lies_within(place) and place.count < best.count)
+        if place.can_group and coarser:
+            best = place
+
+    few = [each for each in subjects if each.count > 1 and not each.can_group]
+    notes = tuple(
+        f"Column {each.column.name!r} has too few values to test on new ones."
+        for each in few
+        if training and best not in subjects
+    )
+    if best is None:
+        _, rows, groups = np.unique(origins.captures[firsts], True, True)
+        return Groups(groups, tuple(origins.place(row) for row in firsts[rows]), notes=notes)
+    found = _by_column(best.column, firsts, best.column.name if best in subjects else None)
+    return Groups(found.groups, found.names, found.column, notes)
+
+
+def _by_column(column: Column, firsts: Ints, name: str | None) -> Groups:
+    """Numbered in the order of the files."""
+    groups, values = pd.factorize(column.values[firsts], use_na_sentinel=False)
+    texts = column.texts
+    names = [texts[int(value)] if texts else f"{value:.17g}" for value in np.nan_to_num(values)]
+    return Groups(groups, tuple(names), name)

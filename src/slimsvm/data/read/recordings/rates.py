@@ -1,0 +1,177 @@
+"""The rate of recordings, and the gaps in them, from a column of times."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from slimsvm.data.options import ColumnOptions
+from slimsvm.data.read.clocks import TICKS_A_SECOND, ticks_since_1970
+from slimsvm.data.read.column import Column
+from slimsvm.data.read.recordings.wanted import Wanted
+from slimsvm.errors import InputError, option
+from slimsvm.runtime.arrays import Bools, Floats, Ints
+
+SAME_RATE = 0.05
+"""Rates that differ by this share are one. Sensors' own oscillators are off by a few percent."""
+TIME_WORD = re.compile(r"time|date|epoch|elapsed|^(millis|micros|nanos|seconds)|^ms$", re.I)
+_GAP_STEPS = 2.5
+"""A gap is longer than so many usual steps, so that one lost sample ends no recording."""
+_BLOCK_STEPS, _FEWEST_STEPS = 200, 8
+"""The rate is compared between blocks of at most and at least so many steps."""
+_STANDARD_ERRORS = 5
+_DIGITS = 4
+_UNITS = {
+    "ns|nsecs?|nanos|nanoseconds?": 1e9,
+    "[uµμ]s|[uµμ]secs?|micros|microseconds?": 1e6,
+    "ms|msecs?|millis|milliseconds?": 1e3,
+    "s|secs?|seconds?": 1.0,
+    "min|minutes?": 1 / 60,
+    "h|hours?": 1 / 3600,
+}
+_USUAL_MILLISECONDS = 2, 1000
+"""Steps of a `timestamp` that are taken for milliseconds, as Edge Impulse and Arduino write."""
+
+
+class MixedRatesError(Exception):
+    """The samples at two rows come at different rates."""
+
+    def __init__(self, rows: tuple[int, int], ratio: float) -> None:
+        super().__init__()
+        self.rows = rows
+        self.ratio = ratio
+        """Of the faster, at the first row, to the slower."""
+
+
+@dataclass(frozen=True, eq=False)
+class Timing:
+    """What a clock says of the rows."""
+
+    restarts: Bools
+    """[row] whether the time goes back before it."""
+    gaps: Bools
+    """[row] whether samples are missing before it."""
+    period: float | None
+    """From one sample to the next, in the clock's unit."""
+
+
+def timing(times: Floats, starts: Bools) -> Timing:
+    """Of rows with these `times`, among which recordings are known to begin at `starts`.
+
+    A clock may be coarser than the samples, or stamp a packet of them at once. So steps are taken
+    from one tick, where its value changes, to the next.
+    """
+    changes = np.r_[True, np.diff(times) != 0] | starts
+    ticks = np.flatnonzero(changes & np.isfinite(times))
+    steps = np.diff(times[ticks])
+    rows = np.diff(ticks)
+    pieces = np.cumsum(starts)[ticks]
+    within = np.diff(pieces) == 0
+    forward = within & (steps > 0)
+    restarts = np.zeros(len(times), bool)
+    gaps = np.zeros(len(times), bool)
+    restarts[ticks[1:][within & (steps < 0)]] = True
+    if not forward.any():
+        return Timing(restarts, gaps, None)
+
+    low, usual, high = np.quantile(steps[forward], [0.1, 0.5, 0.9])
+    is_gap = forward & (steps > max(_GAP_STEPS * usual, high + 2 * (high - low)))
+    gaps[ticks[1:][is_gap]] = True
+    blocks = np.cumsum(~forward | (np.arange(len(steps)) % _BLOCK_STEPS == 0))
+    # Where most steps are long, they are no gaps, but a lower rate.
+    long_steps = np.bincount(blocks, is_gap)
+    slower = (2 * long_steps > np.bincount(blocks, forward)) & (long_steps >= _FEWEST_STEPS)
+    even = forward & (~is_gap | slower[blocks])
+    _check_one_rate(steps[even], rows[even], blocks[even], ticks[:-1][even])
+    return Timing(restarts, gaps, float(steps[even].sum() / rows[even].sum()))
+
+
+def _check_one_rate(steps: Floats, rows: Ints, blocks: Ints, ticks: Ints) -> None:
+    """Each block's mean period must agree with the others', as far as its jitter lets one tell."""
+    _, firsts, blocks, counts = np.unique(blocks, True, True, True)
+    samples = np.bincount(blocks, rows)
+    periods = np.bincount(blocks, steps) / samples
+    errors = np.sqrt(np.bincount(blocks, (steps - periods[blocks] * rows) ** 2)) / samples
+    slack = np.where(counts >= _FEWEST_STEPS, SAME_RATE * periods, np.inf)
+    slack += _STANDARD_ERRORS * errors
+    fast, slow = np.argmin(periods + slack), np.argmax(periods - slack)
+    if periods[fast] + slack[fast] < periods[slow] - slack[slow]:
+        places = int(ticks[firsts[fast]]), int(ticks[firsts[slow]])
+        raise MixedRatesError(places, float(periods[slow] / periods[fast]))
+
+
+def stated_unit(clock: Column) -> float | None:
+    """Ticks a second, if the clock's name says so, or its size as a time since 1970."""
+    if since_1970 := ticks_since_1970(np.nanmin(clock.values), np.nanmax(clock.values)):
+        return since_1970
+    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", clock.name).lower())
+    for pattern, unit in _UNITS.items():
+        if clock.named and any(re.fullmatch(pattern, word) for word in words):
+            return unit
+    return None
+
+
+def tells_time(clock: Column) -> bool:
+    """Whether it is named for time, and not for a count of samples."""
+    name = clock.name.strip()
+    return clock.named and (name.lower() in ("t", "ts") or TIME_WORD.search(name) is not None)
+
+
+def likely_unit(clock: Column, period: float, *, edge_impulse: bool) -> float | None:
+    """Ticks a second for a clock that does not state them, where one unit alone is usual."""
+    if not tells_time(clock):
+        return None
+    fewest, most = _USUAL_MILLISECONDS
+    if clock.name.lower() == "timestamp" and (edge_impulse or fewest <= period <= most):
+        return 1e3
+    return 1.0 if period < 1 - SAME_RATE and not clock.is_whole else None
+
+
+def same_rate(one: float, other: float) -> bool:
+    """Whether two rates differ by no more than clocks do."""
+    return math.isclose(one, other, rel_tol=SAME_RATE)
+
+
+def rounded(rate: float) -> float:
+    """A rate that was measured from times, without the digits that jitter decides."""
+    return float(f"{rate:.{_DIGITS}g}")
+
+
+def expected_rate(options: ColumnOptions, wanted: Wanted | None) -> float | None:
+    """The model's rate, or else the one that was given."""
+    if options.rate is not None and not 0 < options.rate < math.inf:
+        raise InputError(f"{option('rate', options.rate)}: a rate must be a positive number of Hz")
+    if wanted is None or wanted.rate is None:
+        return options.rate
+    if options.rate is not None and not same_rate(options.rate, wanted.rate):
+        raise InputError(
+            f"{option('rate', options.rate)} is not the rate of the training recordings, "
+            f"{wanted.rate:g} Hz"
+        )
+    return wanted.rate
+
+
+def settled_rate(
+    found: float | None, where: object, options: ColumnOptions, wanted: Wanted | None
+) -> float | None:
+    """The rate of files that state `found`. Another that is expected must agree with it."""
+    expected = expected_rate(options, wanted)
+    if found is None or expected is None or same_rate(found, expected):
+        return expected or found
+    if wanted and wanted.rate:
+        raise InputError(
+            f"{where} is sampled at {found:g} Hz, but the training recordings at {expected:g} Hz: "
+            "record or resample it at that rate"
+        )
+    raise InputError(
+        f"{where} is sampled at {found:g} Hz, not at {option('rate', f'{expected:g}')}: leave the "
+        "option out, or correct the file's times"
+    )
+
+
+def unit_that_fits(period: float, rate: float) -> float | None:
+    """Ticks a second, if some usual unit gives a clock with this period that rate."""
+    return next((unit for unit in TICKS_A_SECOND if same_rate(unit / period, rate)), None)

@@ -1,0 +1,251 @@
+"""Tables with a sample in each row, as `Recordings`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from slimsvm.data.options import ColumnOptions
+from slimsvm.data.read.columns import Declared, declare, find_column
+from slimsvm.data.read.contents import Contents
+from slimsvm.data.read.files import Files
+from slimsvm.data.read.joined import JoinedTable, joined_table
+from slimsvm.data.read.labelled import declared_contents
+from slimsvm.data.read.labels import Labels, training_labels
+from slimsvm.data.read.recordings.dates import with_seconds
+from slimsvm.data.read.recordings.groups import Origins, choose_groups
+from slimsvm.data.read.recordings.names import name_labels
+from slimsvm.data.read.recordings.rates import (
+    expected_rate,
+    likely_unit,
+    rounded,
+    settled_rate,
+    stated_unit,
+    tells_time,
+    unit_that_fits,
+)
+from slimsvm.data.read.recordings.structure import Structure
+from slimsvm.data.read.recordings.wanted import Wanted, channel_places, check_amount
+from slimsvm.data.read.table import LABEL_NAMES, Table
+from slimsvm.data.recordings import Recordings
+from slimsvm.data.schema import numbered_features
+from slimsvm.data.spelling import class_indices, meaning
+from slimsvm.errors import InputError, option
+from slimsvm.limits import MOST_CHANNELS
+
+_MOST_OTHER_COLUMNS = 8
+"""Clocks, sources and labels, beside the channels."""
+
+
+def sample_recordings(
+    files: Files, options: ColumnOptions, wanted: Wanted | None, *, labelled: bool
+) -> Recordings:
+    """Recordings to train on, or those that are `wanted` for a model.
+
+    `labelled` says whether training files have a label column.
+    """
+    known = wanted.channels if wanted and wanted.named else ()
+    table, dated = with_seconds(joined_table(files, options, known))
+    if wanted:
+        declared = _declare_wanted(table, wanted)
+    else:
+        declared = declare(table, options, labelled=labelled)
+    if len(declared.numbers) > MOST_CHANNELS + _MOST_OTHER_COLUMNS and not declared.forced:
+        raise _too_wide(table, len(declared.numbers))
+    contents = declared_contents(table, declared)
+    file_numbers = table.files_of(contents.lines)
+    if declared.label:
+        labels, named_by = _column_labels(contents, declared, wanted), ""
+    else:
+        labels, named_by = name_labels(files, file_numbers, options, wanted)
+
+    undecided = {*declared.numbers, *declared.texts} - {*declared.forced, *labels.spent}
+    found = Structure(contents, labels.y, file_numbers, undecided)
+    if declared.group:
+        contents.categories(declared.group)  # which refuses a row that has none
+    found.take_named_sources(declared.group)
+    found.take_clocks(dated)
+    if wanted is None:
+        found.take_label_copies()
+    elif declared.label:
+        found.take_twins_of(declared.label)
+    found.take_other_sources(ask=wanted is None)
+    found.take_texts()
+    columns = _channel_columns(found, declared, wanted)
+    check_amount(table.path, len(contents.lines), len(columns))
+    contents.check_trainable(columns)
+
+    samples = np.empty((len(found.y), len(columns)), np.float32)
+    for at, name in enumerate(columns):
+        samples[:, at] = found.column(name).values
+    starts = found.starts | found.gaps
+    rows = found.judged_rows()
+    origins = Origins(
+        recordings=np.cumsum(starts)[rows],
+        readings=found.readings(columns, rows),
+        columns=[found.column(name, rows) for name in found.sources],
+        files=found.files[rows],
+        captures=np.cumsum(found.starts)[rows],
+        place=lambda row: found.place(rows[row]),
+    )
+    groups = choose_groups(origins, files, named_by, given=declared.group, training=wanted is None)
+    if wanted and wanted.group_column and groups.column == declared.group is not None:
+        groups = replace(groups, column=wanted.group_column)
+    rate, rate_notes = _rate(found, files, dated, wanted)
+    left_out = [
+        f"Column {name!r} {what}."
+        for name, what in found.left_out.items()
+        if not wanted and name not in found.sources and not (rate_notes and name == _name(found))
+    ]
+    own = tuple(columns) if table.named else numbered_features(len(columns))
+    return Recordings(
+        samples=samples,
+        y=found.y.astype(np.int16),
+        bounds=np.r_[np.flatnonzero(starts), len(starts)],
+        groups=groups.groups,
+        group_names=groups.names,
+        group_column=groups.column,
+        channels=wanted.channels if wanted else own,
+        labels=labels.names,
+        label_column=declared.label or "class",
+        rate=rate,
+        named=wanted.named if wanted else table.named,
+        notes=(
+            *table.notes,
+            *labels.notes,
+            *left_out,
+            *(() if wanted else _source_notes(found)),
+            *rate_notes,
+            *_gap_notes(found),
+            *groups.notes,
+        ),
+    )
+
+
+def _name(found: Structure) -> str | None:
+    return found.clock.name if found.clock else None
+
+
+def _source_notes(found: Structure) -> list[str]:
+    names = ", ".join(repr(name) for name in found.sources if name in found.left_out)
+    return [f"Taken for the recordings' sources, and not for channels: {names}."] if names else []
+
+
+def _gap_notes(found: Structure) -> list[str]:
+    gaps = np.flatnonzero(found.gaps)
+    return [
+        f"Gaps in time, each of which ends a recording: {len(gaps):,} (the first is before "
+        f"{found.place(first)})."
+        for first in gaps[:1]
+    ]
+
+
+def _too_wide(table: Table, columns: int) -> InputError:
+    return InputError(
+        f"{table.path} has {columns:,} columns of numbers, and recordings have at most "
+        f"{MOST_CHANNELS} channels. If each line is one capture, say with {option('channels')} how "
+        "many channels are interleaved in it. If each is a row of features, it needs a label "
+        f"column, and no {option('window')}"
+    )
+
+
+def _column_labels(contents: Contents, declared: Declared, wanted: Wanted | None) -> Labels:
+    if wanted is None:
+        return training_labels(contents, declared, contents.table.options)
+    if wanted.labels is None:
+        return Labels(np.zeros(len(contents.lines), np.intp), ())
+    codes, texts = contents.categories(declared.label)
+    y = class_indices(texts, wanted.labels, contents.table.path)[codes]
+    return Labels(y, tuple(map(str, wanted.labels)))
+
+
+def _declare_wanted(table: JoinedTable, wanted: Wanted) -> Declared:
+    """Options may describe the training files, whose columns these need not share."""
+    options = table.options
+    by_name = wanted.named and table.named
+    channels = []
+    if by_name:
+        places = channel_places(table.names, wanted.channels, table.path, by_name=True)
+        channels = [table.names[at] for at in places]
+    spare = len(table.names) > len(wanted.channels)
+
+    def here(*given: str | None) -> list[str]:
+        found = []
+        for name in filter(None, given):
+            try:
+                found.append(find_column(table, name, "label"))
+            except InputError:
+                continue
+        return [name for name in found if spare and name not in channels]
+
+    group = next(iter(here(wanted.group_column, options.group)), None)
+    ignored = here(*options.ignore)
+    labels = here(wanted.label_column, options.label, *LABEL_NAMES)
+    rest = [name for name in table.names if name not in {*channels, *ignored, *labels, group}]
+    if not labels and len(rest) > (0 if by_name else len(wanted.channels)):
+        labels = [name for name in rest[-1:] if _holds_classes(table, name, wanted)]
+        rest = [name for name in rest if name not in labels]
+    texts = [name for name in rest if table.holds_text(table.sample[name])]
+    numbers = [name for name in rest if name not in texts]
+    if by_name:  # a column that the model does not read may hold anything
+        numbers = [name for name in numbers if table.sample[name].dtype.kind in "iuf"]
+    elif len(numbers) == len(wanted.channels):
+        channels, numbers = numbers, []
+    else:
+        channels = here(*options.feature)
+        numbers = [name for name in numbers if name not in channels]
+    label = labels[0] if labels else ""
+    return Declared(label, False, group, frozenset(channels), [*channels, *numbers], texts)
+
+
+def _holds_classes(table: Table, name: str, wanted: Wanted) -> bool:
+    values = {meaning(value) for value in table.sample[name].dropna().unique()}
+    return bool(values) and values <= {*map(meaning, wanted.labels or ())}
+
+
+def _channel_columns(found: Structure, declared: Declared, wanted: Wanted | None) -> list[str]:
+    """The table's columns that are channels, in their order."""
+    table = found.table
+    if wanted and wanted.named and table.named:
+        return declared.numbers[: len(wanted.channels)]
+    columns = [name for name in table.names if name in found.open or name in declared.forced]
+    if wanted and len(columns) != len(wanted.channels):
+        advice = f": name the others with {option('ignore')} or {option('label')}"
+        raise InputError(
+            f"{table.path} has {len(columns)} columns that could be channels, but the model reads "
+            f"{len(wanted.channels)}{advice if len(columns) > len(wanted.channels) else ''}"
+        )
+    if len(columns) > MOST_CHANNELS:
+        raise _too_wide(table, len(columns))
+    if not columns:
+        causes = [f"Column {name!r} {what}." for name, what in found.left_out.items()]
+        raise InputError(f"{table.path} has no channels. {' '.join(causes[:3])}".strip())
+    return columns
+
+
+def _rate(
+    found: Structure, files: Files, dated: Collection[str], wanted: Wanted | None
+) -> tuple[float | None, list[str]]:
+    """In Hz, with a note on where it comes from."""
+    options = found.table.options
+    expected = expected_rate(options, wanted)
+    clock, period = found.clock, found.period
+    if clock is None or period is None:
+        return expected, []
+    unit = 1.0 if clock.name in dated else stated_unit(clock)
+    if unit is None and expected and tells_time(clock):
+        unit = unit_that_fits(period, expected)
+    if unit is None:
+        # Edge Impulse names its files LABEL.id.csv.
+        edge_impulse = all(len(file.path.name.split(".")) > 2 for file in files.files)
+        edge_impulse &= not files.single and clock.name == found.table.names[0]
+        unit = likely_unit(clock, period, edge_impulse=edge_impulse)
+    if unit is None:
+        unknown = tells_time(clock) and not expected and not wanted
+        note = f"Column {clock.name!r} is a clock of unknown unit: {option('rate')} gives the rate."
+        return expected, [note] if unknown else []
+    rate = rounded(unit / period)
+    notes = [] if wanted else [f"Column {clock.name!r} is the clock, and gives {rate:g} Hz."]
+    return settled_rate(rate, files.path, options, wanted), notes
