@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -70,6 +71,57 @@ class CArray:
     def bytes(self) -> int:
         """The size of the whole table."""
         return self.values.size * self.type.bytes
+
+
+@dataclass(frozen=True, eq=False)
+class CRecords:
+    """A constant table of structs, less the members that need no storing.
+
+    Parameters
+    ----------
+    name : Its name in the C, after the model's prefix.
+    settings : [record] the values of each member, by its name.
+    counting : The members that are left out if they equal the record's index.
+    """
+
+    name: str
+    settings: dict[str, Ints]
+    counting: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(next(iter(self.settings.values())))
+
+    @cached_property
+    def counted(self) -> set[str]:
+        """The members that do equal the index."""
+        indices = np.arange(len(self))
+        return {name for name in self.counting if np.array_equal(self.settings[name], indices)}
+
+    @cached_property
+    def shared(self) -> dict[str, int]:
+        """The other members that all records share, which the C has as constants."""
+        return {
+            name: int(values[0])
+            for name, values in self.settings.items()
+            if name not in self.counted and len(np.unique(values)) == 1
+        }
+
+    @cached_property
+    def members(self) -> list[CArray]:
+        """Those that are stored, widest first."""
+        stored = [
+            CArray(name, values)
+            for name, values in self.settings.items()
+            if len(values) and name not in self.counted and name not in self.shared
+        ]
+        return sorted(stored, key=lambda member: -member.type.bits)
+
+    @property
+    def bytes(self) -> int:
+        """The size of the whole table. A record is padded to a multiple of its widest member."""
+        sizes = [member.type.bytes for member in self.members]
+        padding = -sum(sizes) % max(sizes, default=1)
+        return (sum(sizes) + padding) * len(self)
 
 
 def pack(fields: Ints, *, bits: int, filler: int) -> Ints:

@@ -15,7 +15,7 @@ from functools import cached_property
 
 import numpy as np
 
-from slimsvm.model.c_arrays import CArray
+from slimsvm.model.c_arrays import CRecords
 from slimsvm.model.code_range import CodeRange
 from slimsvm.model.fields import MOST_INDEX, check_integer, freeze_integers, signed_range
 from slimsvm.model.input_map import expand
@@ -32,7 +32,11 @@ _INFINITY = 0x7F800000
 _INFINITE_EXPONENT = 255
 EXPONENT_BIAS = 127
 
-UNIT_EXPONENT = EXPONENT_BIAS + _FRACTION_BITS - 1
+WHOLE_EXPONENT = EXPONENT_BIAS + _FRACTION_BITS
+"""At this e, a reading is its mantissa."""
+MOST_EXACT = _HIDDEN_BIT | _FRACTION_MASK
+"""The largest mantissa."""
+UNIT_EXPONENT = WHOLE_EXPONENT - 1
 """At this `exponent`, the gain is the number of codes in a reading of 1."""
 NO_KNEE = _INFINITE_EXPONENT
 MOST_CODE_BITS = 28
@@ -167,36 +171,28 @@ class Encoder(Part):
         clipped = np.maximum(np.minimum(code, limit), -limit)
         return clipped.astype(np.int64), clipped != code
 
+    def scales_directly(self, largest: Ints) -> bool:
+        """Whether whole readings of up to `largest` [used feature] in size need no float's bits.
+
+        Below 2^24 a float holds them exactly, so m gain / 2^(exponent - e) is just
+        |reading| gain / 2^(exponent - WHOLE_EXPONENT). A larger one must get the code of 2^24 - 1.
+        """
+        shifts = self.exponent - WHOLE_EXPONENT
+        if self.has_knees or self.has_long_gains or shifts.min() < 0 or shifts.max() > _SIGN_BIT:
+            return False
+        readings = np.zeros((2, 2, self.features.max() + 1))
+        readings[0][:, self.features] = np.outer([-1, 1], largest)
+        readings[1] = readings[0].clip(-MOST_EXACT, MOST_EXACT)
+        return np.array_equal(self(readings[0])[0], self(readings[1])[0])
+
     @cached_property
-    def _c_settings(self) -> dict[str, Ints]:
-        """Each setting [used feature] that the C needs, by its name there."""
+    def records(self) -> CRecords:
+        """The settings of each used feature, as the C has them."""
         settings = {"offset": self.offset, "gain": self.gain, "exponent": self.exponent}
         if self.has_knees:
             settings["knee"] = self.knee
-        settings["limit"] = self.limit
-        if not np.array_equal(self.features, np.arange(len(self.features))):
-            settings["reading"] = self.features
-        return settings
-
-    @cached_property
-    def shared_settings(self) -> dict[str, int]:
-        """The settings that all features share, which the C has as constants."""
-        return {
-            name: int(values[0])
-            for name, values in self._c_settings.items()
-            if np.all(values == values[0])
-        }
-
-    @cached_property
-    def own_settings(self) -> dict[str, CArray]:
-        """The other settings: the members of each feature's record in the C, widest first."""
-        members = [
-            CArray(name, values)
-            for name, values in self._c_settings.items()
-            if name not in self.shared_settings
-        ]
-        members.sort(key=lambda member: -member.type.bits)
-        return {member.name: member for member in members}
+        settings |= {"limit": self.limit, "reading": self.features}
+        return CRecords("inputs", settings, counting=("reading",))
 
     @property
     def fragment(self) -> CFragment:
@@ -205,10 +201,8 @@ class Encoder(Part):
 
     @property
     def table_bytes(self) -> int:
-        """A record for each used feature, padded to a multiple of its widest member."""
-        sizes = [member.type.bytes for member in self.own_settings.values()]
-        padding = -sum(sizes) % max(sizes, default=1)
-        return (sum(sizes) + padding) * len(self.features)
+        """A record for each used feature."""
+        return self.records.bytes
 
     @property
     def multiplications(self) -> int:

@@ -18,6 +18,7 @@ from slimsvm.model.fields import freeze_reals
 from slimsvm.model.file_writer import integer_model_text
 from slimsvm.model.flags import Flag
 from slimsvm.model.front.front_end import FrontEnd
+from slimsvm.model.front.program import Program
 from slimsvm.model.heads.base import Head
 from slimsvm.model.integer_kernels.base import IntegerKernel
 from slimsvm.model.kernel_model import KernelModel
@@ -167,8 +168,9 @@ class IntegerModel(Classifier):
 
     @cached_property
     def cost(self) -> PartCost:
-        """The sum of the parts' costs."""
-        return sum((part.cost for part in self.parts), PartCost())
+        """The sum of the parts' costs, with the front end's tables."""
+        front = Program(self.front_end).cost if self.front_end else PartCost()
+        return sum((part.cost for part in self.parts), front)
 
     @property
     def table_bytes(self) -> int:

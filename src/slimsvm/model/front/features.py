@@ -25,6 +25,11 @@ class Statistic(Enum):
     SUM = "sum"
     MAX = "max"
 
+    @property
+    def c_function(self) -> str:
+        """The name, after the model's prefix, of the C that takes in one more value."""
+        return "add" if self is Statistic.SUM else "raise"
+
 
 @dataclass(frozen=True)
 class Feature:
@@ -42,6 +47,15 @@ class Feature:
         check_integer(self, "end", self.begin + 1, MOST_WINDOW)
         if not isinstance(self.logarithmic, bool):
             raise InputError("logarithmic must be true or false")
+
+    @property
+    def rank(self) -> tuple[bool, bool]:
+        """Sorts plain maxima first, then their logarithms, those of sums, and plain sums.
+
+        The C keeps features in this order, and needs one table less if the model's is the same.
+        """
+        is_sum = self.statistic is Statistic.SUM
+        return is_sum, self.logarithmic != is_sum
 
     def largest_total(self, largest_signal: int) -> int:
         """Bounds the statistic, and every partial one, before any logarithm."""

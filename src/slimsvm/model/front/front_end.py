@@ -15,7 +15,7 @@ from slimsvm.limits import MOST_CHANNELS, MOST_OPEN_WINDOWS, MOST_WINDOW
 from slimsvm.model.classifier import as_numbers
 from slimsvm.model.fields import check_integer
 from slimsvm.model.flags import Flag
-from slimsvm.model.front.features import Feature, evaluate
+from slimsvm.model.front.features import Feature, evaluate, logarithm
 from slimsvm.model.front.sampler import INT16, Sampler, are_int16
 from slimsvm.model.front.signals import Channel, Signal, in_order
 from slimsvm.runtime.arrays import Bools, Floats, Ints
@@ -110,6 +110,12 @@ class FrontEnd:
             sizes = [largest[source] for source in signal.sources] or [self.sampler.limit]
             largest[signal] = signal.largest(sizes)
         return largest
+
+    @property
+    def largest_features(self) -> Ints:
+        """[feature] the greatest size that each can have."""
+        totals = np.array([each.largest_total(self.largest[each.signal]) for each in self.features])
+        return np.where([each.logarithmic for each in self.features], logarithm(totals), totals)
 
     def _largest_sources(self, signal: Signal) -> list[int]:
         return [self.largest[source] for source in signal.sources] or [self.sampler.limit]

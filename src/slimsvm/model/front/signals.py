@@ -1,7 +1,7 @@
 """Signals: integer streams that are worked out anew for every sample.
 
 Each kind owns its evaluation, which is the specification; its bound, which holds for any input and
-any running time; and its cost. Signals are equal if they are built alike, so features that
+any running time; its C; and its cost. Signals are equal if they are built alike, so features that
 need the same filter share it.
 """
 
@@ -69,6 +69,24 @@ class Signal(ABC):
         """The same for anything that is worked out on the way."""
         return max(self.largest(sources), sum(sources))
 
+    def at_first(self, sources: list[Signal | None]) -> Signal | None:
+        """A signal that equals it on the first sample, or None for 0, from the same of its sources.
+
+        This tells the C how to prime a filter on it. Every kind makes 0 of zeros.
+        """
+        if self.primed:
+            return sources[0]
+        return self if any(sources) else None
+
+    def c_expression(self, prefix: str, sources: list[str], state: str) -> str:
+        """Its value in C, from the model's prefix, its sources' variables and its state's first word.
+
+        As a rule it calls the function for its kind in the template front/signals.c.jinja.
+        """
+        pointers = [f"&{state}"] if self.state_words else []
+        arguments = ", ".join([*pointers, *sources, *map(str, self.constants)])
+        return f"{prefix}_{self.kind.replace(' ', '_')}({arguments})"
+
 
 @dataclass(frozen=True)
 class Channel(Signal):
@@ -76,6 +94,7 @@ class Channel(Signal):
 
     index: int
     kind = "channel"
+    state_words = 1
     instructions = 14
 
     def __post_init__(self) -> None:
@@ -88,6 +107,14 @@ class Channel(Signal):
     def largest(self, sources: list[int]) -> int:
         """The sampler's limit is passed in likewise."""
         return sources[0]
+
+    def at_first(self, sources: list[Signal | None]) -> Signal | None:
+        """Itself."""
+        return self
+
+    def c_expression(self, prefix: str, sources: list[str], state: str) -> str:
+        """The sampler has left it in its state."""
+        return state
 
 
 @dataclass(frozen=True)
@@ -198,6 +225,14 @@ class Difference(Signal):
         """The two sizes together."""
         return sum(sources)
 
+    def at_first(self, sources: list[Signal | None]) -> Signal | None:
+        """0 if the two start alike, as a band's do."""
+        return None if sources[0] == sources[1] else self
+
+    def c_expression(self, prefix: str, sources: list[str], state: str) -> str:
+        """C's own operator."""
+        return " - ".join(sources)
+
 
 @dataclass(frozen=True)
 class Negative(Signal):
@@ -213,6 +248,10 @@ class Negative(Signal):
     def largest(self, sources: list[int]) -> int:
         """Its source's."""
         return sources[0]
+
+    def c_expression(self, prefix: str, sources: list[str], state: str) -> str:
+        """C's own operator."""
+        return f"-{sources[0]}"
 
 
 @dataclass(frozen=True)

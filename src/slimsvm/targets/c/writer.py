@@ -6,7 +6,11 @@ import numpy as np
 from jinja2.environment import TemplateModule
 
 from slimsvm.model.c_arrays import CArray
-from slimsvm.model.encoder import float_bits, ordered_bits
+from slimsvm.model.encoder import MOST_EXACT, WHOLE_EXPONENT, float_bits, ordered_bits
+from slimsvm.model.front.program import Program
+from slimsvm.model.front.sampler import LARGEST_SCALED, SCALED_BITS
+from slimsvm.model.front.features import LOG_BITS
+from slimsvm.model.front.signals import RESONANCE_BITS
 from slimsvm.model.flags import Flag
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.part import Part
@@ -41,6 +45,12 @@ _TEMPLATES = code_templates(
     "slimsvm.targets.c",
     {"rows": _initialiser, "c_string": c_string, "comment": comment_text},
     Flag=Flag,
+    LARGEST_SCALED=LARGEST_SCALED,
+    LOG_BITS=LOG_BITS,
+    MOST_EXACT=MOST_EXACT,
+    RESONANCE_BITS=RESONANCE_BITS,
+    SCALED_BITS=SCALED_BITS,
+    WHOLE_EXPONENT=WHOLE_EXPONENT,
 )
 
 
@@ -68,6 +78,25 @@ def _tables(model: IntegerModel) -> list[CArray]:
     return sorted(tables, key=lambda table: places.get(table.name, -1))
 
 
+def _front_values(model: IntegerModel, program: Program, name: str) -> dict[str, object]:
+    """What the templates in front/ see beside the rest."""
+    front_end = program.front_end
+    descriptions = [comment_text(feature) for feature in model.schema.features]
+    channel_texts = [comment_text(channel) for channel in front_end.channels]
+    values = {
+        "front": front_end,
+        "program": program,
+        "plan": program.schedule,
+        "channel_names": identifiers(front_end.channels),
+        "channel_comments": [channel_texts[index] for index in front_end.used_channels],
+        "descriptions": descriptions,
+        "used_names": descriptions,
+        "directly": model.encoder.scales_directly(front_end.largest_features),
+    }
+    template = _TEMPLATES.get_template(program.schedule.template)
+    return values | {"schedule": template.make_module(values | _prefixes(name))}
+
+
 def c_sources(
     model: IntegerModel, name: str = "model", header: str | None = None
 ) -> dict[str, str]:
@@ -82,6 +111,7 @@ def c_sources(
     header = header or f"{name}.h"
     used = model.encoder.features
     training_range = np.column_stack([model.training_low, model.training_high])
+    feature_names = identifiers(model.schema.features)
     values = {
         "header": header,
         "encoder": _macros(model.encoder, name),
@@ -90,14 +120,19 @@ def c_sources(
         "head": _macros(model.head, name),
         "tables": _tables(model),
         "last_table": _LAST_TABLES[-1],
-        "feature_names": identifiers(model.schema.features),
+        "feature_names": feature_names,
+        "used_names": [feature_names[feature] for feature in used],
         "class_names": identifiers(model.schema.labels),
         "used": used,
         "ranges": ordered_bits(training_range[used]),
     }
+    folder = ""
+    if model.front_end:
+        folder = "front/"
+        values |= _front_values(model, Program(model.front_end), name)
     return {
-        header: render("model.h.jinja", model, name, **values),
-        f"{name}.c": render("model.c.jinja", model, name, **values),
+        header: render(f"{folder}model.h.jinja", model, name, **values),
+        f"{name}.c": render(f"{folder}model.c.jinja", model, name, **values),
     }
 
 
