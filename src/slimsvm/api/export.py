@@ -104,7 +104,8 @@ def export(
     to : "c", "arduino" or "verilog".
     name : Starts every name in the code, and every file name.
     X : [row, feature] real readings. Some go into the self-test, and a real-valued model takes its
-        input range from them.
+        input range from them. For a model of recordings, [sample, channel] of one recording, whose
+        features go into the Verilog's test bench.
     lanes : For Verilog, the sums that each stage works on at once.
     """
     check_name(name)
@@ -116,6 +117,8 @@ def export(
         check_units(model, X)
     integer = to_integer(model, X)
     rows = None if X is None else integer.rows(X)
+    if integer.front_end and rows is not None and not len(rows):
+        raise InputError("X is shorter than a window")
     core = write_core(integer, name, lanes) if to == "verilog" else None
     if core:
         files = verilog_files(integer, name, core, rows)

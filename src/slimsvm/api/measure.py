@@ -27,13 +27,14 @@ def measure(
     model : A model or its file. A real-valued one is measured as `export` would write it.
     target : "cortex-m0", "cortex-m4", "rv32" or "atmega328p", with the `mcu` extra; or the FPGA
         "ice40-up5k", with the `fpga` extra.
-    X : [row, feature] real readings to count instructions on. By default rows are made up.
+    X : [row, feature] real readings to count instructions on. By default rows are made up. For a
+        model of recordings, [sample, channel] of one recording.
     lanes : For the FPGA, the sums that each stage works on at once.
     scale_file : svm-scale's ranges, for a LIBSVM file.
 
     Returns
     -------
-    The figures of `slimsvm measure --json`, by attribute or by key: `flash_bytes`, `stack_bytes`,
+    The figures of `slimsvm measure --json`, by attribute or by key: `flash_bytes`, `ram_bytes`,
     `instructions` and more; or for the FPGA `luts`, `mhz`, `cycles` and more.
     """
     integer = to_integer(as_model(model, scale_file), X)
@@ -41,5 +42,5 @@ def measure(
         return fpga.measure(integer, lanes)
     if lanes is not None:
         raise InputError(f"{option('lanes')} applies to {option('target', fpga.TARGET)} alone")
-    rows = None if X is None else integer.rows(X)
-    return microcontroller.measure(integer, chip_named(target), rows)
+    checked = integer.front_end.samples if integer.front_end else integer.rows
+    return microcontroller.measure(integer, chip_named(target), None if X is None else checked(X))

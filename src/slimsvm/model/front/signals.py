@@ -79,7 +79,7 @@ class Signal(ABC):
         return self if any(sources) else None
 
     def c_expression(self, prefix: str, sources: list[str], state: str) -> str:
-        """Its value in C, from the model's prefix, its sources' variables and its state's first word.
+        """Its value in C, from the model's prefix, its sources' names and its first state word.
 
         As a rule it calls the function for its kind in the template front/signals.c.jinja.
         """

@@ -7,19 +7,26 @@ import platform
 import sys
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slimsvm.errors import VerificationError
 from slimsvm.model.encoder import float_bits
-from slimsvm.model.integer_model import IntegerModel
+from slimsvm.model.front.front_end import FrontEnd
+from slimsvm.model.integer_model import Decisions, IntegerModel
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.parallel import Workers
+from slimsvm.targets.c.selftest_streams import answer_table
 from slimsvm.targets.c.toolchain import zig
 from slimsvm.targets.c.writer import c_sources, render
+from slimsvm.targets.streams import EXTREME_STREAMS, stream_length
 
 _FIRST_SCORE = 4
 """In each row that host_driver.c gives, three classes and the flags come before the scores."""
+_FIRST_FEATURE = 3
+"""In each decision's row, the position, the class and the flags come before the features."""
 _BATCH_EFFORT = 2**27
 """About how many multiplications one batch of rows takes."""
 _BATCH_ROWS = 100, 10_000
@@ -35,9 +42,34 @@ def require_equal(got: Ints, expected: Ints, what: str, where: str) -> None:
         )
 
 
-def host_library(model: IntegerModel, target: str | None = None) -> AbstractContextManager[Path]:
-    """Build a shared library that exports `run_rows`, for this computer or a zig target triple.
+def require_decisions(got: Ints, model: IntegerModel, expected: Decisions, where: str) -> None:
+    """As `require_equal`, for all that the C said of a stream, laid out as by `answer_table`."""
+    table = answer_table(model, expected)
+    require_equal(np.array([len(got)]), np.array([len(table)]), "counts of decisions", where)
+    first_score = _FIRST_FEATURE + len(model.schema.features)
+    for what, columns in (
+        ("times of decisions", slice(0, 1)),
+        ("features", slice(_FIRST_FEATURE, first_score)),
+        ("scores", slice(first_score, None)),
+        ("classes", slice(1, 2)),
+        ("flags", slice(2, 3)),
+    ):
+        require_equal(got[:, columns], table[:, columns], what, where)
 
+
+def as_stored_samples(model: IntegerModel, samples: Floats) -> NDArray[Any]:
+    """Checked samples [sample, channel] as an array of the C's `model_sample_t`."""
+    assert model.front_end
+    if not model.front_end.sampler.whole:
+        return np.ascontiguousarray(samples, np.float32)
+    with np.errstate(invalid="ignore"):  # a channel that is not used may hold anything
+        return np.ascontiguousarray(samples, np.int16)
+
+
+def host_library(model: IntegerModel, target: str | None = None) -> AbstractContextManager[Path]:
+    """Build a shared library of the host driver, for this computer or a zig target triple.
+
+    It exports `run_rows`, or for a model of recordings `run_streams`.
     It links no C library, which zig would take minutes to build for Windows.
     """
     flags = ["-O2", "-shared", "-fPIC", "-nostdlib", "-ffreestanding"]
@@ -49,13 +81,60 @@ def host_library(model: IntegerModel, target: str | None = None) -> AbstractCont
     return zig(*flags).build(sources)
 
 
-def check_on_host(model: IntegerModel, X: Floats, workers: Workers) -> None:
-    """Compile for this computer, and compare every call's results on X [row, feature]."""
+def check_on_host(
+    model: IntegerModel, X: Floats, workers: Workers, bounds: Ints | None = None
+) -> int:
+    """Compile for this computer, compare every call's results, and return how many were compared.
+
+    Parameters
+    ----------
+    model : Whose C it is.
+    X : [row, feature]. For a model of recordings it is [sample, channel], to which extreme streams
+        are added, and each decision counts once.
+    workers : They share the rows.
+    bounds : Where each recording starts, and the last one ends. By default X is one recording.
+    """
     with host_library(model) as path:
         library = ctypes.CDLL(str(path))
-        _compare(library, model, X, workers)
+        if model.front_end:
+            compared = _compare_streams(library, model, model.front_end, X, bounds)
+        else:
+            _compare(library, model, X, workers)
+            compared = len(X)
         if sys.platform == "win32":  # where a loaded library cannot be deleted
             ctypes.windll.kernel32.FreeLibrary(ctypes.c_void_p(library._handle))
+    return compared
+
+
+def _compare_streams(
+    library: ctypes.CDLL, model: IntegerModel, front_end: FrontEnd, X: Floats, bounds: Ints | None
+) -> int:
+    length = stream_length(front_end)
+    extremes = [stream.samples(front_end.sampler, length) for stream in EXTREME_STREAMS]
+    samples = front_end.samples(X)
+    inputs = (
+        (samples, np.array([0, len(samples)]) if bounds is None else bounds),
+        (np.vstack(extremes), np.arange(len(extremes) + 1) * length),
+    )
+    return sum(_compare_recordings(library, model, *each) for each in inputs)
+
+
+def _compare_recordings(
+    library: ctypes.CDLL, model: IntegerModel, samples: Floats, bounds: Ints
+) -> int:
+    expected = model.decisions(samples, bounds)
+    count = len(expected.starts)
+    columns = _FIRST_FEATURE + len(model.schema.features) + model.rule.score_count
+    out = np.zeros((count + 1, columns), np.int64)  # with room to see a decision too many
+    stored = as_stored_samples(model, samples)
+    resets = np.ascontiguousarray(bounds, np.int64)
+    recordings = ctypes.c_int64(len(resets) - 1)
+    library.run_streams.restype = ctypes.c_int64
+    decided = library.run_streams(
+        stored.ctypes, recordings, resets.ctypes, ctypes.c_int64(len(out)), out.ctypes
+    )
+    require_decisions(out[:decided], model, expected, "on this computer")
+    return count
 
 
 def _compare(library: ctypes.CDLL, model: IntegerModel, X: Floats, workers: Workers) -> None:

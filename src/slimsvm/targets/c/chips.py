@@ -10,10 +10,17 @@ from functools import cache, cached_property
 import numpy as np
 
 from slimsvm.errors import InputError, MissingToolError
+from slimsvm.model.front.program import WORD_BYTES, Program
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Ints
 from slimsvm.targets.c import simavr
-from slimsvm.targets.c.emulator import FLAGS, SCORES, Emulator
+from slimsvm.targets.c.emulator import FLAGS, SCORES, STATE_ROOM, Emulator
+from slimsvm.targets.c.stream_boards import (
+    STATE_SYMBOL,
+    AvrStreamBoard,
+    EmulatedStreamBoard,
+    StreamBoard,
+)
 from slimsvm.targets.c.toolchain import (
     MCU_EXTRA,
     SMALL_CODE,
@@ -27,6 +34,7 @@ from slimsvm.targets.c.toolchain import (
 from slimsvm.targets.c.writer import c_sources, render
 
 _FLOAT_BYTES = 4
+_STREAM_CALLS = "model_push", "model_reset"
 
 
 class Board(ABC):
@@ -51,6 +59,8 @@ class Chip(ABC):
     name: str
     effort = 1_000_000
     """About how many instructions to simulate on ordinary rows, and again to find the slowest."""
+    bare_flags: tuple[str, ...] = ()
+    """They leave out the start-up code."""
 
     @property
     @abstractmethod
@@ -61,13 +71,27 @@ class Chip(ABC):
     def board(self, model: IntegerModel) -> Board:
         """The model, built for this chip and ready to run."""
 
-    def holds(self, model: IntegerModel) -> bool:
-        """Whether the model can be run there. An emulated chip has room for any."""
-        return True
+    @abstractmethod
+    def stream_board(self, model: IntegerModel) -> StreamBoard:
+        """The same for a model of recordings."""
 
-    def link(self, model: IntegerModel, entry: str = "model_predict") -> Image:
-        """The entry point with all that it needs, and nothing else."""
-        return link(self.compiler, c_sources(model), f"-Wl,-e,{entry}")
+    @abstractmethod
+    def holds(self, model: IntegerModel) -> bool:
+        """Whether the model can be run there."""
+
+    def link(self, model: IntegerModel, *entries: str) -> Image:
+        """These entry points with all that they need, and nothing else.
+
+        By default they are those that a user must call: `model_predict`, or for a model of
+        recordings `model_push` and `model_reset`.
+        """
+        entries = entries or (_STREAM_CALLS if model.front_end else ("model_predict",))
+        return link(self.compiler, c_sources(model), *self.bare_flags, *_keeping(*entries))
+
+
+def _keeping(entry: str, *others: str) -> list[str]:
+    """The linker's flags that start at `entry`, and keep the other symbols too."""
+    return [f"-Wl,-e,{entry}", *(f"-Wl,-u,{other}" for other in others)]
 
 
 def _score_type(model: IntegerModel) -> np.dtype[np.signedinteger]:
@@ -94,7 +118,7 @@ class _EmulatedBoard(Board):
         return np.frombuffer(scores, self.score_type), self.detailed.read(FLAGS, 1)[0]
 
     def stack_bytes(self, row: bytes) -> int:
-        return self.plain.stack_bytes(row)
+        return self.plain.stack_bytes(lambda: self.plain.call(row))
 
 
 @dataclass(frozen=True)
@@ -125,6 +149,22 @@ class EmulatedChip(Chip):
         """The model in the emulator."""
         return _EmulatedBoard(self, model)
 
+    def stream_board(self, model: IntegerModel) -> StreamBoard:
+        """The model in the emulator."""
+        state = f'#include "model.h"\nmodel_state_t {STATE_SYMBOL};\n'
+        sources = c_sources(model) | {"state.c": state}
+        kept = _keeping(*_STREAM_CALLS, "model_detail", STATE_SYMBOL)
+        image = link(self.compiler, sources, *kept, with_symbols=True)
+        return EmulatedStreamBoard(model, image, self.arm)
+
+    def holds(self, model: IntegerModel) -> bool:
+        """Any model, unless its state passes the emulator's room for one."""
+        return model.front_end is None or Program(model.front_end).state_bytes <= STATE_ROOM
+
+
+def _with_driver(model: IntegerModel) -> dict[str, str]:
+    return c_sources(model) | {"driver.c": render("avr_driver.c.jinja", model, "model")}
+
 
 class _AvrBoard(Board):
     # Where each result lies in the bytes that avr_driver.c sends.
@@ -134,8 +174,7 @@ class _AvrBoard(Board):
     SCORES = slice(6, None)
 
     def __init__(self, chip: Chip, model: IntegerModel) -> None:
-        sources = c_sources(model) | {"driver.c": render("avr_driver.c.jinja", model, "model")}
-        self.run_row = cache(simavr.Simulator(link(chip.compiler, sources)).run_row)
+        self.run_row = cache(simavr.Simulator(link(chip.compiler, _with_driver(model))).run_row)
         self.score_type = _score_type(model)
 
     def predict(self, row: bytes) -> tuple[int, int]:
@@ -156,12 +195,15 @@ class Atmega328p(Chip):
 
     name = "atmega328p"
     effort = 50_000
+    bare_flags = ("-nostartfiles",)
     FLASH = 32768
     RAM = 2048
     CODE_ROOM = 5000
     """Left for the code of both float calls and the driver."""
     STACK_ROOM = 200
     """Left for saved registers."""
+    STEP_BYTES = 60
+    """Flash for each of a front end's signals and accumulators."""
 
     @cached_property
     def compiler(self) -> Compiler:
@@ -183,15 +225,20 @@ class Atmega328p(Chip):
         ram = readings + codes + scores
         training_ranges = 2 * _FLOAT_BYTES * used
         flash = model.table_bytes + training_ranges
+        if model.front_end:
+            program = Program(model.front_end)
+            signals = len(model.front_end.signals)
+            flash += self.STEP_BYTES * (signals + len(program.schedule.totals))
+            ram += program.state_bytes + WORD_BYTES * len(model.front_end.channels)
         return flash + self.CODE_ROOM <= self.FLASH and ram + self.STACK_ROOM <= self.RAM
-
-    def link(self, model: IntegerModel, entry: str = "model_predict") -> Image:
-        """The `entry` point with all that it needs, without start-up code."""
-        return link(self.compiler, c_sources(model), "-nostartfiles", f"-Wl,-e,{entry}")
 
     def board(self, model: IntegerModel) -> Board:
         """The model and its driver in simavr."""
         return _AvrBoard(self, model)
+
+    def stream_board(self, model: IntegerModel) -> StreamBoard:
+        """The model and its driver in simavr."""
+        return AvrStreamBoard(model, link(self.compiler, _with_driver(model), with_symbols=True))
 
 
 CHIPS: dict[str, Chip] = {

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from slimsvm.errors import BudgetError
 from slimsvm.model.encoder import float_bits
+from slimsvm.model.front.program import Program
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Floats
-from slimsvm.runtime.record import Record
 from slimsvm.targets.c.answers import require_equal
 from slimsvm.targets.c.chips import Board, Chip
+from slimsvm.targets.c.measure_streams import measure_streams
+from slimsvm.targets.c.measurement import Measurement as Measurement
 from slimsvm.targets.probes import extreme_rows, rows_in_range, spread_rows
 
 _INSTRUCTIONS_PER_ENTRY = 8
@@ -25,44 +25,24 @@ _SLOW_READINGS = -1e30, 1e30, -1e-30
 """They take the encoder's longer branches."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Measurement(Record):
-    """What `model_predict` takes on one chip.
-
-    Attributes
-    ----------
-    target, compiler, flags : The chip, and how the code was built for it.
-    flash_bytes : Code, tables, scaler and every linked helper.
-    table_bytes : The tables' share of that.
-    stack_bytes : At the deepest.
-    instructions : For the slowest row found.
-    mean_instructions : Over ordinary rows.
-    rows_checked : On so many, the chip gave Python's scores, classes and flags.
-    """
-
-    target: str
-    compiler: str
-    flags: str
-    flash_bytes: int
-    table_bytes: int
-    stack_bytes: int
-    instructions: int
-    mean_instructions: int
-    rows_checked: int
-
-
 def measure(model: IntegerModel, chip: Chip, X: Floats | None = None) -> Measurement:
     """Build the model for the chip, run it there, and check its answers.
 
-    Ordinary rows are taken from X [row, feature], else drawn from the training range. Raises
-    BudgetError if the chip cannot hold the model.
+    Ordinary rows are taken from X [row, feature], else drawn from the training range. For a model
+    of recordings X is [sample, channel], else streams are made up. Raises BudgetError if the chip
+    cannot hold the model.
     """
     compiler = chip.compiler
     if not chip.holds(model):
+        inputs = f"{len(model.schema.features)} readings"
+        if model.front_end:
+            inputs = f"{Program(model.front_end).state_bytes:,} of state"
         raise BudgetError(
-            f"the model, with {model.table_bytes:,} bytes of tables and "
-            f"{len(model.schema.features)} readings, does not fit on the {chip.name}"
+            f"the model, with {model.table_bytes:,} bytes of tables and {inputs}, does not fit on "
+            f"the {chip.name}"
         )
+    if model.front_end:
+        return measure_streams(model, model.front_end, chip, X)
     board = chip.board(model)
     entries = model.vectors.size + model.weights.size
     affordable = chip.effort // (_INSTRUCTIONS_PER_ENTRY * entries + _FIXED_INSTRUCTIONS)
@@ -78,13 +58,15 @@ def measure(model: IntegerModel, chip: Chip, X: Floats | None = None) -> Measure
     require_equal(classes, model.class_indices(rows), "classes", where)
     require_equal(flags, model.flags(rows), "flags", where)
     slowest, most = _slowest_row(model, board, rows[instructions.argmax()], tries=affordable)
+    stack_bytes = max(board.stack_bytes(row) for row in (slowest, encoded[0]))
     return Measurement(
         target=chip.name,
         compiler=compiler.name,
         flags=" ".join(compiler.flags),
         flash_bytes=chip.link(model).flash_bytes,
         table_bytes=model.table_bytes,
-        stack_bytes=max(board.stack_bytes(row) for row in (slowest, encoded[0])),
+        stack_bytes=stack_bytes,
+        ram_bytes=stack_bytes,
         instructions=most,
         mean_instructions=round(instructions[: len(ordinary)].mean()),
         rows_checked=len(rows),

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from slimsvm.errors import MissingToolError, VerificationError
 
@@ -91,6 +92,13 @@ def gcc(program: str, *flags: str) -> Compiler:
     return Compiler(f"{program} {version.stdout.strip()}", (program,), flags)
 
 
+class Symbol(NamedTuple):
+    """Where a global function or variable lies, and its bytes."""
+
+    address: int
+    size: int
+
+
 @dataclass(frozen=True)
 class Image:
     """A linked program.
@@ -100,14 +108,18 @@ class Image:
     entry : The address at which it starts.
     segments : For each, the load address, the contents, and the size in memory.
     flash_bytes : Of every section that is stored on the chip: code, helpers and tables.
+    symbols : The global ones by name, if they were asked for.
     """
 
     entry: int
     segments: tuple[tuple[int, bytes, int], ...]
     flash_bytes: int
+    symbols: dict[str, Symbol]
 
 
-def link(compiler: Compiler, sources: Mapping[str, str], *extra: str) -> Image:
+def link(
+    compiler: Compiler, sources: Mapping[str, str], *extra: str, with_symbols: bool = False
+) -> Image:
     """Build the `sources`, which are texts by file name, with the `extra` flags."""
     from elftools.elf.constants import SH_FLAGS
     from elftools.elf.elffile import ELFFile
@@ -120,4 +132,10 @@ def link(compiler: Compiler, sources: Mapping[str, str], *extra: str) -> Image:
             if section["sh_flags"] & SH_FLAGS.SHF_ALLOC and section["sh_type"] != "SHT_NOBITS"
         )
         segments = ((s["p_paddr"], s.data(), s["p_memsz"]) for s in elf.iter_segments("PT_LOAD"))
-        return Image(elf["e_entry"], tuple(segments), sum(stored))
+        symbols = {
+            symbol.name: Symbol(symbol["st_value"], symbol["st_size"])
+            for table in (elf.iter_sections("SHT_SYMTAB") if with_symbols else ())
+            for symbol in table.iter_symbols()
+            if symbol["st_info"]["bind"] == "STB_GLOBAL"
+        }
+        return Image(elf["e_entry"], tuple(segments), sum(stored), symbols)

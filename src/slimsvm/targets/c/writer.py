@@ -7,14 +7,15 @@ from jinja2.environment import TemplateModule
 
 from slimsvm.model.c_arrays import CArray
 from slimsvm.model.encoder import MOST_EXACT, WHOLE_EXPONENT, float_bits, ordered_bits
+from slimsvm.model.flags import Flag
+from slimsvm.model.front.features import LOG_BITS
 from slimsvm.model.front.program import Program
 from slimsvm.model.front.sampler import LARGEST_SCALED, SCALED_BITS
-from slimsvm.model.front.features import LOG_BITS
 from slimsvm.model.front.signals import RESONANCE_BITS
-from slimsvm.model.flags import Flag
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.part import Part
 from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.targets.c.selftest_streams import selftest_values
 from slimsvm.targets.names import c_string, check_name, comment_text, identifiers
 from slimsvm.targets.probes import stored_rows
 from slimsvm.targets.templates import code_templates
@@ -59,8 +60,12 @@ def _prefixes(name: str) -> dict[str, str]:
 
 
 def render(template: str, model: IntegerModel, name: str, **values: object) -> str:
-    """The text of a file in templates/, which sees `model`, `name`, `NAME` and the `values`."""
-    return _TEMPLATES.get_template(template).render(model=model, **_prefixes(name), **values)
+    """The text of a file in templates/, which sees `model`, `name`, `NAME` and the `values`.
+
+    For a model of recordings, a file of the same name in templates/front/ comes first.
+    """
+    choices = [f"front/{template}", template] if model.front_end else [template]
+    return _TEMPLATES.select_template(choices).render(model=model, **_prefixes(name), **values)
 
 
 def _macros(part: Part, name: str) -> TemplateModule:
@@ -126,13 +131,11 @@ def c_sources(
         "used": used,
         "ranges": ordered_bits(training_range[used]),
     }
-    folder = ""
     if model.front_end:
-        folder = "front/"
         values |= _front_values(model, Program(model.front_end), name)
     return {
-        header: render(f"{folder}model.h.jinja", model, name, **values),
-        f"{name}.c": render(f"{folder}model.c.jinja", model, name, **values),
+        header: render("model.h.jinja", model, name, **values),
+        f"{name}.c": render("model.c.jinja", model, name, **values),
     }
 
 
@@ -142,20 +145,26 @@ def c_files(
     """As `c_sources`, with NAME_selftest.c.
 
     The self-test holds some of the rows X [row, feature] if they are given, else made-up ones.
+    That of a model of recordings makes up its own streams.
     """
     header = header or f"{name}.h"
+    if model.front_end:
+        values = selftest_values(model, model.front_end)
+    else:
+        values = _selftest_rows(model, X)
+    selftest = render("selftest.c.jinja", model, name, header=header, **values)
+    return c_sources(model, name, header) | {f"{name}_selftest.c": selftest}
+
+
+def _selftest_rows(model: IntegerModel, X: Floats | None) -> dict[str, object]:
+    """What the self-test of a model of rows holds."""
     row_bytes = _VALUE_BYTES * (len(model.schema.features) + model.rule.score_count)
     count = int(np.clip(SELFTEST_BYTES // row_bytes, _LEAST_SELFTEST_ROWS, _MOST_SELFTEST_ROWS))
     rows, ordinary = stored_rows(model, X, count)
-    selftest = render(
-        "selftest.c.jinja",
-        model,
-        name,
-        header=header,
-        real=X is not None,
-        ordinary=ordinary,
-        bits=float_bits(rows),
-        scores=model.score_batch(rows),
-        answers=np.column_stack([model.class_indices(rows), model.flags(rows)]),
-    )
-    return c_sources(model, name, header) | {f"{name}_selftest.c": selftest}
+    return {
+        "real": X is not None,
+        "ordinary": ordinary,
+        "bits": float_bits(rows),
+        "scores": model.score_batch(rows),
+        "answers": np.column_stack([model.class_indices(rows), model.flags(rows)]),
+    }
