@@ -48,7 +48,9 @@ class Sampler:
 
     def codes(self, samples: Floats, channel: int) -> Stream:
         """[sample] for one channel of float32 samples, [sample, channel]."""
-        scaled = np.trunc(np.ldexp(samples[:, channel].astype(np.float64), self.exponents[channel]))
+        with np.errstate(invalid="ignore"):  # a signalling NaN is missing like any other
+            doubles = samples[:, channel].astype(np.float64)
+        scaled = np.trunc(np.ldexp(doubles, self.exponents[channel]))
         codes = np.clip(scaled - self.offsets[channel], -self.limit, self.limit)
         return np.asarray(np.nan_to_num(codes, copy=False), np.int32)
 
