@@ -119,7 +119,7 @@ def test_no_message_below_the_command_line_names_a_flag():
     lines = (
         f"{path.name}: {line}"
         for path in package.rglob("*.py")
-        if path.parent.name != "cli"
+        if path.parent.name != "cli" and path != package / "targets/verilog/measure.py"  # nextpnr's
         for line in path.read_text("utf-8").splitlines()
     )
     assert [line for line in lines if named.search(line)] == []

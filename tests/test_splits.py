@@ -90,6 +90,11 @@ def test_independent_rows_are_split_at_random_however_they_are_sorted(rows, feat
         assert (data.groups, data.copies) == (None, None)
 
 
+def test_small_classes_that_lie_far_apart_are_no_copies():
+    data = examined(dataset(*blobs(160, 12, classes=20, apart=8)))
+    assert (data.copies, memorised(data).value) == (None, 1)
+
+
 def test_a_table_of_all_combinations_is_split_at_random():
     X = np.array(list(product(range(5), repeat=4)))
     data = examined(dataset(X, (X[:, 0] * X[:, 1] > X[:, 2] * X[:, 3]) * 1))

@@ -19,6 +19,8 @@ MOST_NEAR_COPIES = 64
 """Of one row. A larger cluster is a feature of the data, and not a repeated measurement."""
 FEWEST_CLUSTERS = 8
 """A cluster that holds more than this part of the rows is no set of copies either."""
+CLUSTERS_A_CLASS = 2
+"""Nor is one of more than this part of its class: that is a class that is easy to tell."""
 LEAST_JUMP = 2.0
 CHANCE = 0.002
 """How often an independent row may pass for a near copy."""
@@ -52,11 +54,12 @@ def exact_copies(X: Floats) -> Ints:
     return identities
 
 
-def near_copies(X: Floats) -> Ints | None:
-    """Numbers that copies share, exact or near. None if there are no near ones."""
+def near_copies(X: Floats, y: Ints) -> Ints | None:
+    """Numbers that copies share, exact or near, for rows X of classes y. None if none are near."""
+    largest = np.bincount(y)[y] // CLUSTERS_A_CLASS
     points = standardised(X)
     random = np.random.default_rng(0)
-    probed = [_links(points, leaf) for leaf in islice(_leaves(points, random), 2)]
+    probed = [_links(points, leaf, largest) for leaf in islice(_leaves(points, random), 2)]
     linked = sum(len(np.unique(links[0])) for links, _ in probed)
     if linked < max(LEAST_SHARE * sum(rows for _, rows in probed), FEWEST_CLUSTERS):
         return None
@@ -68,7 +71,7 @@ def near_copies(X: Floats) -> Ints | None:
     first_of_each = np.unique(exact, return_index=True)[1]
     edges = [np.array([np.arange(len(X)), first_of_each[exact]])]
     for _ in range(TREES if len(X) > LEAF_ROWS else 1):
-        edges += [_links(points, leaf)[0] for leaf in _leaves(points, random)]
+        edges += [_links(points, leaf, largest)[0] for leaf in _leaves(points, random)]
     starts, ends = np.hstack(edges)
     graph = coo_array((np.ones(len(starts), bool), (starts, ends)), (len(X), len(X)))
     return np.asarray(connected_components(graph, directed=False)[1], np.intp)
@@ -89,8 +92,11 @@ def _leaves(points: Floats, random: np.random.Generator) -> Iterator[Ints]:
         waiting += halves if random.random() < 0.5 else halves[::-1]
 
 
-def _links(points: Floats, leaf: Ints) -> tuple[Ints, int]:
-    """[2, link] rows and their near copies within a leaf; and how many distinct rows it has."""
+def _links(points: Floats, leaf: Ints, largest: Ints) -> tuple[Ints, int]:
+    """[2, link] rows and their near copies within a leaf; and how many distinct rows it has.
+
+    `largest` is, for every row, the most rows that its cluster may have.
+    """
     leaf = leaf[np.unique(row_identities(points[leaf]), return_index=True)[1]]
     count = min(MOST_NEAR_COPIES, len(leaf) // FEWEST_CLUSTERS)
     if count < 2:
@@ -105,10 +111,12 @@ def _links(points: Floats, leaf: Ints) -> tuple[Ints, int]:
     sizes = np.arange(1, count)
     needed = np.maximum(LEAST_JUMP, CHANCE ** (-1 / (dimension * sizes)))
     jumps = radii[:, 1:count] >= needed * radii[:, : count - 1]
+    jumps &= sizes < largest[leaf, None]
     cluster_radius = np.where(jumps, radii[:, : count - 1], -1).max(axis=1)
     if np.mean(cluster_radius > 0) > 0.5:
         # Where most rows have copies, the jitter's size is known. It finds those whose clusters
         # happen to lie too near each other for a jump.
         cluster_radius = cluster_radius.clip(min=np.median(cluster_radius[cluster_radius > 0]))
-    rows, copies = np.nonzero(np.sqrt(squares) <= cluster_radius[:, None])
+    linked = np.sqrt(squares) <= cluster_radius[:, None]
+    rows, copies = np.nonzero(linked & (linked.sum(axis=1) < largest[leaf])[:, None])
     return np.array([leaf[rows], leaf[copies]]), len(leaf)

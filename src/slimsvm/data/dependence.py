@@ -38,7 +38,7 @@ def examined(
         return replace(data, copies=None, independent=True, split_reason=reason)
     if data.split_reason is not None and not ordered:
         return data
-    data = replace(data, copies=near_copies(data.X))
+    data = replace(data, copies=near_copies(data.X, data.y))
     if data.groups is not None:
         reason = data.split_reason or "rows from one source may be alike"
         return replace(data, split_reason=reason)

@@ -127,7 +127,7 @@ def _shared_groups(training: Dataset, test: Dataset) -> list[str]:
 def _shared(training: Dataset, test: Dataset) -> tuple[Bools, Bools]:
     """Which rows of each have a copy in the other, or a row of their group."""
     X = np.vstack([training.X, test.X])
-    copies = None if training.independent else near_copies(X)
+    copies = None if training.independent else near_copies(X, np.r_[training.y, test.y])
     ours, theirs = np.split(exact_copies(X) if copies is None else copies, [len(training)])
     keys = {*map(_key, _shared_groups(training, test))}
 
