@@ -73,8 +73,8 @@ def _wilson_interval(p: float, *, n: float, z: float) -> tuple[float, float]:
 def assess(predicted: Ints, data: Dataset) -> Accuracy:
     """The accuracy of the classes `predicted`, [row], on these rows, with Wilson's interval.
 
-    For groups, the interval is on the number of rows that their spread is worth, with Student's t
-    (Korn and Graubard, 1998).
+    For groups or near copies, the interval is on the number of rows that their spread is worth,
+    with Student's t (Korn and Graubard, 1998).
     """
     confusion = np.zeros((data.classes, data.classes), np.intp)
     np.add.at(confusion, (data.y, predicted), 1)
@@ -92,7 +92,7 @@ def assess(predicted: Ints, data: Dataset) -> Accuracy:
         effective_rows = len(data)
     else:
         effective_rows = min(len(data), share * (1 - share) / variance)
-    if data.groups is None:
+    if data.groups is None and data.copies is None:
         z = special.ndtri(_UPPER_QUANTILE)
     else:
         z = special.stdtrit(unit_count - 1, _UPPER_QUANTILE)
