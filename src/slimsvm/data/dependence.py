@@ -70,7 +70,7 @@ def _longest_memory(data: Dataset, clocks: Mapping[str, Floats]) -> tuple[int, I
     return memories[clock], orders[clock], clock
 
 
-def in_blocks(data: Dataset, order: Ints, memory: int) -> Dataset:
+def in_blocks(data: Dataset, order: Ints, memory: int, bouts: Ints | None = None) -> Dataset:
     """With a timeline, and each class's rows cut into blocks: whole bouts, or
     stretches that outlast the memory.
 
@@ -78,9 +78,11 @@ def in_blocks(data: Dataset, order: Ints, memory: int) -> Dataset:
     ----------
     order : The rows' indices, earliest first.
     memory : Rows of a class depend on each other up to this many apart.
+    bouts : [row] the number of its bout, rising with time. By default the label's changes end them.
     """
     positions = np.argsort(order)
-    bouts = np.r_[0, np.cumsum(np.diff(data.y[order]) != 0)][positions]
+    if bouts is None:
+        bouts = np.r_[0, np.cumsum(np.diff(data.y[order]) != 0)][positions]
     # Where the classes take turns, one row of a class is several positions.
     steps = [np.diff(np.sort(positions[data.y == label])) for label in np.unique(data.y)]
     pace = np.median(np.concatenate([*steps, [1]]))

@@ -1,0 +1,147 @@
+"""Which stretches of recordings depend on each other, and the split that respects it.
+
+Where there are subjects, or several recordings of every class, those are dealt out whole, by the
+rules for rows: each bout is summed up as one row, so that recordings that follow each other in time
+or repeat each other are found as such rows are. A class with one long recording is cut in time.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slimsvm.data.dataset import Dataset, Timeline
+from slimsvm.data.dependence import examined, in_blocks
+from slimsvm.data.neighbours import Neighbours
+from slimsvm.data.recordings import Recordings
+from slimsvm.data.schema import Schema, numbered_features
+from slimsvm.data.splits import hold_out, independent_units, periods
+from slimsvm.runtime.arrays import Floats, Ints
+
+FEWEST_RECORDINGS = 3
+"""Of every class: one to test on, and two for the folds."""
+GAP_SHARE = 0.04
+"""Of a bout that is cut, the part that lies unused between training and test."""
+CUT_IN_TIME = "some class has too few recordings to test on whole ones"
+_TIME_STEPS = 100_000
+_PROBED_WINDOWS = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Episodes:
+    """Recordings, with how their bouts may be split."""
+
+    recordings: Recordings
+    bouts: Dataset | None
+    """A row for each bout. None if the recordings are too few, and are cut in time."""
+
+    @classmethod
+    def of(cls, recordings: Recordings, *, independent: bool = False) -> Episodes:
+        """With `independent`, separate recordings are taken not to depend on each other."""
+        bounds = recordings.bout_bounds
+        y = recordings.y[bounds[:-1]].astype(np.intp)
+        groups = recordings.groups[recordings.recording_of(bounds[:-1])]
+        groups_of_class = np.bincount(np.unique(np.column_stack([y, groups]), axis=0)[:, 0])
+        scarce = groups_of_class[groups_of_class > 0].min() < FEWEST_RECORDINGS
+        if scarce and recordings.group_column is None:
+            return cls(recordings, None)
+        X = _summaries(recordings.samples, bounds)
+        schema = Schema(numbered_features(X.shape[1]), recordings.labels)
+        bouts = Dataset(schema, X, y, np.ones(len(y)))
+        if recordings.group_column is None and len(np.unique(groups)) == len(y):
+            bouts = examined(bouts, independent=independent)
+        if bouts.timeline:
+            return cls(recordings, replace(bouts, split_reason="recordings in a row are much alike"))
+        bouts = replace(
+            bouts,
+            groups=groups if bouts.copies is None else bouts.copies,
+            group_names=recordings.group_names if bouts.copies is None else (),
+            group_column=recordings.group_column,
+            copies=np.arange(len(y)),
+            split_reason=f"the windows of one {recordings.group_column or 'recording'} are alike",
+        )
+        return cls(recordings, bouts)
+
+    def held_out(self, random: np.random.Generator) -> tuple[Episodes, Episodes]:
+        """Three quarters to train on, and one to test on."""
+        if self.bouts is None:
+            return self._cut_in_time()
+        training, test = (self._with_bouts(rows) for rows in hold_out(self.bouts, random))
+        return training, test
+
+    def without(self, groups: Ints) -> Episodes:
+        """Less all recordings of these groups."""
+        recordings = self.recordings
+        kept = ~np.isin(recordings.groups, groups)
+        of_bout = recordings.recording_of(recordings.bout_bounds[:-1])
+        bouts = None if self.bouts is None else self.bouts.take(np.flatnonzero(kept[of_bout]))
+        return Episodes(recordings.take(np.flatnonzero(kept)), bouts)
+
+    def _with_bouts(self, rows: Ints) -> Episodes:
+        assert self.bouts is not None
+        recordings = self.recordings
+        numbers = np.unique(recordings.recording_of(recordings.bout_bounds[rows]))
+        return Episodes(recordings.take(numbers), self.bouts.take(rows))
+
+    def _cut_in_time(self) -> tuple[Episodes, Episodes]:
+        """Each class's last quarter is for testing. Only a bout that is cut needs a gap."""
+        recordings = self.recordings
+        bounds = recordings.bout_bounds
+        step = 1 + bounds[-1] // _TIME_STEPS
+        marks = np.union1d(np.arange(0, bounds[-1], step), bounds[:-1])
+        bout = np.searchsorted(bounds, marks, side="right") - 1
+        late = periods(recordings.y[marks].astype(np.intp), Timeline(marks, bout, 0), 4) == 3
+        turns = np.flatnonzero(np.diff(late, prepend=~late[0]) | np.isin(marks, recordings.bounds))
+        starts, ends = marks[turns], np.r_[marks[turns[1:]], bounds[-1]]
+        tested = late[turns]
+        cut_short = ~tested & ~np.isin(ends, bounds)
+        lengths = np.diff(bounds)[np.searchsorted(bounds, ends - 1, side="right") - 1]
+        ends = ends - np.where(cut_short, GAP_SHARE * lengths, 0).astype(np.intp)
+        training, test = (
+            Episodes(recordings.cut(starts[side], ends[side]), None) for side in (~tested, tested)
+        )
+        return training, test
+
+    def of_windows(self, starts: Ints, window: int, schema: Schema) -> Dataset:
+        """Rows without features for the windows at these rising `starts`, which folds and
+        intervals will treat as the recordings need."""
+        bounds = self.recordings.bout_bounds
+        bout = np.searchsorted(bounds, starts, side="right") - 1
+        nothing = np.empty((len(starts), 0))
+        if self.bouts is not None:
+            rows = self.bouts.take(bout)
+            copies = bout if rows.copies is None else rows.copies
+            return replace(rows, schema=schema, X=nothing, copies=copies)
+        y = self.recordings.y[starts].astype(np.intp)
+        order = np.arange(len(starts))
+        probed = order[:: 1 + len(starts) // _PROBED_WINDOWS]
+        X = _window_summaries(self.recordings.samples, starts[probed], window)
+        memory = Neighbours(X, y[probed], np.arange(len(probed)), probed).memory()
+        stride = np.median(np.diff(starts)) if len(starts) > 1 else window
+        overlapping = int(np.ceil(window / stride)) - 1
+        memory = max(memory * (len(starts) // len(probed)), overlapping)
+        rows = Dataset(schema, nothing, y, np.ones(len(y)), copies=order, split_reason=CUT_IN_TIME)
+        return in_blocks(rows, order, memory, bouts=bout)
+
+
+def _summaries(samples: Floats, bounds: Ints) -> Floats:
+    """[stretch, 3 x channel] each channel's mean, and the logarithms of its spread and its pace."""
+    counts = np.diff(bounds)
+    columns = []
+    for channel in samples.T:
+        values = np.nan_to_num(channel.astype(np.float64))
+        means = np.add.reduceat(values, bounds[:-1]) / counts
+        spreads = np.add.reduceat(np.abs(values - np.repeat(means, counts)), bounds[:-1]) / counts
+        steps = np.abs(np.diff(values, prepend=0))
+        steps[bounds[:-1]] = 0
+        paces = np.add.reduceat(steps, bounds[:-1]) / counts
+        floor = 1e-3 * spreads.mean() + 1e-30
+        columns += [means, np.log(spreads + floor), np.log(paces + floor)]
+    return np.column_stack(columns)
+
+
+def _window_summaries(samples: Floats, starts: Ints, window: int) -> Floats:
+    offsets = np.arange(0, window, 1 + window // 512)
+    picked = samples[(starts[:, None] + offsets).ravel()]
+    return _summaries(picked, np.arange(len(starts) + 1) * len(offsets))

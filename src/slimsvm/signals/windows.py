@@ -1,0 +1,236 @@
+"""Cutting recordings into windows, and those into rows of features."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from slimsvm.data.dataset import Dataset
+from slimsvm.data.episodes import Episodes
+from slimsvm.data.recordings import Recordings
+from slimsvm.data.schema import Schema
+from slimsvm.data.splits import sample
+from slimsvm.errors import InputError, option
+from slimsvm.model.front.front_end import FrontEnd, any_within, changes
+from slimsvm.model.front.sampler import (
+    LARGEST_LIMIT,
+    LARGEST_OFFSET,
+    MOST_WHOLE_EXPONENT,
+    Sampler,
+    are_int16,
+)
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.parallel import Workers
+from slimsvm.signals.pool import Pool
+
+HEADROOM = 1.5
+"""Samples saturate at this many times the training range, or up to twice as far."""
+MOST_SPIKE = 50
+"""A spike widens the range to at most so many times that of all but the outer hundredths."""
+WINDOW_BUDGET = 2**29
+"""The largest code times the window, which leaves room for signals of four times the codes."""
+ALIGNED_BOUT = 1.5
+"""Windows start with their event if most bouts are shorter than this many windows."""
+SHIFTS_A_WINDOW = 4
+"""Training windows of a stream start this often within one window."""
+MOST_LATENESS = 0.04
+"""The share of the window by which a capture's trigger may come late or early."""
+FEWEST_COPIES, MOST_COPIES = 2, 7
+"""Of each capture, all but one of them shifted."""
+MOST_TEST_WINDOWS = 20_000
+BATCH_SAMPLES = 2**17
+LONG_BATCH_FEATURES = 64
+"""Of one very long recording, so many are worked out at a time, to bound the memory."""
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Labelled windows of some recordings."""
+
+    recordings: Recordings
+    starts: Ints
+    rows: Dataset
+    """Their features, and how they depend on each other."""
+
+
+@dataclass(frozen=True, eq=False)
+class Windowing:
+    """One window's whole pool of features, fitted to training recordings."""
+
+    front_end: FrontEnd
+    schema: Schema
+    """Its features are the descriptions of the front end's."""
+    aligned: bool
+
+    @classmethod
+    def fitted(cls, training: Recordings, window: int, hop: int) -> Windowing:
+        """With the sampler's range, and the channels to watch, from the training samples."""
+        lengths = np.diff(training.bout_bounds)
+        captures = len(lengths) == len(training)
+        aligned = captures and window > 1 and np.median(lengths) < ALIGNED_BOUT * window
+        sampler = _fitted_sampler(training, min(LARGEST_LIMIT, WINDOW_BUDGET // window - 1))
+        entries = Pool(training.channels, window, training.rate, sampler.limit, aligned).entries()
+        front_end = FrontEnd(
+            channels=training.channels,
+            named=training.named,
+            rate=training.rate,
+            window=window,
+            hop=hop,
+            sampler=sampler,
+            features=tuple(entries.values()),
+            watched=_never_still(training, sampler, window),
+        )
+        schema = Schema(tuple(entries), training.labels, training.label_column, named=True)
+        return cls(front_end, schema, bool(aligned))
+
+    def to_train(
+        self, episodes: Episodes, most: int, random: np.random.Generator, workers: Workers
+    ) -> Windows:
+        """Up to about `most` windows at many offsets, so that no one alignment is learnt."""
+        recordings, window = episodes.recordings, self.front_end.window
+        bounds = recordings.bout_bounds
+        stride = max(1, window // SHIFTS_A_WINDOW)
+        starts = _starts_within(bounds[:-1], bounds[1:], window, 2**62 if self.aligned else stride)
+        self._check_every_class(recordings, starts)
+        if self.aligned:
+            copies = int(np.clip(most // len(starts), FEWEST_COPIES, MOST_COPIES))
+            starts = np.repeat(starts, copies)
+        numbered = episodes.of_windows(starts, window, self.schema)
+        numbered = replace(numbered, X=np.arange(len(starts), dtype=np.float64)[:, None])
+        rows = sample(numbered, most, random)
+        kept = rows.X[:, 0].astype(np.intp)
+        starts = starts[kept]
+        if self.aligned:
+            lateness = _lateness(kept, copies, window, random)
+            recordings = _shifted(recordings, starts, lateness, window)
+            starts = recordings.bounds[:-1]
+        X = features_of(self.front_end, recordings, starts, workers)
+        return Windows(recordings, starts, replace(rows, X=X))
+
+    def to_test(self, episodes: Episodes, workers: Workers) -> Windows:
+        """The windows on which the chip decides, but for those in which the label changes."""
+        recordings = episodes.recordings
+        starts = labelled_starts(self.front_end, recordings)
+        starts = starts[:: 1 + (len(starts) - 1) // MOST_TEST_WINDOWS]
+        rows = episodes.of_windows(starts, self.front_end.window, self.schema)
+        X = features_of(self.front_end, recordings, starts, workers)
+        return Windows(recordings, starts, replace(rows, X=X))
+
+    def _check_every_class(self, recordings: Recordings, starts: Ints) -> None:
+        counts = np.bincount(recordings.y[starts], minlength=len(recordings.labels))
+        if counts.all():
+            return
+        label, bounds = counts.argmin(), recordings.bout_bounds
+        longest = np.diff(bounds)[recordings.y[bounds[:-1]] == label].max(initial=0)
+        raise InputError(
+            f"class {recordings.labels[label]!r} has no window of {self.front_end.window:,} "
+            f"samples to train on: its longest stretch has {longest:,}. Give a shorter "
+            f"{option('window')}"
+        )
+
+
+def labelled_starts(front_end: FrontEnd, recordings: Recordings) -> Ints:
+    """The first samples of the chip's windows that lie within one bout. There must be some."""
+    starts = front_end.starts(recordings.bounds)
+    changes_of_label = np.diff(recordings.y, prepend=0) != 0
+    starts = starts[~any_within(changes_of_label, starts + 1, front_end.window - 1)]
+    if not len(starts):
+        raise InputError(
+            f"no test recording holds a window of {front_end.window:,} samples with one label"
+        )
+    return starts
+
+
+def features_of(
+    front_end: FrontEnd, recordings: Recordings, starts: Ints, workers: Workers
+) -> Floats:
+    """[window, feature] for windows with rising `starts`, a few recordings at a time."""
+    bounds = recordings.bounds
+    firsts = np.flatnonzero(np.diff(bounds[:-1] // BATCH_SAMPLES, prepend=-1))
+    edges = np.r_[firsts, len(recordings)]
+    X = np.empty((len(starts), len(front_end.features)))
+
+    def fill(task: tuple[int, range]) -> None:
+        batch, columns = task
+        own = bounds[edges[batch] : edges[batch + 1] + 1]
+        rows = slice(*np.searchsorted(starts, [own[0], own[-1]]))
+        if rows.start < rows.stop:
+            part = front_end if len(columns) == X.shape[1] else front_end.keeping(columns)
+            samples = recordings.samples[own[0] : own[-1]]
+            values = part.rows(samples, own - own[0], starts[rows] - own[0])
+            X[rows, columns.start : columns.stop] = values
+
+    tasks = []
+    for batch, length in enumerate(np.diff(bounds[edges])):
+        step = LONG_BATCH_FEATURES if length > 8 * BATCH_SAMPLES else X.shape[1]
+        tasks += [(batch, range(X.shape[1])[at : at + step]) for at in range(0, X.shape[1], step)]
+    workers.map(fill, tasks)
+    return X
+
+
+def _starts_within(begins: Ints, ends: Ints, window: int, stride: int) -> Ints:
+    counts = np.where(ends - begins < window, 0, (ends - begins - window) // stride + 1)
+    numbers = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.asarray(np.repeat(begins, counts) + numbers * stride)
+
+
+def _lateness(kept: Ints, copies: int, window: int, random: np.random.Generator) -> Ints:
+    """A capture's first copy is on time. The others spread evenly over early and late."""
+    copy = kept % copies
+    shares = (copy - random.random(len(kept))) / (copies - 1)
+    samples = np.rint((2 * shares - 1) * max(1.0, MOST_LATENESS * window))
+    return np.where(copy == 0, 0, samples).astype(np.intp)
+
+
+def _shifted(captures: Recordings, starts: Ints, lateness: Ints, window: int) -> Recordings:
+    """A recording for each window. A capture's end samples stand in for those beyond them."""
+    number = captures.recording_of(starts)
+    first, last = captures.bounds[number], captures.bounds[number + 1] - 1
+    positions = (starts + lateness)[:, None] + np.arange(window)
+    positions = np.clip(positions, first[:, None], last[:, None]).ravel()
+    return replace(
+        captures,
+        samples=captures.samples[positions],
+        y=captures.y[positions],
+        bounds=np.arange(len(starts) + 1) * window,
+        groups=captures.groups[number],
+    )
+
+
+def _fitted_sampler(training: Recordings, limit: int) -> Sampler:
+    whole = are_int16(training.samples)
+    exponents, offsets = [], []
+    for column in training.samples.T:
+        known = column[np.isfinite(column)].astype(np.float64)
+        middle, half_range = _range(known) if len(known) else (0.0, 1.0)
+        exponent = math.floor(math.log2(limit / (HEADROOM * half_range)))
+        exponent = min(exponent, math.floor(math.log2(LARGEST_OFFSET / max(abs(middle), 1e-20))))
+        exponent = min(exponent, MOST_WHOLE_EXPONENT if whole else 100)
+        exponents.append(exponent)
+        offsets.append(round(math.ldexp(middle, exponent)))
+    return Sampler(
+        whole=whole, exponents=np.array(exponents), offsets=np.array(offsets), limit=limit
+    )
+
+
+def _range(values: Floats) -> tuple[float, float]:
+    """The middle, and half of the width."""
+    low, high = np.quantile(values[:: 1 + len(values) // 100_000], [0.01, 0.99])
+    allowed = MOST_SPIKE * (high - low) or np.inf
+    low, high = max(values.min(), low - allowed), min(values.max(), high + allowed)
+    return float(low + high) / 2, float(high - low) / 2 or 1.0
+
+
+def _never_still(training: Recordings, sampler: Sampler, window: int) -> tuple[int, ...]:
+    """The channels that stood still for under half a window at most, so that standing still for
+    a whole one is news."""
+    watched = []
+    for channel in range(len(training.channels)):
+        moves = changes(sampler.codes(training.samples, channel), training.bounds)
+        marks = np.union1d(np.flatnonzero(moves), training.bounds)
+        if 2 * np.diff(marks).max() < window:
+            watched.append(channel)
+    return tuple(watched)
