@@ -203,7 +203,7 @@ def test_flash_sizes():
         1536,
         2**20,
     ]
-    with pytest.raises(InputError, match="not a flash size"):
+    with pytest.raises(InputError, match="not a size"):
         parse_bytes("lots")
 
 

@@ -9,10 +9,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from slimsvm.data.noise import Noise, Signal
 from slimsvm.data.schema import Label, numbered_features
 from slimsvm.errors import InputError
 from slimsvm.limits import LARGEST_READING, MOST_CLASSES
 from slimsvm.runtime.arrays import Ints
+
+_INT16 = np.iinfo(np.int16)
+_SIGNAL_SAMPLES = 500_000
 
 Samples = NDArray[np.float32]
 """[sample, channel] in the file's own units, as the chip takes them. NaN is a missing one."""
@@ -107,6 +111,27 @@ class Recordings:
     def bout_bounds(self) -> Ints:
         """As `bounds`, for the stretches of one label within a recording."""
         return np.union1d(self.bounds, 1 + np.flatnonzero(np.diff(self.y)))
+
+    @cached_property
+    def are_int16(self) -> bool:
+        """Whether all samples are whole numbers that an int16 holds."""
+        inside = (self.samples >= _INT16.min) & (self.samples <= _INT16.max)
+        return bool(np.all(inside & (self.samples == np.trunc(self.samples))))
+
+    @property
+    def signal(self) -> Signal:
+        """Each channel's spread and range, to which levels of noise refer."""
+        some = self.samples[:: 1 + len(self.samples) // _SIGNAL_SAMPLES]
+        return Signal.of(some.astype(np.float64))
+
+    def observed(self, noise: Noise | None, random: np.random.Generator) -> Recordings:
+        """With one draw of the noise, if there is any. Whole numbers stay whole."""
+        if noise is None:
+            return self
+        samples = noise(self.samples, random)
+        if self.are_int16:
+            samples = np.rint(samples).clip(_INT16.min, _INT16.max)
+        return replace(self, samples=samples.astype(np.float32))
 
     def recording_of(self, positions: Ints) -> Ints:
         """The recording in which each of these samples lies."""

@@ -11,7 +11,7 @@ import numpy as np
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.splits import sample
 from slimsvm.designer.request import Request
-from slimsvm.designer.teacher import Given, Teacher
+from slimsvm.designer.teacher import Given, Teacher, examples_from
 from slimsvm.lower.narrowest import GENEROUS, blends, narrowest_widths
 from slimsvm.lower.rounding import has_table_form, lower, training_range
 from slimsvm.lower.whole import to_integer
@@ -87,17 +87,13 @@ def _from_grid(teacher: Teacher, X: Floats, ends: Floats, workers: Workers) -> l
 def _shrunken(
     training: Dataset, teacher: Teacher, ends: Floats, request: Request, workers: Workers
 ) -> list[Built]:
-    reference = teacher.svms[0]
-    student_map = teacher.student_map(reference, training)
     random = np.random.default_rng(request.seed)
-    examples = prepare(
-        reference, training, random, student_map, jobs=workers.jobs, fidelity=teacher.fidelity
-    )
+    examples = examples_from(teacher, teacher.svms[0], training, random, workers.jobs)
 
     def shrinker() -> Shrinker:
         return Shrinker(examples, request.seed, workers)
 
-    projections = [False, True] if student_map.dimensions >= WIDE else [False]
+    projections = [False, True] if examples.input_map.dimensions >= WIDE else [False]
     chains = workers.spread(
         lambda projected: shrinker().explore(projected, request.max_vectors),
         projections,

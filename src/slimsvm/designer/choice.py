@@ -84,12 +84,15 @@ def _flash_misses(candidate: Candidate, request: Request) -> Misses:
 
 
 def _simulated_misses(candidate: Candidate, request: Request) -> Misses:
-    if not request.max_instructions or not candidate.cost.fits:
+    if not (request.max_instructions or request.ram) or not candidate.cost.fits:
         return {}
-    count = candidate.cost.measurement.instructions
-    if count > request.max_instructions:
-        return {f"takes {count:,} instructions": count / request.max_instructions}
-    return {}
+    misses: Misses = {}
+    count, ram = candidate.cost.measurement.instructions, candidate.cost.measurement.ram_bytes
+    if request.max_instructions and count > request.max_instructions:
+        misses[f"takes {count:,} instructions"] = count / request.max_instructions
+    if request.ram and ram > request.ram:
+        misses[f"takes {ram:,} bytes of RAM"] = ram / request.ram
+    return misses
 
 
 def _nearest_miss(candidates: Sequence[Candidate], request: Request) -> BudgetError:

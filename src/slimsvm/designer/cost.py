@@ -7,6 +7,7 @@ from functools import cached_property
 
 from slimsvm.designer.request import Request
 from slimsvm.errors import MissingToolError
+from slimsvm.model.front.front_end import FrontEnd
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Floats
 from slimsvm.targets.c.chips import Chip, chip_named
@@ -21,7 +22,9 @@ class Meter:
     missing: MissingToolError | None
     """Why the chip's code cannot be built here, if it cannot."""
     rows: Floats
-    """[row, feature] ordinary readings, on which instructions are counted."""
+    """Ordinary readings or samples, on which instructions are counted."""
+    front_end: FrontEnd | None = None
+    """What computes the features, if the chip does."""
 
     @classmethod
     def for_request(cls, request: Request, rows: Floats) -> Meter:
@@ -30,7 +33,11 @@ class Meter:
 
     def cost(self, model: IntegerModel) -> Cost:
         """The model's, with nothing measured yet."""
-        return Cost(model, self)
+        return Cost(self.on_chip(model), self)
+
+    def on_chip(self, model: IntegerModel) -> IntegerModel:
+        """A model of rows, with as much of the front end as it needs."""
+        return model if self.front_end is None else with_front_end(model, self.front_end)
 
 
 class Cost:
@@ -75,7 +82,7 @@ def missing_tools(request: Request) -> MissingToolError | None:
     try:
         _ = chip_named(request.target).compiler
     except MissingToolError as error:
-        if request.flash or request.max_instructions:
-            raise MissingToolError(f"a flash or instruction budget is measured: {error}") from error
+        if request.flash or request.ram or request.max_instructions:
+            raise MissingToolError(f"a budget for flash, RAM or instructions is measured: {error}") from error
         return error
     return None

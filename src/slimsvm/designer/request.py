@@ -11,6 +11,7 @@ from slimsvm.errors import InputError, option
 
 DEFAULT_MAX_LOSS = 0.5
 _SIZE = re.compile(r"(\d{1,9}\.?\d*|\.\d+) *(?:([km])i?)?(?:b|bytes?)?", re.I)
+_DURATION = re.compile(r"(\d{1,9}\.?\d*|\.\d+) *(m?s)?")
 _UNITS = {"": 1, "k": 1024, "m": 1024**2}
 
 
@@ -20,9 +21,46 @@ def parse_bytes(size: int | str | None) -> int | None:
         return size
     match = _SIZE.fullmatch(size.strip())
     if not match:
-        raise InputError(f"{size!r} is not a flash size: write it as 900, 900B or 2kB")
+        raise InputError(f"{size!r} is not a size: write it as 900, 900B or 2kB")
     number, unit = match.groups(default="")
     return int(float(number) * _UNITS[unit.lower()])
+
+
+@dataclass(frozen=True)
+class Duration:
+    """A window or a hop, as it was given."""
+
+    name: str
+    """Of its option."""
+    amount: float
+    in_seconds: bool = False
+
+    @classmethod
+    def parse(cls, name: str, given: int | str | None) -> Duration | None:
+        """From samples, or text such as "128", "2.5s" or "400ms". "auto" gives None."""
+        if given is None or (name, given) == ("window", "auto"):
+            return None
+        match = _DURATION.fullmatch(str(given).strip())
+        if not match or not float(match[1]) or not (match[2] or match[1].isdecimal()):
+            auto = ", or as auto" if name == "window" else ""
+            raise InputError(
+                f"{option(name, given)}: give it in samples, such as 128, or with a unit, such as "
+                f"2.5s or 400ms{auto}"
+            )
+        if not match[2]:
+            return cls(name, int(match[1]))
+        return cls(name, float(match[1]) / (1000 if match[2] == "ms" else 1), in_seconds=True)
+
+    def samples(self, rate: float | None) -> int:
+        """At a rate in Hz, which a duration in seconds needs."""
+        if not self.in_seconds:
+            return int(self.amount)
+        if rate is None:
+            raise InputError(
+                f"{option(self.name)} is in seconds, but the rate of the samples is not known: "
+                f"give {option('rate')}"
+            )
+        return max(1, round(self.amount * rate))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +72,8 @@ class Request:
     max_loss: float | None = None
     flash: int | None = None
     """In bytes."""
+    ram: int | None = None
+    """In bytes, of state and stack."""
     max_vectors: int | None = None
     max_instructions: int | None = None
     target: str = "cortex-m0"
@@ -43,6 +83,10 @@ class Request:
     snr: float | None = None
     """With `adc_bits`, the noise that the sensor will add, to train and choose for."""
     adc_bits: int | None = None
+    window: Duration | None = None
+    """Of recordings. None to choose one."""
+    hop: Duration | None = None
+    """From one decision to the next. By default, the window."""
 
     def __post_init__(self) -> None:
         if self.max_loss is not None and not 0 <= self.max_loss < math.inf:
@@ -59,6 +103,7 @@ class Request:
         """Those that are given, by their options' names."""
         budgets = {
             "flash": self.flash,
+            "ram": self.ram,
             "max_vectors": self.max_vectors,
             "max_instructions": self.max_instructions,
         }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -44,6 +45,11 @@ class Selection:
     notes: tuple[str, ...]
     """What the user must be told about the reference and the validated figures."""
 
+    @cached_property
+    def on_chip(self) -> IntegerModel:
+        """The model with its front end, if it has one: this is what is exported."""
+        return self.meter.on_chip(self.model)
+
 
 @with_one_blas_thread
 def select(
@@ -53,7 +59,6 @@ def select(
 
     `given` takes the place of the reference SVM that is otherwise searched for.
     """
-    meter = Meter.for_request(request, training.X)
     training = _as_requested(training, request)
     random = np.random.default_rng(request.seed)
     teacher: Teacher
@@ -61,6 +66,19 @@ def select(
         teacher = Given.on(given, training, request, workers)
     else:
         teacher = Searched.on(search(training, random, workers), training, request, workers)
+    meter = Meter.for_request(request, training.X)
+    return select_from(teacher, training, request, meter, random, workers)
+
+
+def select_from(
+    teacher: Teacher,
+    training: Dataset,
+    request: Request,
+    meter: Meter,
+    random: np.random.Generator,
+    workers: Workers,
+) -> Selection:
+    """The rest of `select`, once there is a teacher."""
     candidates, validated_accuracy = _candidates(training, teacher, request, meter, workers)
     chosen = choose(candidates, request, workers)
     return Selection(

@@ -19,7 +19,7 @@ from slimsvm.train.grid import FoldedPoints, search_tables
 from slimsvm.train.problem import Fold
 from slimsvm.train.scaling import Scaling, fit_scaling
 from slimsvm.tuning.fitting import FIT_ROWS, fit_converging
-from slimsvm.tuning.search import COARSE_C, SETTINGS, THOROUGH, best_cell, search
+from slimsvm.tuning.search import COARSE_C, SETTINGS, THOROUGH, best_cell, fitted_map, search
 
 SAME_ROW = 1e-4
 """A row is a vector, to the digits that files keep, within this share of their total variance."""
@@ -84,7 +84,7 @@ class StandIn:
         """The SVM on these rows, and on the model's own features."""
         data, input_map = self._rows(data, random), self.model.input_map
         if self.scaling:
-            input_map = _scaled(self.scaling, data.X, input_map.features)
+            input_map = fitted_map(self.scaling, data.X, input_map.features)
         return fit_converging(data, input_map, self.kernel, self.C, workers)[0]
 
     def selects(self, data: Dataset) -> bool:
@@ -124,11 +124,11 @@ class StandIn:
     def _map(self, X: Floats, features: Ints) -> InputMap:
         """An input map like the model's, with nothing that was learnt from other rows than X."""
         if self.scaling:
-            return _scaled(self.scaling, X, features)
+            return fitted_map(self.scaling, X, features)
         own = self.model.input_map
         fresh = replace(own, matrix=None, matrix_limit=None, offset=None)
         if not np.array_equal(features, own.features):
-            fresh = _scaled(Scaling.STANDARD, X, features)
+            fresh = fitted_map(Scaling.STANDARD, X, features)
         if own.matrix is not None:
             points = fresh(X[:: 1 + len(X) // THOROUGH.rows])
             mean = points.mean(axis=0)
@@ -145,11 +145,6 @@ def _spread(points: Floats) -> float:
     """The total variance, without the outer hundredths, where one spike would be all of it."""
     ends = np.quantile(points, [0.01, 0.99], axis=0, method="nearest")
     return float(np.clip(points, *ends).var(axis=0).sum() or points.var(axis=0).sum() or 1.0)
-
-
-def _scaled(scaling: Scaling, X: Floats, features: Ints) -> InputMap:
-    fitted = fit_scaling(scaling, X[:, features])
-    return replace(fitted, features=features[fitted.features])
 
 
 def _best(data: Dataset, count: int, by_trees: bool, random: np.random.Generator) -> Ints:

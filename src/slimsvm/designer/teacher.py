@@ -15,9 +15,10 @@ from slimsvm.lower.far import without_far_readings
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import KernelKind
 from slimsvm.model.kernel_model import KernelModel
+from slimsvm.model.prices import Prices
 from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers
-from slimsvm.shrink.distillation import Fidelity
+from slimsvm.shrink.distillation import DistillationSet, Fidelity, prepare
 from slimsvm.train.landscape import Cell
 from slimsvm.train.scaling import Scaling, fit_scaling
 from slimsvm.tuning.search import Search
@@ -38,6 +39,8 @@ class Searched:
     random: np.random.Generator
     """As the draws of the SVMs' rows left it."""
     remarks: tuple[str, ...]
+    prices: Prices | None = None
+    """Of the training rows' features, if the chip must compute them."""
     fidelity = Fidelity.LABELS
 
     @classmethod
@@ -86,6 +89,7 @@ class Given:
     fidelity: Fidelity
     random: np.random.Generator
     remarks: tuple[str, ...]
+    prices = None
 
     @classmethod
     def on(cls, model: KernelModel, training: Dataset, request: Request, workers: Workers) -> Given:
@@ -168,3 +172,18 @@ def _unpredicted(model: KernelModel, scores: Floats) -> list[str]:
 
 
 Teacher = Searched | Given
+
+
+def examples_from(
+    teacher: Teacher,
+    reference: KernelModel,
+    data: Dataset,
+    random: np.random.Generator,
+    jobs: int | None = 1,
+) -> DistillationSet:
+    """What small models learn from: these rows, and the opinion of the teacher's SVM for them."""
+    student_map = teacher.student_map(reference, data)
+    examples = prepare(reference, data, random, student_map, jobs=jobs, fidelity=teacher.fidelity)
+    if teacher.prices is None:
+        return examples
+    return replace(examples, prices=teacher.prices.take(student_map.features))

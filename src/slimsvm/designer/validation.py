@@ -10,7 +10,7 @@ import numpy as np
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.splits import folds
 from slimsvm.designer.candidates import Built, GridRecipe
-from slimsvm.designer.teacher import Teacher
+from slimsvm.designer.teacher import Teacher, examples_from
 from slimsvm.lower.rounding import lower, training_range
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
@@ -130,8 +130,7 @@ def _rebuilt(
     ends = np.array(training_range(data.observed(random).X))
     svms = teacher.in_fold(data, random, workers)
     reference = svms[0]
-    student_map = teacher.student_map(reference, data)
-    examples = prepare(reference, data, random, student_map, fidelity=teacher.fidelity)
+    examples = examples_from(teacher, reference, data, random)
     to_shrink = [recipe for recipe in recipes if isinstance(recipe, Recipe)]
     shrunk = Shrinker(examples, seed, workers).replay(to_shrink)
 

@@ -64,11 +64,23 @@ class Evidence:
     notes: tuple[str, ...]
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SampleEvidence:
+    """What must be found from the model's own input: rows of readings, or samples."""
+
+    checked: int
+    robustness: Robustness
+    noisy: NoisyAccuracy | None
+
+
 @with_one_blas_thread
 def gather_evidence(
-    selection: Selection, partition: Partition, workers: Workers, *, held_out: bool = True
+    selection: Selection, partition: Partition, workers: Workers, *, held_out: bool = True, samples: SampleEvidence | None = None
 ) -> Evidence:
-    """Test the chosen model, check and measure its C, and find the bits and noise it allows."""
+    """Test the chosen model, check and measure its C, and find the bits and noise it allows.
+
+    For a model of recordings, `samples` holds what was found from those.
+    """
     model, training, seed = selection.model, selection.training, selection.request.seed
     test = partition.test
     answers = model.class_indices(test.X, workers.jobs)
@@ -77,6 +89,11 @@ def gather_evidence(
         test = replace(test, y=reference_answers)
     accuracy = assess(answers, test)
     meter = selection.meter
+    samples = samples or SampleEvidence(
+        checked=_check_c(model, training, test, workers),
+        robustness=noise_evidence(selection, test, workers),
+        noisy=noisy_accuracy(selection, test),
+    )
     return Evidence(
         selection=selection,
         partition=partition,
@@ -86,11 +103,11 @@ def gather_evidence(
         reference_accuracy=assess(reference_answers, test),
         agreement=float(np.mean(answers == reference_answers)),
         candidates=by_size(selection.candidates, workers),
-        rows_checked=_check_c(model, training, test, workers),
+        rows_checked=samples.checked,
         measurement=None if meter.missing else meter.cost(model).measurement,
         precision=precision_evidence(model, test, workers),
-        robustness=noise_evidence(selection, test, workers),
-        noisy=noisy_accuracy(selection, test),
+        robustness=samples.robustness,
+        noisy=samples.noisy,
         curve=learning_curve(training, selection.search, seed, workers),
         notes=(*partition.notes, *_caveats(selection, test, accuracy), *selection.notes),
     )

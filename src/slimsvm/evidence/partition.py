@@ -72,14 +72,14 @@ def partition(
     seen_groups = _shared_groups(training, test)
     description = "by the test file"
     if seen_groups:
-        description += f", but {_listed(test, seen_groups)} trained too, so not on new ones"
+        description += f", but {listed_groups(test.group_column, seen_groups)} trained too, so not on new ones"
     elif _interleaved(training, test):
         seen = np.ones(len(test), bool)
         description += ", whose rows lie between those of the training recording"
     elif seen.any():
         description += ", which has copies of training rows"
     elif test.group_names and training.group_names:
-        description += f", on new groups: {_listed(test, test.present_groups)}"
+        description += f", on new groups: {listed_groups(test.group_column, test.present_groups)}"
     return Partition(
         data,
         training,
@@ -101,27 +101,28 @@ def _held_out(data: Dataset, random: np.random.Generator) -> Partition:
             how += f", after a gap of up to {data.timeline.gap:,} rows"
     elif data.groups is not None:
         kind = SplitKind.GROUPS
-        how = f"by group, tested on {_listed(test, test.present_groups)}"
+        how = f"by group, tested on {listed_groups(test.group_column, test.present_groups)}"
     else:
         kind = SplitKind.ROWS
         how = "at random" if data.copies is None else "at random, with near copies kept together"
     return Partition(data, training, test, kind, f"{how}: {data.split_reason}", data.notes)
 
 
-def _listed(data: Dataset, names: list[str]) -> str:
+def listed_groups(column: str | None, names: list[str]) -> str:
+    """Their column, and the first few names."""
     more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-    return f"{data.group_column or 'group'} {', '.join(names[:_MOST_NAMES])}{more}"
+    return f"{column or 'group'} {', '.join(names[:_MOST_NAMES])}{more}"
 
 
-def _key(name: str) -> object:
+def group_key(name: str) -> object:
     """Two files may spell one group as 07 and 7, or as Ann and ann."""
     return meaning(name.casefold())
 
 
 def _shared_groups(training: Dataset, test: Dataset) -> list[str]:
     """By the test file's names."""
-    trained = {*map(_key, training.present_groups)}
-    return [name for name in test.present_groups if _key(name) in trained]
+    trained = {*map(group_key, training.present_groups)}
+    return [name for name in test.present_groups if group_key(name) in trained]
 
 
 def _shared(training: Dataset, test: Dataset) -> tuple[Bools, Bools]:
@@ -129,12 +130,12 @@ def _shared(training: Dataset, test: Dataset) -> tuple[Bools, Bools]:
     X = np.vstack([training.X, test.X])
     copies = None if training.independent else near_copies(X, np.r_[training.y, test.y])
     ours, theirs = np.split(exact_copies(X) if copies is None else copies, [len(training)])
-    keys = {*map(_key, _shared_groups(training, test))}
+    keys = {*map(group_key, _shared_groups(training, test))}
 
     def in_shared_group(data: Dataset) -> Bools:
         if data.groups is None or not keys:
             return np.zeros(len(data), bool)
-        return np.array([_key(name) in keys for name in data.group_names])[data.groups]
+        return np.array([group_key(name) in keys for name in data.group_names])[data.groups]
 
     return (
         np.isin(ours, theirs) | in_shared_group(training),

@@ -70,7 +70,7 @@ class Shrunk:
     loss: float
     """Mean cross-entropy on the distillation set."""
     table_bytes: float
-    """As `Shape.table_bytes` estimates them."""
+    """As `Shape.table_bytes` estimates them, with the features' price."""
 
 
 class Shrinker:
@@ -169,10 +169,11 @@ class Shrinker:
         """The cut that costs the least loss for each byte that it saves."""
         fits = [self._cut(current.network, shape) for shape in options]
         floor = min(result.loss for result in (current, *fits)) - LEAST_ADDED_LOSS
-        size = current.network.shape.table_bytes(self.scores)
+        size = current.network.shape.table_bytes(self.scores) + self._price(current.network)
         loss_per_byte = []
         for shape, result in zip(options, fits, strict=True):
-            saved = max(size - shape.table_bytes(self.scores), LEAST_SAVED_BYTES)
+            smaller = shape.table_bytes(self.scores) + self._price(result.network)
+            saved = max(size - smaller, LEAST_SAVED_BYTES)
             loss_per_byte.append((result.loss - floor) / saved)
         best = int(np.argmin(loss_per_byte))
         return options[best], fits[best]
@@ -183,15 +184,19 @@ class Shrinker:
         rounded = result.network
         if self.examples.quota:
             rounded = meeting_quota(rounded, self.examples.quota)
+        tables = network.shape.table_bytes(self.scores, widths.vector_bits, widths.weight_bits)
         return Shrunk(
             recipe=recipe,
             model=rounded.as_model(self.examples.input_map, self.examples.reference.schema),
             widths=widths,
             loss=result.loss,
-            table_bytes=network.shape.table_bytes(
-                self.scores, widths.vector_bits, widths.weight_bits
-            ),
+            table_bytes=tables + self._price(network),
         )
+
+    def _price(self, network: Network) -> float:
+        """The bytes that it takes to compute its features."""
+        prices = self.examples.prices
+        return prices.total(network.features) if prices else 0.0
 
 
 def _first_vector_count(reference: KernelModel) -> int:

@@ -12,6 +12,7 @@ from slimsvm.data.dataset import Dataset
 from slimsvm.model.decision import RuleKind
 from slimsvm.model.input_map import InputMap, expand
 from slimsvm.model.kernel_model import KernelModel
+from slimsvm.model.prices import Prices
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.shrink.augmentation import group_shifts, interpolated_rows
 from slimsvm.shrink.descent import BATCH
@@ -63,6 +64,8 @@ class DistillationSet:
     """How many training rows there were, before any was repeated or made up."""
     quota: Quota | None = None
     """Only with `Fidelity.SHARES`."""
+    prices: Prices | None = None
+    """Of the input map's features, if the chip must compute them."""
 
     def sample(self, count: int) -> tuple[Floats, Floats]:
         """Rows [row, feature] and targets [row, score] of the first batches that hold `count`.

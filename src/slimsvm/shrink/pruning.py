@@ -52,9 +52,15 @@ def _refitted_weights(old: Network, new: Network, examples: DistillationSet) -> 
 
 
 def _fewer_features(network: Network, count: int, examples: DistillationSet) -> Network:
-    """Keep the `count` features on which the loss depends most."""
-    by_saliency = np.argsort(-feature_saliency(network, examples), kind="stable")
-    kept = np.sort(by_saliency[:count])
+    """Keep the `count` features on which the loss depends most, for their price."""
+    saliency = feature_saliency(network, examples)
+    if examples.prices is None:
+        kept = np.sort(np.argsort(-saliency, kind="stable")[:count])
+    else:
+        kept = np.arange(len(saliency))
+        while len(kept) > count:  # one at a time, since the last user of a filter saves it too
+            saved = examples.prices.saved(network.features[kept])
+            kept = np.delete(kept, np.argmin(saliency[kept] / saved))
     smaller = replace(
         network,
         features=network.features[kept],

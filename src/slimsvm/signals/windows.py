@@ -20,7 +20,6 @@ from slimsvm.model.front.sampler import (
     LARGEST_OFFSET,
     MOST_WHOLE_EXPONENT,
     Sampler,
-    are_int16,
 )
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.parallel import Workers
@@ -201,7 +200,7 @@ def _shifted(captures: Recordings, starts: Ints, lateness: Ints, window: int) ->
 
 
 def _fitted_sampler(training: Recordings, limit: int) -> Sampler:
-    whole = are_int16(training.samples)
+    whole = training.are_int16
     exponents, offsets = [], []
     for column in training.samples.T:
         known = column[np.isfinite(column)].astype(np.float64)

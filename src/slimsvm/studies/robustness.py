@@ -19,6 +19,7 @@ from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers, with_one_blas_thread
 from slimsvm.stats.comparison import Loss, Tolerance, paired_loss
+from slimsvm.studies.sample_noise import SampleBench
 from slimsvm.studies.noise_sources import (
     DEFAULT_MARGIN,
     NoiseSource,
@@ -208,10 +209,23 @@ def study_robustness(
     margin, or None.
     """
     check_margin(margin)
-    workers = workers or Workers()
-    signal = signal or _default_signal(model, data)
     bench = Bench(model, data, seed, most_rows)
+    return sweep_noise(
+        bench, signal or _default_signal(model, data), sensor, margin=margin, workers=workers
+    )
 
+
+def sweep_noise(
+    bench: Bench | SampleBench,
+    signal: Signal,
+    sensor: Sensor | None = None,
+    *,
+    margin: float = DEFAULT_MARGIN,
+    workers: Workers | None = None,
+) -> Robustness:
+    """Every level of every source of noise, on a bench. The rest is as for `study_robustness`."""
+    workers = workers or Workers()
+    model = bench.model
     sources = [NoiseSource.GAUSSIAN, NoiseSource.ADC]
     if isinstance(model, KernelModel):  # an integer model's weights are rounded already
         sources.append(NoiseSource.COEFFICIENTS)
@@ -221,6 +235,7 @@ def study_robustness(
     def loss(source: NoiseSource, level: float) -> Loss:
         if source is NoiseSource.COEFFICIENTS:
             assert isinstance(model, KernelModel)
+            assert isinstance(bench, Bench)
             return bench.loss_of(with_coarse_weights(model, level))
         if source is NoiseSource.SENSOR:
             assert sensor

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.splits import folds, sample
 from slimsvm.errors import InputError
+from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.runtime.arrays import Floats, Split
+from slimsvm.runtime.arrays import Floats, Ints, Split
 from slimsvm.runtime.parallel import Workers
 from slimsvm.train.grid import FoldedPoints, search_tables
 from slimsvm.train.landscape import Cell, Landscape
@@ -34,6 +36,9 @@ COMPARED_ROWS = 8000
 """Scalings are compared in as many folds as take this many rows in all, and in two at least."""
 STEADY_CELLS = 3
 """A scaling is judged by the mean of its best few cells, which is steadier than the best alone."""
+
+Selector = Callable[[Dataset], Ints]
+"""Picks features from training rows. Every fold then picks its own."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +75,7 @@ class Search:
     best: Cell
     rows: int
     """How many training rows the search used."""
+    selector: Selector | None = None
 
     def fit(
         self, data: Dataset, random: np.random.Generator, workers: Workers, cell: Cell | None = None
@@ -79,25 +85,42 @@ class Search:
         cell = cell or self.best
         data = sample(data, FIT_ROWS, random).observed(random)
         kernel = Kernel(KernelKind.GAUSSIAN, cell.gamma)
-        return fit_converging(data, fit_scaling(self.scaling, data.X), kernel, cell.value, workers)
+        features = self.selector(data) if self.selector else None
+        input_map = fitted_map(self.scaling, data.X, features)
+        return fit_converging(data, input_map, kernel, cell.value, workers)
+
+
+def fitted_map(scaling: Scaling, X: Floats, features: Ints | None) -> InputMap:
+    """The scaler for rows X, [row, feature], that reads these features alone, or else all."""
+    if features is None:
+        return fit_scaling(scaling, X)
+    fitted = fit_scaling(scaling, X[:, features])
+    return replace(fitted, features=features[fitted.features])
 
 
 def search(
-    training: Dataset, random: np.random.Generator, workers: Workers, effort: Effort = THOROUGH
+    training: Dataset,
+    random: np.random.Generator,
+    workers: Workers,
+    effort: Effort = THOROUGH,
+    selector: Selector | None = None,
 ) -> Search:
     """A coarse grid for each scaling, then perhaps a finer one for the best."""
     data = sample(training, effort.rows, random)
     repeats = int(np.clip(REPEATED_ROWS // len(data), 1, effort.most_repeats))
     splits = folds(data, effort.folds, repeats, random)
     data = data.observed(random)
+    parts = workers.map(
+        lambda split: _Part(split, selector(data.take(split[0])) if selector else None), splits
+    )
     # Scaled features have about unit variance, so squared distances are near twice their count.
-    unit_gamma = 1 / len(fit_scaling(Scaling.STANDARD, data.X).features)
-    compared = splits[: max(2, COMPARED_ROWS // len(data))]
+    unit_gamma = 1 / len(fitted_map(Scaling.STANDARD, data.X, parts[0].features).features)
+    compared = parts[: max(2, COMPARED_ROWS // len(data))]
     scaling, landscape = _best_scaling(data, compared, effort, unit_gamma * COARSE_GAMMA, workers)
     if effort.refines:
-        points = _scaled(data, splits, scaling, workers)
+        points = _scaled(data, parts, scaling, workers)
         landscape = _fine_grid(points, unit_gamma * FINE_GAMMA, workers)
-    return Search(scaling, landscape, best_cell(landscape), len(data))
+    return Search(scaling, landscape, best_cell(landscape), len(data), selector)
 
 
 def quick_svm(data: Dataset, random: np.random.Generator, workers: Workers) -> KernelModel:
@@ -116,29 +139,36 @@ def best_cell(landscape: Landscape) -> Cell:
     return best[0]
 
 
+@dataclass(frozen=True, eq=False)
+class _Part:
+    split: Split
+    features: Ints | None
+    """Those that its training rows picked."""
+
+
 def _scaled(
-    data: Dataset, splits: list[Split], scaling: Scaling, workers: Workers
+    data: Dataset, parts: list[_Part], scaling: Scaling, workers: Workers
 ) -> list[FoldedPoints]:
     """Each fold with its own scaler."""
 
-    def of_split(split: Split) -> FoldedPoints:
-        train, test = split
-        points = fit_scaling(scaling, data.X[train])(data.X)
+    def of_part(part: _Part) -> FoldedPoints:
+        train, test = part.split
+        points = fitted_map(scaling, data.X[train], part.features)(data.X)
         fold = Fold(train, data.weights[train], test, data.weights[test])
         return FoldedPoints(points, data.y, [fold])
 
-    return workers.map(of_split, splits)
+    return workers.map(of_part, parts)
 
 
 def _best_scaling(
-    data: Dataset, splits: list[Split], effort: Effort, gammas: Floats, workers: Workers
+    data: Dataset, parts: list[_Part], effort: Effort, gammas: Floats, workers: Workers
 ) -> tuple[Scaling, Landscape]:
     landscapes = {}
     for number, scaling in enumerate(effort.scalings):
         workers.report("Comparing scalings", number, len(effort.scalings))
         if scaling is Scaling.LOGARITHMIC and fit_scaling(scaling, data.X).knee is None:
             continue  # no feature has a heavy tail
-        points = _scaled(data, splits, scaling, workers)
+        points = _scaled(data, parts, scaling, workers)
         landscapes[scaling] = search_tables(points, COARSE_C, gammas, SETTINGS, workers)
     workers.report("Comparing scalings", len(effort.scalings), len(effort.scalings))
     best = min(landscapes, key=lambda scaling: steady_error(landscapes[scaling]))

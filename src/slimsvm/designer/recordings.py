@@ -1,0 +1,113 @@
+"""From training recordings to the chosen window, features and model."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slimsvm.data.episodes import Episodes
+from slimsvm.data.noise import Noise, Signal
+from slimsvm.designer.cost import Meter
+from slimsvm.designer.request import Request
+from slimsvm.designer.selection import Selection, select_from
+from slimsvm.designer.teacher import Searched
+from slimsvm.designer.window import GLANCE, WindowTrial, choose_shortlist, choose_window
+from slimsvm.errors import InputError, option
+from slimsvm.limits import MOST_OPEN_WINDOWS, MOST_WINDOW
+from slimsvm.runtime.arrays import Floats
+from slimsvm.runtime.parallel import Workers, with_one_blas_thread
+from slimsvm.signals.pool import prices_of
+from slimsvm.signals.windows import Windowing, Windows
+from slimsvm.train.scaling import Scaling
+from slimsvm.tuning.search import Effort, search
+
+TRAINING_WINDOWS = 4000
+EFFORT = Effort(
+    rows=2000,
+    folds=5,
+    most_repeats=2,
+    # Sizes are logarithms already, and the features share no unit.
+    scalings=(Scaling.STANDARD, Scaling.CLIPPED),
+    refines=True,
+)
+METERED_WINDOWS = 12
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RecordingSelection:
+    """A selection whose rows are windows, with how they were made."""
+
+    selection: Selection
+    """Its rows have the whole pool of features, and so has its reference."""
+    training: Episodes
+    windowing: Windowing
+    trials: list[WindowTrial]
+    """Empty if the window was given."""
+    signal: Signal
+    """The training samples' spread and range, to which levels of noise refer."""
+    noise: Noise | None
+    """What was added to the training samples."""
+
+
+def check_window(request: Request, rate: float | None) -> None:
+    """Refuse a window or a hop that cannot be had."""
+    hop = request.hop.samples(rate) if request.hop else None
+    if request.window is None:
+        return
+    window = request.window.samples(rate)
+    if window > MOST_WINDOW:
+        raise InputError(f"a window of {window:,} samples is past the limit of {MOST_WINDOW:,}")
+    if hop and hop * MOST_OPEN_WINDOWS < window:
+        raise InputError(
+            f"{option('hop')} must be at least {math.ceil(window / MOST_OPEN_WINDOWS):,} samples: "
+            f"at most {MOST_OPEN_WINDOWS} windows can be open at a time"
+        )
+
+
+@with_one_blas_thread
+def select_for_recordings(
+    training: Episodes, request: Request, workers: Workers
+) -> RecordingSelection:
+    """As `select`, with the window and the features chosen too. Every fold picks its own features."""
+    random = np.random.default_rng(request.seed)
+    recordings = training.recordings
+    signal = recordings.signal
+    noise = signal.noise(request.snr, request.adc_bits) if request.is_noisy else None
+    observed = replace(training, recordings=recordings.observed(noise, random))
+
+    hop = request.hop.samples(recordings.rate) if request.hop else None
+    trials: list[WindowTrial] = []
+    if request.window:
+        window = request.window.samples(recordings.rate)
+    else:
+        longest = hop * MOST_OPEN_WINDOWS if hop else MOST_WINDOW
+        window, trials = choose_window(observed, longest, request.seed, workers)
+    windowing = Windowing.fitted(observed.recordings, window, hop or window)
+    windows = windowing.to_train(observed, TRAINING_WINDOWS, random, workers)
+    rows = windows.rows.balanced() if request.balanced else windows.rows
+
+    prices = prices_of(windowing.front_end.features)
+    shortlist = choose_shortlist(rows, prices, request.seed, workers)
+    found = search(rows, random, workers, EFFORT, shortlist)
+    teacher = replace(Searched.on(found, rows, request, workers), prices=prices)
+    meter = Meter.for_request(request, _metered(windows, window))
+    meter = replace(meter, front_end=windowing.front_end)
+    selection = select_from(teacher, rows, request, meter, random, workers)
+    on_whole_pool = search(rows, random, workers.silent(), GLANCE)
+    reference, _ = workers.call(lambda: on_whole_pool.fit(rows, random, workers))
+    return RecordingSelection(
+        selection=replace(selection, reference=reference),
+        training=training,
+        windowing=windowing,
+        trials=trials,
+        signal=signal,
+        noise=noise,
+    )
+
+
+def _metered(windows: Windows, window: int) -> Floats:
+    """[sample, channel] a few windows from all over the training recordings, end to end."""
+    picks = np.linspace(0, len(windows.starts) - 1, METERED_WINDOWS).astype(np.intp)
+    return windows.recordings.samples[(windows.starts[picks, None] + np.arange(window)).ravel()]

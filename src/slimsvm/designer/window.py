@@ -1,0 +1,116 @@
+"""Choosing the window, and how many features to shortlist, from training recordings alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slimsvm.data.dataset import Dataset
+from slimsvm.data.episodes import Episodes
+from slimsvm.errors import InputError
+from slimsvm.model.prices import Prices
+from slimsvm.runtime.parallel import Workers
+from slimsvm.signals.pool import prices_of
+from slimsvm.signals.shortlist import Shortlist
+from slimsvm.signals.windows import ALIGNED_BOUT, Windowing
+from slimsvm.train.scaling import Scaling
+from slimsvm.tuning.search import Effort, search, steady_error
+
+GLANCE = Effort(rows=1200, folds=4, most_repeats=1, scalings=(Scaling.STANDARD,), refines=False)
+"""Enough to compare windows."""
+LONGEST_WINDOW = 4096
+LONGEST_SECONDS = 6
+"""A stream's window is no longer than either, unless it is given."""
+SHORTEST_WINDOW = 4
+"""But for that of one sample."""
+FEWEST_WINDOWS = 8
+"""That do not overlap, of each class in a stream."""
+LEAST_COVERED = 0.9
+"""The share of each class's bouts, or else of its samples, in bouts that hold a window."""
+ALLOWED_LOSS = 0.01
+"""A shorter window may lose this much accuracy."""
+FEWEST_FEATURES, MOST_FEATURES = 24, 48
+FEATURES_A_CLASS = 3
+WORTH_DOUBLING = 0.02
+"""The accuracy for which the shortlist is made twice as long."""
+
+
+@dataclass(frozen=True)
+class WindowTrial:
+    """A window that was tried."""
+
+    window: int
+    error: float
+    """Cross-validated, of an SVM on a shortlist of its features."""
+
+
+def choose_window(training: Episodes, longest: int, seed: int, workers: Workers) -> tuple[int, list[WindowTrial]]:
+    """The shortest that keeps the accuracy of the best, and all that were tried.
+
+    Accuracy falls once windows are too short, so the search goes down until two in a row fall short.
+    """
+    trials: list[WindowTrial] = []
+    lengths = [window for window in _lengths(training) if window <= longest]
+    for number, window in enumerate(lengths):
+        workers.report("Comparing windows", number, len(lengths))
+        random = np.random.default_rng(seed)
+        windowing = Windowing.fitted(training.recordings, window, window)
+        rows = windowing.to_train(training, GLANCE.rows, random, workers).rows
+        shortlist = Shortlist(prices_of(windowing.front_end.features), _feature_count(rows))
+        try:
+            trials.append(WindowTrial(window, _error(rows, shortlist, seed, workers)))
+        except InputError:  # too few windows for folds
+            if window == lengths[-1] and not trials:
+                raise
+            continue
+        allowed = min(trial.error for trial in trials) + ALLOWED_LOSS
+        if len(trials) > 2 and min(trial.error for trial in trials[-2:]) > allowed:
+            break
+    workers.report("Comparing windows", len(lengths), len(lengths))
+    return min(trial.window for trial in trials if trial.error <= allowed), trials
+
+
+def choose_shortlist(rows: Dataset, prices: Prices, seed: int, workers: Workers) -> Shortlist:
+    """One of a few features for each class, or twice as many if that is clearly more accurate."""
+    count = _feature_count(rows)
+    usual, longer = Shortlist(prices, count), Shortlist(prices, 2 * count)
+    error = _error(rows, usual, seed, workers)
+    if error > WORTH_DOUBLING and _error(rows, longer, seed, workers) < error - WORTH_DOUBLING:
+        return longer
+    return usual
+
+
+def _feature_count(rows: Dataset) -> int:
+    return int(np.clip(FEATURES_A_CLASS * rows.classes + 8, FEWEST_FEATURES, MOST_FEATURES))
+
+
+def _error(rows: Dataset, shortlist: Shortlist, seed: int, workers: Workers) -> float:
+    found = search(rows, np.random.default_rng(seed), workers.silent(), GLANCE, shortlist)
+    return steady_error(found.landscape)
+
+
+def _lengths(training: Episodes) -> list[int]:
+    """From the longest: the whole capture if there are such, the powers of two, and one sample."""
+    recordings = training.recordings
+    bounds = recordings.bout_bounds
+    lengths, labels = np.diff(bounds), recordings.y[bounds[:-1]]
+    by_class = [lengths[labels == label] for label in np.unique(labels)]
+
+    def suits_a_stream(window: int) -> bool:
+        too_slow = recordings.rate is not None and window > LONGEST_SECONDS * recordings.rate
+        return not too_slow and all(
+            np.sum(own // window) >= FEWEST_WINDOWS
+            and own[own >= window].sum() >= LEAST_COVERED * own.sum()
+            and (len(lengths) > len(recordings) or np.mean(own >= window) >= LEAST_COVERED)
+            for own in by_class
+        )
+
+    powers = 2 ** np.arange(np.log2(SHORTEST_WINDOW), np.log2(LONGEST_WINDOW) + 1).astype(int)
+    found = {1, *filter(suits_a_stream, powers.tolist())}
+    capture = int(min(np.quantile(own, 1 - LEAST_COVERED, method="lower") for own in by_class))
+    are_captures = len(lengths) == len(recordings) and training.bouts is not None
+    if are_captures and capture <= LONGEST_WINDOW and np.median(lengths) < ALIGNED_BOUT * capture:
+        # A window a little shorter than the captures would see only their beginnings.
+        found = {capture, *(window for window in found if ALIGNED_BOUT * window <= capture)}
+    return sorted(found, reverse=True)

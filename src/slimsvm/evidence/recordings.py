@@ -1,0 +1,184 @@
+"""Parting recordings into training and test, and the evidence that needs their samples."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slimsvm.data.episodes import CUT_IN_TIME, Episodes
+from slimsvm.data.recordings import Recordings
+from slimsvm.designer.recordings import RecordingSelection
+from slimsvm.evidence.assessment import Evidence, SampleEvidence, gather_evidence
+from slimsvm.evidence.partition import Partition, SplitKind, group_key, listed_groups
+from slimsvm.evidence.sensitivity import NoisyAccuracy
+from slimsvm.model.classifier import Classifier
+from slimsvm.model.front.front_end import FrontEnd
+from slimsvm.runtime.arrays import Bools, Ints
+from slimsvm.runtime.parallel import Workers, with_one_blas_thread
+from slimsvm.signals.windows import Windows
+from slimsvm.studies.robustness import sweep_noise
+from slimsvm.studies.sample_noise import SampleBench
+from slimsvm.targets.c.answers import check_on_host
+from slimsvm.targets.c.toolchain import has_mcu_extra
+
+MOST_CHECKED_SAMPLES = 4_000_000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RecordingPartition:
+    """Training recordings and test recordings."""
+
+    data: Recordings
+    """As read."""
+    training: Episodes
+    test: Episodes
+    kind: SplitKind
+    description: str
+    notes: tuple[str, ...]
+    seen_groups: Ints
+    """Of the test recordings, those whose subject or samples were trained on."""
+
+
+def partition_recordings(
+    data: Recordings, test: Recordings | None, random: np.random.Generator, *, independent: bool
+) -> RecordingPartition:
+    """Hold out a quarter, or check the given test recordings against the others."""
+    episodes = Episodes.of(data, independent=independent)
+    if test is not None:
+        return _given(episodes, Episodes.of(test, independent=independent))
+    training, held = episodes.held_out(random)
+    bouts = held.bouts
+    if bouts is None:
+        kind = SplitKind.BLOCKS
+        how = f"in blocks of time, each class's last, after a gap: {CUT_IN_TIME}"
+    elif bouts.timeline:
+        kind = SplitKind.BLOCKS
+        how = f"in blocks of time, each class's last recordings: {bouts.split_reason}"
+    else:
+        kind = SplitKind.GROUPS
+        tested = f"{len(held.recordings):,} whole recordings"
+        if data.group_column:
+            tested = listed_groups(data.group_column, bouts.present_groups)
+        how = f"by group, tested on {tested}: {bouts.split_reason}"
+    return RecordingPartition(
+        data=data,
+        training=training,
+        test=held,
+        kind=kind,
+        description=how,
+        notes=data.notes,
+        seen_groups=np.empty(0, np.intp),
+    )
+
+
+def _given(episodes: Episodes, test: Episodes) -> RecordingPartition:
+    """Recordings that would give test ones away are left out, if half of every class remains."""
+    data = episodes.recordings
+    notes = [*data.notes]
+    notes += [f"Test: {note}" for note in test.recordings.notes if note not in data.notes]
+    giving_away, seen = _shared(data, test.recordings)
+    dropped = np.unique(data.groups[giving_away])
+    kept = np.repeat(~np.isin(data.groups, dropped), data.lengths)
+    before, after = (np.bincount(y, minlength=len(data.labels)) for y in (data.y, data.y[kept]))
+    description = "by the test recordings"
+    if len(dropped) and np.all(2 * after >= before):
+        episodes, seen = episodes.without(dropped), np.zeros(len(seen), bool)
+        left_out = len(data) - len(episodes.recordings)
+        notes.append(f"{left_out:,} training recordings share a subject or samples with test ones: left out.")
+    elif len(dropped):
+        description += ", some of which share a subject or samples with training ones"
+    elif data.group_column and test.bouts and test.recordings.group_column:
+        description += f", on new groups: {listed_groups(data.group_column, test.bouts.present_groups)}"
+    return RecordingPartition(
+        data=data,
+        training=episodes,
+        test=test,
+        kind=SplitKind.FILE,
+        description=description,
+        notes=tuple(notes),
+        seen_groups=np.unique(test.recordings.groups[seen]),
+    )
+
+
+def _shared(training: Recordings, test: Recordings) -> tuple[Bools, Bools]:
+    """[recording] of each, whether the other has the same subject or the same samples."""
+    by_subject = bool(training.group_column and test.group_column)
+
+    def marks(recordings: Recordings) -> list[set[object]]:
+        pieces = np.split(recordings.samples, recordings.bounds[1:-1])
+        found: list[set[object]] = [
+            {("samples", hash(piece.tobytes()))} if np.ptp(piece, axis=0).any() else set()
+            for piece in pieces
+        ]
+        for own, group in zip(found, recordings.groups, strict=True):
+            if by_subject:
+                own.add(group_key(recordings.group_names[group]))
+        return found
+
+    ours, theirs = marks(training), marks(test)
+    common = set().union(*ours) & set().union(*theirs)
+    return np.array([bool(own & common) for own in ours]), np.array(
+        [bool(own & common) for own in theirs]
+    )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RecordingEvidence:
+    """The evidence of the windows, with what the report needs of the recordings."""
+
+    of_windows: Evidence
+    selection: RecordingSelection
+    partition: RecordingPartition
+    test: Windows
+
+
+@with_one_blas_thread
+def gather_recording_evidence(
+    chosen: RecordingSelection, parts: RecordingPartition, workers: Workers
+) -> RecordingEvidence:
+    """Test on the chip's own windows, and check the C and the noise from the samples on."""
+    selection = chosen.selection
+    test = chosen.windowing.to_test(parts.test, workers)
+    groups = test.recordings.groups[test.recordings.recording_of(test.starts)]
+    names = test.recordings.group_names if test.recordings.group_column else ()
+    rows = Partition(
+        data=selection.training,
+        training=selection.training,
+        test=test.rows if names else replace(test.rows, group_names=()),
+        kind=parts.kind,
+        description=parts.description,
+        notes=parts.notes,
+        seen_rows=int(np.isin(groups, parts.seen_groups).sum()),
+        seen_groups=tuple(names[group] for group in parts.seen_groups) if names else (),
+    )
+    samples = _sample_evidence(chosen, test, workers)
+    evidence = gather_evidence(selection, rows, workers, samples=samples)
+    return RecordingEvidence(of_windows=evidence, selection=chosen, partition=parts, test=test)
+
+
+def _sample_evidence(chosen: RecordingSelection, test: Windows, workers: Workers) -> SampleEvidence:
+    selection = chosen.selection
+    model = selection.on_chip
+    assert model.front_end is not None
+
+    def bench(front_end: FrontEnd, of_rows: Classifier) -> SampleBench:
+        seed = selection.request.seed
+        return SampleBench(
+            front_end, of_rows, test.recordings, starts=test.starts, rows=test.rows, seed=seed
+        )
+
+    own = bench(model.front_end, model.of_rows)
+    noisy = None
+    if noise := chosen.noise:
+        benches = own, bench(chosen.windowing.front_end, selection.reference)
+        noisy = NoisyAccuracy(
+            *(float(each.right.mean()) - each.loss_under(noise).points / 100 for each in benches)
+        )
+    checked = 0
+    if has_mcu_extra():
+        for recordings in (test.recordings, chosen.training.recordings):
+            bounds = np.unique(recordings.bounds.clip(max=MOST_CHECKED_SAMPLES))
+            checked += check_on_host(model, recordings.samples[: bounds[-1]], workers, bounds)
+    robustness = sweep_noise(own, chosen.signal, workers=workers)
+    return SampleEvidence(checked=checked, robustness=robustness, noisy=noisy)

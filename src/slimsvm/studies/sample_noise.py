@@ -1,0 +1,67 @@
+"""What noise on the samples costs a model of recordings."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from slimsvm.data.dataset import Dataset
+from slimsvm.data.noise import Noise
+from slimsvm.data.recordings import Recordings
+from slimsvm.data.splits import independent_units
+from slimsvm.model.classifier import Classifier
+from slimsvm.model.front.front_end import FrontEnd
+from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.stats.comparison import Loss, paired_loss
+
+MOST_SAMPLES = 400_000
+"""Past so many, windows are thinned out."""
+RUN_IN_WINDOWS = 2
+"""A window that is taken alone comes with so much of what went before, for the filters."""
+
+
+class SampleBench:
+    """As `Bench`, with the noise added before the front end.
+
+    Parameters
+    ----------
+    front_end, model : From samples to rows, and from those to classes.
+    recordings : The test recordings.
+    starts, rows : Their windows' first samples, and the windows' labels and groups.
+    seed : For the noise.
+    """
+
+    def __init__(
+        self,
+        front_end: FrontEnd,
+        model: Classifier,
+        recordings: Recordings,
+        *,
+        starts: Ints,
+        rows: Dataset,
+        seed: int,
+    ) -> None:
+        if len(recordings.samples) > MOST_SAMPLES:
+            run_in = RUN_IN_WINDOWS * front_end.window
+            count = min(len(starts), max(20, MOST_SAMPLES // (run_in + front_end.window)))
+            kept = np.linspace(0, len(starts) - 1, count).astype(np.intp)
+            rows, starts = rows.take(kept), starts[kept]
+            firsts = np.maximum(starts - run_in, recordings.bounds[recordings.recording_of(starts)])
+            recordings = recordings.cut(firsts, starts + front_end.window)
+            starts = recordings.bounds[1:] - front_end.window
+        self.front_end = front_end
+        self.model = model
+        self.recordings = recordings
+        self.starts = starts
+        self.data = rows
+        self.seed = seed
+        self.right = self._right(recordings)
+
+    def _right(self, recordings: Recordings) -> Floats:
+        X = self.front_end.rows(recordings.samples, recordings.bounds, self.starts)
+        return np.asarray(self.model.class_indices(X) == self.data.y, np.float64)
+
+    def loss_under(self, noise: Noise) -> Loss:
+        """What it costs. All levels scale the same draws, for a smooth curve."""
+        noisy = self.recordings.observed(noise, np.random.default_rng(self.seed))
+        lost = self.right - self._right(noisy)
+        return paired_loss(lost, np.arange(len(lost)), independent_units(self.data))
