@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from slimsvm.data.dataset import Dataset as Dataset
     from slimsvm.data.options import ColumnOptions as ColumnOptions
     from slimsvm.data.read.labelled import read_dataset as read_dataset
+    from slimsvm.data.recordings import Recordings as Recordings
     from slimsvm.errors import BudgetError as BudgetError
     from slimsvm.errors import InputError as InputError
     from slimsvm.errors import SlimSVMError as SlimSVMError
@@ -58,6 +59,7 @@ _HOMES = {
     "IntegerModel": "model.integer_model",
     "KernelModel": "model.kernel_model",
     "Landscape": "train.landscape",
+    "Recordings": "data.recordings",
     "Sensor": "studies.robustness",
     "SlimSVC": "estimator",
     "SlimSVMError": "errors",

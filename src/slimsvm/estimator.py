@@ -122,7 +122,7 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = np.unique(y)
         data = Dataset.from_arrays(_dense(X), y, groups, getattr(self, "feature_names_in_", None))
         columns = ColumnOptions(independent=self.independent)
-        job = DesignJob.prepare(data, request=request, columns=columns, checks_c=False)
+        job = DesignJob.prepare(data, request=request, columns=columns)
         self._selection = job.choose(self._workers())
         self.model_ = self._selection.model
         return self

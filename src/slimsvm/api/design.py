@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from slimsvm.api.inputs import Model, PathLike
-from slimsvm.api.job import DesignJob
+from slimsvm.api.inputs import Files, Model, PathLike
+from slimsvm.data.recordings import Recordings
+from slimsvm.api.job import prepare_design
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.options import ColumnOptions
-from slimsvm.designer.request import Request, parse_bytes
+from slimsvm.designer.request import Duration, Request, parse_bytes
 from slimsvm.errors import InputError, option
 from slimsvm.runtime.cluster import connect
 
@@ -18,12 +19,13 @@ if TYPE_CHECKING:
 
 
 def design(
-    data: PathLike | Dataset,
-    test: PathLike | Dataset | None = None,
+    data: Files | Dataset | Recordings,
+    test: Files | Dataset | Recordings | None = None,
     given: PathLike | Model | Any = None,
     *,
     max_loss: float | None = None,
     flash: int | str | None = None,
+    ram: int | str | None = None,
     max_vectors: int | None = None,
     max_instructions: int | None = None,
     target: str = "cortex-m0",
@@ -31,6 +33,10 @@ def design(
     snr: float | None = None,
     adc_bits: int | None = None,
     seed: int = 0,
+    window: int | str | None = None,
+    hop: int | str | None = None,
+    rate: float | None = None,
+    channels: int | None = None,
     label: str | int | None = None,
     group: str | int | None = None,
     ignore: Sequence[str | int] = (),
@@ -52,20 +58,26 @@ def design(
 
     Parameters
     ----------
-    data : A file, "example:NAME", or a Dataset such as `Dataset.from_arrays(X, y, groups)`, where X
-        is [row, feature] in raw units.
+    data : A file, a folder, a zip, a list of those, or "example:NAME". Or in memory: rows of
+        features as `Dataset.from_arrays(X, y)`, or signals as `Recordings.from_arrays(...)`.
     test : Test rows, in the same forms. By default a quarter of `data` is held out, so that no
         subject, recording or copy is on both sides.
     given : A model to shrink, in place of the SVM that is otherwise tuned: a slimsvm or LIBSVM
         file, a slimsvm model, or a fitted scikit-learn SVM or pipeline.
     max_loss : Percentage points of validated accuracy to give up. By default 0.5, or any under a
         budget.
-    flash, max_vectors, max_instructions : Budgets. With any, the result is the most accurate model
-        inside all of them. `flash` is in bytes, or text such as "2kB".
+    flash, ram, max_vectors, max_instructions : Budgets. With any, the result is the most accurate
+        model inside all of them. Sizes are in bytes, or text such as "2kB".
     target : Where costs are measured: "cortex-m0", "cortex-m4", "rv32" or "atmega328p".
     class_weight : "balanced" counts every class equally, however few its rows.
     snr, adc_bits : Train and choose for so much added noise, in dB, or for so coarse an ADC.
     seed : For the splits and the fits.
+    window, hop : For recordings, the samples that a decision rests on, and those from one decision
+        to the next: a number, or text such as "2.5s". By default the window is "auto", the shortest
+        that keeps the accuracy, and the hop is the window. A table with a label column is read as
+        consecutive samples only if `window` is given.
+    rate, channels : The samples' rate in Hz, if the files do not tell; and for files with a capture
+        on each line, how many channels are interleaved.
     label, group : A file's column for the class, and one whose rows are never parted. Columns go by
         name, or by position from 1. By default both are found from the file.
     ignore, feature : Columns to leave out, and columns to keep whatever they look like.
@@ -99,6 +111,10 @@ def design(
     request = Request(
         max_loss=max_loss,
         flash=parse_bytes(flash),
+        ram=parse_bytes(ram),
+        window=Duration.parse("window", window),
+        windowed=window is not None,
+        hop=Duration.parse("hop", hop),
         max_vectors=max_vectors,
         max_instructions=max_instructions,
         target=target,
@@ -117,8 +133,10 @@ def design(
         exact_labels=exact_labels,
         encoding=encoding,
         skip_bad_lines=skip_bad_lines,
+        rate=rate,
+        channels=channels,
     )
-    job = DesignJob.prepare(
+    job = prepare_design(
         data,
         test,
         given,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,19 @@ from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 
 PathLike = str | os.PathLike[str]
+Files = PathLike | Sequence[PathLike]
 Model = KernelModel | IntegerModel
+
+
+def as_paths(files: object, name: str) -> list[Path]:
+    """One path or several, given for the parameter `name`."""
+    paths = files if isinstance(files, list | tuple) and files else [files]
+    if not all(isinstance(each, str | os.PathLike) for each in paths):
+        raise InputError(
+            f"{option(name)} cannot be of type {type(files).__name__}. Give paths, or for arrays "
+            "and data frames use slimsvm.Dataset.from_arrays or slimsvm.Recordings.from_arrays"
+        )
+    return [Path(each) for each in paths]
 
 
 def as_model(model: PathLike | Model | Any, scale_file: PathLike | None = None) -> Model:

@@ -9,7 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from slimsvm.api.inputs import Model, PathLike, as_model
+from slimsvm.api.inputs import Files, Model, PathLike, as_model, as_paths
+from slimsvm.api.recording_job import RecordingJob
+from slimsvm.data.recordings import Recordings
+from slimsvm.report.lines import Line, columns_lines
+from slimsvm.data.read.recordings import holds_recordings, looks_like_samples, read_tables
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.dependence import examined
 from slimsvm.data.options import ColumnOptions
@@ -33,6 +37,55 @@ if TYPE_CHECKING:
     from slimsvm.designer.selection import Selection
 
 
+def prepare_design(
+    data: Files | Dataset | Recordings,
+    test: Files | Dataset | Recordings | None = None,
+    given: PathLike | Model | Any = None,
+    *,
+    request: Request,
+    columns: ColumnOptions,
+    scale_file: PathLike | None = None,
+    name: str = "model",
+    out: PathLike | None = None,
+) -> DesignJob | RecordingJob:
+    """Read the files, and raise whatever would stop the work or the writing of `out`."""
+    check_name(name)
+    missing_tools(request)
+    if out is not None:
+        check_replaceable(Path(out), for_design=True)
+    if has_mcu_extra():
+        require_loadable_builds()
+    from_option = option("given", flag="--from")
+    if scale_file is not None and given is None:
+        raise InputError(f"{option('scale_file')} goes with a LIBSVM model, given with {from_option}")
+    if not _are_recordings(data, request, columns):
+        assert not isinstance(data, Recordings)
+        if isinstance(test, Recordings):
+            raise InputError("rows of features cannot be tested on recordings")
+        model = None if given is None else as_model(given, scale_file)
+        return DesignJob.prepare(data, test, model, request=request, columns=columns, name=name)
+    if isinstance(data, Dataset) or isinstance(test, Dataset):
+        raise InputError("a Dataset holds rows of features: for samples, give slimsvm.Recordings")
+    if given is not None:
+        raise InputError(f"{from_option} shrinks a model of rows, and the data is recordings")
+    return RecordingJob.prepare(data, test, request=request, columns=columns, name=name)
+
+
+def _are_recordings(
+    data: Files | Dataset | Recordings, request: Request, columns: ColumnOptions
+) -> bool:
+    if request.windowed or isinstance(data, Recordings):
+        return True
+    if not isinstance(data, Dataset) and holds_recordings(as_paths(data, "data"), columns):
+        return True
+    if request.hop or columns.rate:
+        raise InputError(
+            f"{option('hop' if request.hop else 'rate')} applies to recordings: if the rows are "
+            f"consecutive samples, give {option('window', 'auto')} too"
+        )
+    return False
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DesignJob:
     """Rows and options that have passed every check. `slimsvm.design` explains them."""
@@ -46,42 +99,32 @@ class DesignJob:
     @classmethod
     def prepare(
         cls,
-        data: PathLike | Dataset,
-        test: PathLike | Dataset | None = None,
-        given: PathLike | Model | Any = None,
+        data: Files | Dataset,
+        test: Files | Dataset | None = None,
+        given: Model | None = None,
         *,
         request: Request,
         columns: ColumnOptions,
-        scale_file: PathLike | None = None,
         name: str = "model",
-        out: PathLike | None = None,
-        checks_c: bool = True,
     ) -> DesignJob:
-        """Read the files, and raise whatever would stop the work or the writing of `out`.
-
-        Without `checks_c`, the job is for `choose` alone, which runs no C on this computer.
-        """
-        check_name(name)
-        missing_tools(request)
-        if out is not None:
-            check_replaceable(Path(out), for_design=True)
-        if checks_c and has_mcu_extra():
-            require_loadable_builds()
-        if scale_file is not None and given is None:
-            raise InputError(
-                f"{option('scale_file')} goes with a LIBSVM model, given with "
-                f"{option('given', flag='--from')}"
-            )
-        model = None if given is None else as_model(given, scale_file)
-        rows = _training_rows(data, model, columns)
+        """Read the files, and check the rows."""
+        if isinstance(given, IntegerModel) and given.front_end:
+            raise InputError("a model of recordings cannot be shrunk: design it with a budget")
+        rows, held = _training_rows(data, given, columns)
         check_float32(rows)
+        if test is not None and held is not None:
+            raise InputError(f"the data has a testing folder, so {option('test')} cannot be given")
         return cls(
             data=rows,
-            test=None if test is None else _test_rows(test, rows, columns),
-            given=None if model is None else _as_reference(model, rows),
+            test=held if test is None else _test_rows(test, rows, columns),
+            given=None if given is None else _as_reference(given, rows),
             request=request,
             name=name,
         )
+
+    def lines(self) -> list[Line]:
+        """What was read."""
+        return columns_lines(self.data)
 
     def run(self, workers: Workers) -> Design:
         """Split the rows, choose a model, and only then look at the test rows."""
@@ -116,32 +159,31 @@ def tested(selection: Selection, test: Dataset, workers: Workers, name: str) -> 
 
 
 def _training_rows(
-    data: PathLike | Dataset, given: Model | None, columns: ColumnOptions
-) -> Dataset:
-    if isinstance(data, str | os.PathLike):
-        path = Path(data)
-        return read_for_model(path, given.schema, columns) if given else read_dataset(path, columns)
-    _check_dataset(data, "data")
-    if name := columns.first_about_a_file():
-        raise InputError(f"{option(name)} describes a file, and cannot apply to a Dataset")
+    data: Files | Dataset, given: Model | None, columns: ColumnOptions
+) -> tuple[Dataset, Dataset | None]:
+    """With the test rows, if the data's own folders make the split."""
+    if isinstance(data, Dataset):
+        columns.refuse_those_about_files()
+        if given:
+            data = data.conformed(given.fixed_width(data.X).schema)
+        return examined(data, independent=columns.independent, ordered=columns.ordered), None
+    paths = as_paths(data, "data")
     if given:
-        data = data.conformed(given.fixed_width(data.X).schema)
-    return examined(data, independent=columns.independent, ordered=columns.ordered)
-
-
-def _test_rows(test: PathLike | Dataset, training: Dataset, columns: ColumnOptions) -> Dataset:
-    if isinstance(test, str | os.PathLike):
-        return read_test_set(Path(test), training, columns)
-    _check_dataset(test, "test")
-    return test.conformed(training.schema)
-
-
-def _check_dataset(rows: object, name: str) -> None:
-    if not isinstance(rows, Dataset):
-        raise InputError(
-            f"{option(name)} must be a path or a Dataset, not {type(rows).__name__}: for arrays or "
-            "a data frame, use slimsvm.Dataset.from_arrays(X, y)"
+        return read_for_model(paths, given.schema, columns), None
+    rows, held = read_tables(paths, columns)
+    if looks_like_samples(rows):
+        note = (
+            "The rows look like consecutive samples, and each is classified alone. For features "
+            f"of windows of them, give {option('window', 'auto')}."
         )
+        rows = replace(rows, notes=(*rows.notes, note))
+    return rows, held
+
+
+def _test_rows(test: Files | Dataset, training: Dataset, columns: ColumnOptions) -> Dataset:
+    if isinstance(test, Dataset):
+        return test.conformed(training.schema)
+    return read_test_set(as_paths(test, "test"), training, columns)
 
 
 def _as_reference(given: Model, rows: Dataset) -> KernelModel:

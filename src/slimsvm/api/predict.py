@@ -10,6 +10,8 @@ import numpy as np
 from slimsvm.api.inputs import Model
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.rows import missing_note, read_rows, stream_rows
+from slimsvm.data.recordings import Recordings
+from slimsvm.errors import InputError
 from slimsvm.lower.units import check_units_to_predict
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Floats, Ints
@@ -25,6 +27,10 @@ class Predictions:
 
 def predict_file(model: Model, path: Path, columns: ColumnOptions, jobs: int | None) -> Predictions:
     """A byte a row is kept, so that a fault late in the file leaves nothing half printed."""
+    if isinstance(model, IntegerModel) and model.front_end:
+        recordings = recordings_for(model, path, columns)
+        decisions = model.decisions(recordings.samples, recordings.bounds, jobs=jobs)
+        return Predictions([decisions.classes], _decision_notes(model, recordings))
     batches: list[Ints] = []
     missing = 0
     for X in stream_rows(path, model.schema, columns, _training_range(model)):
@@ -36,8 +42,46 @@ def predict_file(model: Model, path: Path, columns: ColumnOptions, jobs: int | N
 
 
 def readings_for(model: Model, path: Path, columns: ColumnOptions) -> Floats:
-    """[row, feature] the readings that the model takes, from a file with or without labels."""
+    """[row, feature] the readings that the model takes, from a file with or without labels.
+
+    For a model of recordings they are [sample, channel], with the recordings end to end.
+    """
+    if isinstance(model, IntegerModel) and model.front_end:
+        return recordings_for(model, path, columns).samples
     return read_rows(path, model.schema, columns, _training_range(model))
+
+
+def recordings_for(
+    model: IntegerModel, path: Path, columns: ColumnOptions, *, labelled: bool = False
+) -> Recordings:
+    """The recordings in a file, a folder or a zip, with the channels of a model that takes such."""
+    from slimsvm.data.read.recordings import read_recordings_for
+
+    front_end = model.front_end
+    assert front_end is not None
+    return read_recordings_for(
+        [path],
+        front_end.channels,
+        front_end.named,
+        columns,
+        labels=model.schema.labels if labelled else None,
+        rate=front_end.rate,
+        label_column=model.schema.label_column,
+    )
+
+
+def _decision_notes(model: IntegerModel, recordings: Recordings) -> tuple[str, ...]:
+    assert model.front_end is not None
+    window = model.front_end.window
+    short = int(np.sum(recordings.lengths < window))
+    if short == len(recordings):
+        raise InputError(
+            f"a decision takes {window:,} samples, and the longest recording has "
+            f"{recordings.lengths.max():,}"
+        )
+    if short:
+        return *recordings.notes, f"Recordings of under {window:,} samples get no answer: {short:,}."
+    return recordings.notes
 
 
 def _training_range(model: Model) -> tuple[Floats, Floats] | None:

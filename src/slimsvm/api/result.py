@@ -8,6 +8,7 @@ from pathlib import Path
 
 from slimsvm.api.inputs import PathLike
 from slimsvm.evidence.assessment import Evidence
+from slimsvm.evidence.recordings import RecordingEvidence
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.report.design import design_page, notebook_view
@@ -28,26 +29,28 @@ class Design:
     summary : Its figures, as in summary.json.
     evidence : All that the figures come from, including the training and test rows.
     name : Starts every C name and file name.
+    recordings : For a design from recordings, its windows and how they were chosen.
     """
 
     evidence: Evidence
     name: str = "model"
+    recordings: RecordingEvidence | None = None
 
     @property
     def model(self) -> IntegerModel:
         """The chosen classifier."""
-        return self.evidence.selection.model
+        return self.evidence.selection.on_chip
 
     @property
     def reference(self) -> KernelModel:
-        """The tuned SVM, or the model that was given."""
+        """The tuned SVM, or the model that was given. For recordings, it takes the pool's rows."""
         return self.evidence.selection.reference
 
     @cached_property
     def summary(self) -> Summary:
         """The figures, by attribute or by key. `summary.as_dict()` is ready for JSON."""
         files = [f"{self.name}.json", *self._code, "report.html", SUMMARY]
-        return summarise(self.evidence, self.name, files)
+        return summarise(self.evidence, self.name, files, self.recordings)
 
     @cached_property
     def _code(self) -> dict[str, str]:
@@ -61,7 +64,7 @@ class Design:
         files = {
             f"{self.name}.json": self.model.to_json(),
             **self._code,
-            "report.html": design_page(self.evidence, self.summary),
+            "report.html": design_page(self.evidence, self.summary, self.recordings),
         }
         write_folder(Path(folder), files, self.summary.as_dict())
         return [Path(folder, name) for name in self.summary.files]

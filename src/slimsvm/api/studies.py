@@ -16,6 +16,8 @@ from slimsvm.data.artificial import named_problem
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.labelled import read_dataset, read_for_model
+from slimsvm.api.predict import recordings_for
+from slimsvm.errors import InputError
 from slimsvm.importers.files import open_model
 from slimsvm.lower.units import check_units
 from slimsvm.model.integer_model import IntegerModel
@@ -91,7 +93,14 @@ def _read_rows_and_model(
     """With a model, the rows take its features and classes, and must be in its units."""
     if files.model is None:
         return _read_rows(files, job), None
-    model = open_model(files.model, files.scale_file)
+    return _read_rows_for(open_model(files.model, files.scale_file), files, job)
+
+
+def _read_rows_for(
+    model: KernelModel | IntegerModel, files: StudyFiles, job: StudyJob
+) -> tuple[Dataset, KernelModel | IntegerModel]:
+    if isinstance(model, IntegerModel) and model.front_end:
+        raise InputError("of the studies, only that of noise takes a model of recordings")
     rows = read_for_model(files.data, model.schema, files.columns)
     check_units(model, rows.X)
     job.on_rows(rows)
@@ -186,10 +195,23 @@ def robustness(
     `deviations` and `bits` are those of `Sensor.parse`, and the rest those of `study_robustness`.
     """
     from slimsvm.report.robustness import robustness_report
-    from slimsvm.studies.robustness import Sensor, study_robustness
+    from slimsvm.studies.robustness import Sensor, study_robustness, sweep_noise
+    from slimsvm.studies.sample_noise import sample_bench
 
-    rows, model = _read_rows_and_model(files, job)
-    assert model is not None, "this study needs a model file"
+    assert files.model is not None, "this study needs a model file"
+    opened = open_model(files.model, files.scale_file)
+    if isinstance(opened, IntegerModel) and opened.front_end:
+        recordings = recordings_for(opened, files.data, files.columns, labelled=True)
+        on_samples = Sensor.parse(recordings.channels, deviations, bits)
+        bench = sample_bench(opened, recordings, seed)
+
+        def sweep(workers: Workers) -> StudyReport:
+            signal = recordings.signal
+            study = sweep_noise(bench, signal, on_samples, margin=margin, workers=workers)
+            return robustness_report(study)
+
+        return _run(job, sweep)
+    rows, model = _read_rows_for(opened, files, job)
     sensor = Sensor.parse(rows.schema.features, deviations, bits)
 
     def make_report(workers: Workers) -> StudyReport:

@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from slimsvm.cli.options import Data, Model, Name, Out, ScaleFile, Seed, command
 from slimsvm.cli.run import LongRun, Run
@@ -37,13 +37,15 @@ class Form(StrEnum):
 
 @command()
 def design(
-    data: Data,
+    data: Annotated[
+        list[Path], Argument(help="Files, a folder or a zip; or example:NAME or artificial:NAME.")
+    ],
     columns: ColumnOptions,
     run: LongRun,
     out: Out = Path("slimsvm-out"),
     name: Name = "model",
     test: Annotated[
-        Path | None, Option(metavar="FILE", help="Test rows. Default: a quarter of DATA.")
+        Path | None, Option(metavar="DATA", help="What to test on. Default: a quarter of DATA.")
     ] = None,
     given: Annotated[
         Path | None, Option("--from", metavar="MODEL", help="Shrink this SVM, and train none.")
@@ -54,9 +56,17 @@ def design(
         Option(metavar="POINTS", help="Accuracy to give up. Default: 0.5, or any under a budget."),
     ] = None,
     flash: Annotated[str | None, Option(metavar="SIZE", help="A budget, such as 2kB.")] = None,
+    ram: Annotated[str | None, Option(metavar="SIZE", help="A budget for state and stack.")] = None,
     max_vectors: Annotated[int | None, Option(metavar="N", help="A budget.")] = None,
     max_instructions: Annotated[
-        int | None, Option(metavar="N", help="A budget for the slowest prediction.")
+        int | None, Option(metavar="N", help="A budget for the slowest call.")
+    ] = None,
+    window: Annotated[
+        str | None,
+        Option(metavar="N|2.5s|auto", help="The samples for a decision. DATA is then recordings."),
+    ] = None,
+    hop: Annotated[
+        str | None, Option(metavar="N|1s", help="Between two decisions. Default: the window.")
     ] = None,
     snr: Annotated[
         float | None, Option(metavar="DB", help="Train and choose for this much added noise.")
@@ -71,13 +81,17 @@ def design(
     target: Target = "cortex-m0",
 ) -> None:
     """Design the smallest classifier for DATA, as C and a report."""
-    from slimsvm.api.job import DesignJob
-    from slimsvm.designer.request import Request, parse_bytes
-    from slimsvm.report.lines import columns_lines, design_lines
+    from slimsvm.api.job import prepare_design
+    from slimsvm.designer.request import Duration, Request, parse_bytes
+    from slimsvm.report.lines import design_lines
 
     request = Request(
         max_loss=max_loss,
         flash=parse_bytes(flash),
+        ram=parse_bytes(ram),
+        window=Duration.parse("window", window),
+        windowed=window is not None,
+        hop=Duration.parse("hop", hop),
         max_vectors=max_vectors,
         max_instructions=max_instructions,
         target=target,
@@ -86,7 +100,7 @@ def design(
         adc_bits=adc_bits,
         seed=seed,
     )
-    job = DesignJob.prepare(
+    job = prepare_design(
         data,
         test,
         given,
@@ -96,7 +110,7 @@ def design(
         name=name,
         out=out,
     )
-    run.tell(columns_lines(job.data))
+    run.tell(job.lines())
     with run.workers() as workers:
         result = job.run(workers)
     result.write(out)
@@ -109,7 +123,7 @@ def design(
 def predict(
     model: Model, data: Data, columns: ColumnOptions, run: Run, scale_file: ScaleFile = None
 ) -> None:
-    """Print the label of each row of DATA, one a line."""
+    """Print the label of each row of DATA, or of each decision on its recordings."""
     from slimsvm.api.inputs import as_model
     from slimsvm.api.predict import predict_file
     from slimsvm.cli import display

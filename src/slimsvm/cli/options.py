@@ -69,6 +69,13 @@ _SHARED: dict[type, dict[str, object]] = {
             bool | None,
             Option("--skip-bad-lines", help="Leave out damaged lines, and count them."),
         ],
+        "rate": Annotated[
+            float | None, Option(metavar="HZ", help="Of recordings, if the files do not tell.")
+        ],
+        "channels": Annotated[
+            int | None,
+            Option(metavar="N", help="Each line is one capture, with N channels interleaved."),
+        ],
     },
     Run: {
         "as_json": Annotated[

@@ -16,7 +16,7 @@ from slimsvm.data.dependence import examined, in_blocks
 from slimsvm.data.neighbours import Neighbours
 from slimsvm.data.recordings import Recordings
 from slimsvm.data.schema import Schema, numbered_features
-from slimsvm.data.splits import hold_out, independent_units, periods
+from slimsvm.data.splits import hold_out, periods
 from slimsvm.runtime.arrays import Floats, Ints
 
 FEWEST_RECORDINGS = 3
@@ -52,7 +52,9 @@ class Episodes:
         if recordings.group_column is None and len(np.unique(groups)) == len(y):
             bouts = examined(bouts, independent=independent)
         if bouts.timeline:
-            return cls(recordings, replace(bouts, split_reason="recordings in a row are much alike"))
+            return cls(
+                recordings, replace(bouts, split_reason="recordings in a row are much alike")
+            )
         bouts = replace(
             bouts,
             groups=groups if bouts.copies is None else bouts.copies,

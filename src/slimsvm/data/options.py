@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -33,13 +34,18 @@ class ColumnOptions:
     """Each line is one capture, with so many channels interleaved."""
 
     def __post_init__(self) -> None:
+        for name in ("rate", "channels"):
+            value = getattr(self, name)
+            if value is not None and not 0 < value < math.inf:
+                raise InputError(f"{option(name)} must be a positive number, not {value}")
         if self.independent and (self.ordered or self.group):
             other = option("ordered" if self.ordered else "group")
             raise InputError(
                 f"{option('independent')} splits rows at random, so {other} cannot go with it"
             )
 
-    def first_about_a_file(self) -> str | None:
-        """The name of an option that is given, and that means nothing for rows in memory."""
-        given = (name for name, value in vars(self).items() if value)
-        return next((name for name in given if name not in ("ordered", "independent")), None)
+    def refuse_those_about_files(self) -> None:
+        """Raise InputError if an option is given that means nothing for data in memory."""
+        for name, value in vars(self).items():
+            if value and name not in ("ordered", "independent"):
+                raise InputError(f"{option(name)} describes a file, and cannot apply to arrays")

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from slimsvm.data.noise import Noise, Signal
 from slimsvm.data.schema import Label, numbered_features
+from slimsvm.data.spelling import class_indices
 from slimsvm.errors import InputError
 from slimsvm.limits import LARGEST_READING, MOST_CLASSES
 from slimsvm.runtime.arrays import Ints
@@ -132,6 +133,24 @@ class Recordings:
         if self.are_int16:
             samples = np.rint(samples).clip(_INT16.min, _INT16.max)
         return replace(self, samples=samples.astype(np.float32))
+
+    def conformed(
+        self, channels: Sequence[str], labels: Sequence[Label], *, named: bool
+    ) -> Recordings:
+        """With a model's channels and classes. Channels go by name if both sides have names."""
+        samples = self.samples
+        if named and self.named:
+            if missing := [name for name in channels if name not in self.channels]:
+                raise InputError(f"the recordings have no channel {missing[0]!r}")
+            samples = samples.take([self.channels.index(name) for name in channels], axis=1)
+        if samples.shape[1] != len(channels):
+            raise InputError(
+                f"the recordings have {samples.shape[1]} channels, not {len(channels)}"
+            )
+        classes = class_indices(self.labels, labels, "a test recording").astype(self.y.dtype)
+        return replace(
+            self, samples=samples, y=classes[self.y], channels=tuple(channels), labels=tuple(labels)
+        )
 
     def recording_of(self, positions: Ints) -> Ints:
         """The recording in which each of these samples lies."""

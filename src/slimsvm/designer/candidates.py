@@ -20,7 +20,6 @@ from slimsvm.model.widths import Widths
 from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers
 from slimsvm.shrink.chain import WIDE, Recipe, Shrinker, Shrunk, efficient
-from slimsvm.shrink.distillation import prepare
 
 RANGE_ROWS = 5000
 CHANGED_ANSWERS = 0.004

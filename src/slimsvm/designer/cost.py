@@ -9,6 +9,7 @@ from slimsvm.designer.request import Request
 from slimsvm.errors import MissingToolError
 from slimsvm.model.front.front_end import FrontEnd
 from slimsvm.model.integer_model import IntegerModel
+from slimsvm.model.of_recordings import with_front_end
 from slimsvm.runtime.arrays import Floats
 from slimsvm.targets.c.chips import Chip, chip_named
 from slimsvm.targets.c.measure import Measurement, measure
@@ -83,6 +84,8 @@ def missing_tools(request: Request) -> MissingToolError | None:
         _ = chip_named(request.target).compiler
     except MissingToolError as error:
         if request.flash or request.ram or request.max_instructions:
-            raise MissingToolError(f"a budget for flash, RAM or instructions is measured: {error}") from error
+            raise MissingToolError(
+                f"a budget for flash, RAM or instructions is measured: {error}"
+            ) from error
         return error
     return None

@@ -51,26 +51,14 @@ class RecordingSelection:
     """What was added to the training samples."""
 
 
-def check_window(request: Request, rate: float | None) -> None:
-    """Refuse a window or a hop that cannot be had."""
-    hop = request.hop.samples(rate) if request.hop else None
-    if request.window is None:
-        return
-    window = request.window.samples(rate)
-    if window > MOST_WINDOW:
-        raise InputError(f"a window of {window:,} samples is past the limit of {MOST_WINDOW:,}")
-    if hop and hop * MOST_OPEN_WINDOWS < window:
-        raise InputError(
-            f"{option('hop')} must be at least {math.ceil(window / MOST_OPEN_WINDOWS):,} samples: "
-            f"at most {MOST_OPEN_WINDOWS} windows can be open at a time"
-        )
-
-
 @with_one_blas_thread
 def select_for_recordings(
-    training: Episodes, request: Request, workers: Workers
+    training: Episodes, request: Request, workers: Workers, *, whole: bool
 ) -> RecordingSelection:
-    """As `select`, with the window and the features chosen too. Every fold picks its own features."""
+    """As `select`, with the window and the features chosen too. Each fold picks its own features.
+
+    With `whole`, the chip takes int16 samples, and otherwise float ones.
+    """
     random = np.random.default_rng(request.seed)
     recordings = training.recordings
     signal = recordings.signal
@@ -84,7 +72,7 @@ def select_for_recordings(
     else:
         longest = hop * MOST_OPEN_WINDOWS if hop else MOST_WINDOW
         window, trials = choose_window(observed, longest, request.seed, workers)
-    windowing = Windowing.fitted(observed.recordings, window, hop or window)
+    windowing = Windowing.fitted(observed.recordings, window, hop or window, whole=whole)
     windows = windowing.to_train(observed, TRAINING_WINDOWS, random, workers)
     rows = windows.rows.balanced() if request.balanced else windows.rows
 
@@ -110,4 +98,5 @@ def select_for_recordings(
 def _metered(windows: Windows, window: int) -> Floats:
     """[sample, channel] a few windows from all over the training recordings, end to end."""
     picks = np.linspace(0, len(windows.starts) - 1, METERED_WINDOWS).astype(np.intp)
-    return windows.recordings.samples[(windows.starts[picks, None] + np.arange(window)).ravel()]
+    positions = windows.starts[picks, None] + np.arange(window)
+    return np.asarray(windows.recordings.samples[positions.ravel()])

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from slimsvm.data.noise import check_levels
 from slimsvm.errors import InputError, option
+from slimsvm.limits import MOST_OPEN_WINDOWS, MOST_WINDOW
 
 DEFAULT_MAX_LOSS = 0.5
 _SIZE = re.compile(r"(\d{1,9}\.?\d*|\.\d+) *(?:([km])i?)?(?:b|bytes?)?", re.I)
@@ -85,6 +86,8 @@ class Request:
     adc_bits: int | None = None
     window: Duration | None = None
     """Of recordings. None to choose one."""
+    windowed: bool = False
+    """A window was asked for, so that even a labelled table is read as recordings."""
     hop: Duration | None = None
     """From one decision to the next. By default, the window."""
 
@@ -97,6 +100,20 @@ class Request:
         check_levels(self.snr, self.adc_bits)
         if self.seed < 0:
             raise InputError(f"{option('seed')} must be 0 or more, not {self.seed}")
+
+    def check_window(self, rate: float | None) -> None:
+        """Refuse a window or a hop that cannot be had with samples at this rate."""
+        hop = self.hop.samples(rate) if self.hop else None
+        if self.window is None:
+            return
+        window = self.window.samples(rate)
+        if window > MOST_WINDOW:
+            raise InputError(f"a window of {window:,} samples is past the limit of {MOST_WINDOW:,}")
+        if hop and hop * MOST_OPEN_WINDOWS < window:
+            raise InputError(
+                f"{option('hop')} must be at least {math.ceil(window / MOST_OPEN_WINDOWS):,} "
+                f"samples: at most {MOST_OPEN_WINDOWS} windows can be open at a time"
+            )
 
     @property
     def budgets(self) -> dict[str, int]:

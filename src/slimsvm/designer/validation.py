@@ -17,7 +17,7 @@ from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.arrays import Floats, Ints, Split
 from slimsvm.runtime.parallel import Workers
 from slimsvm.shrink.chain import Recipe, Shrinker
-from slimsvm.shrink.distillation import class_margins, prepare
+from slimsvm.shrink.distillation import class_margins
 
 FOLDS = 5
 FEW_ROWS = 1000

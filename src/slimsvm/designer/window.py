@@ -45,17 +45,19 @@ class WindowTrial:
     """Cross-validated, of an SVM on a shortlist of its features."""
 
 
-def choose_window(training: Episodes, longest: int, seed: int, workers: Workers) -> tuple[int, list[WindowTrial]]:
+def choose_window(
+    training: Episodes, longest: int, seed: int, workers: Workers
+) -> tuple[int, list[WindowTrial]]:
     """The shortest that keeps the accuracy of the best, and all that were tried.
 
-    Accuracy falls once windows are too short, so the search goes down until two in a row fall short.
+    Accuracy falls once windows are too short, so the search ends when two in a row fall short.
     """
     trials: list[WindowTrial] = []
     lengths = [window for window in _lengths(training) if window <= longest]
     for number, window in enumerate(lengths):
         workers.report("Comparing windows", number, len(lengths))
         random = np.random.default_rng(seed)
-        windowing = Windowing.fitted(training.recordings, window, window)
+        windowing = Windowing.fitted(training.recordings, window, window, whole=False)
         rows = windowing.to_train(training, GLANCE.rows, random, workers).rows
         shortlist = Shortlist(prices_of(windowing.front_end.features), _feature_count(rows))
         try:

@@ -75,7 +75,12 @@ class SampleEvidence:
 
 @with_one_blas_thread
 def gather_evidence(
-    selection: Selection, partition: Partition, workers: Workers, *, held_out: bool = True, samples: SampleEvidence | None = None
+    selection: Selection,
+    partition: Partition,
+    workers: Workers,
+    *,
+    held_out: bool = True,
+    samples: SampleEvidence | None = None,
 ) -> Evidence:
     """Test the chosen model, check and measure its C, and find the bits and noise it allows.
 

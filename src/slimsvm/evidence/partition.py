@@ -72,7 +72,9 @@ def partition(
     seen_groups = _shared_groups(training, test)
     description = "by the test file"
     if seen_groups:
-        description += f", but {listed_groups(test.group_column, seen_groups)} trained too, so not on new ones"
+        description += (
+            f", but {listed_groups(test.group_column, seen_groups)} trained too, so not on new ones"
+        )
     elif _interleaved(training, test):
         seen = np.ones(len(test), bool)
         description += ", whose rows lie between those of the training recording"

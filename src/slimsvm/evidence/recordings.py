@@ -85,11 +85,15 @@ def _given(episodes: Episodes, test: Episodes) -> RecordingPartition:
     if len(dropped) and np.all(2 * after >= before):
         episodes, seen = episodes.without(dropped), np.zeros(len(seen), bool)
         left_out = len(data) - len(episodes.recordings)
-        notes.append(f"{left_out:,} training recordings share a subject or samples with test ones: left out.")
+        notes.append(
+            f"{left_out:,} training recordings share a subject or samples with test ones: left out."
+        )
     elif len(dropped):
         description += ", some of which share a subject or samples with training ones"
     elif data.group_column and test.bouts and test.recordings.group_column:
-        description += f", on new groups: {listed_groups(data.group_column, test.bouts.present_groups)}"
+        description += (
+            f", on new groups: {listed_groups(data.group_column, test.bouts.present_groups)}"
+        )
     return RecordingPartition(
         data=data,
         training=episodes,

@@ -15,6 +15,8 @@ from slimsvm.errors import option
 from slimsvm.evidence.assessment import Evidence
 from slimsvm.report.drawing import BLUE, GREY, ORANGE, RED, address, count_ticks, log_axes, mark
 from slimsvm.report.landscape import landscape_plot, pareto_plot
+from slimsvm.evidence.recordings import RecordingEvidence
+from slimsvm.report.recordings import signals_plot, timeline_plot, windows_plot
 from slimsvm.report.lines import design_lines
 from slimsvm.report.page import render_page
 from slimsvm.report.robustness import decline_plot
@@ -69,17 +71,27 @@ def _grid_plots(selection: Selection) -> list[str]:
     ]
 
 
-def design_page(evidence: Evidence, summary: Summary) -> str:
+def _recording_plots(recordings: RecordingEvidence, summary: Summary) -> dict[str, str | None]:
+    trials = recordings.selection.trials
+    return {
+        "signals": signals_plot(recordings),
+        "timeline": timeline_plot(recordings),
+        "windows": windows_plot(trials, summary.window or 1) if len(trials) > 1 else None,
+    }
+
+
+def design_page(evidence: Evidence, summary: Summary, recordings: RecordingEvidence | None = None) -> str:
     """The text of report.html."""
     measured = "accuracy" if evidence.held_out else "agreement"
     robustness = evidence.robustness
-    first_used = evidence.selection.model.encoder.features[0]
+    first_used = evidence.selection.on_chip.encoder.features[0]
     return render_page(
         "design.html.jinja",
         summary.name,
         **summary,
         held_out=evidence.held_out,
         test_option=option("test"),
+        recording_plots=recordings and _recording_plots(recordings, summary),
         candidates_plot=candidates_plot(evidence),
         grid_plots=_grid_plots(evidence.selection),
         noise_plots=[decline_plot(robustness, each, measured) for each in robustness.declines],

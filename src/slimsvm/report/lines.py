@@ -9,6 +9,7 @@ from slimsvm.errors import option
 
 if TYPE_CHECKING:
     from slimsvm.data.dataset import Dataset
+    from slimsvm.data.recordings import Recordings
     from slimsvm.report.certificate import Proof
     from slimsvm.report.summary import Summary
     from slimsvm.targets.c.measure import Measurement
@@ -19,6 +20,7 @@ Line = tuple[str, str]
 
 HEADING_WIDTH = 11
 MOST_RECALLS = 5
+MOST_FEATURES = 8
 
 
 def as_text(lines: Sequence[Line]) -> str:
@@ -54,9 +56,43 @@ def columns_lines(data: Dataset) -> list[Line]:
     return lines
 
 
+def _span(samples: int, rate: float | None) -> str:
+    counted = _counted(samples, "sample")
+    return f"{counted} ({samples / rate:.3g} s)" if rate else counted
+
+
+def recordings_lines(data: Recordings) -> list[Line]:
+    """What was read."""
+    rate = f"at {data.rate:.5g} Hz" if data.rate else f"at a rate that {option('rate')} could name"
+    lines = [
+        ("Recordings", f"{len(data):,}, of {len(data.samples):,} samples in all {rate}"),
+        ("Label", f"{data.label_column}: {_some(data.labels)}"),
+        ("Channels", f"{len(data.channels)}: {_some(data.channels)}"),
+    ]
+    if data.group_column:
+        lines.append(("Groups", f"{data.group_column}: {_some(data.group_names)}"))
+    return lines
+
+
+def _window_lines(summary: Summary) -> list[Line]:
+    if summary.window is None or summary.hop is None:
+        return []
+    text = _span(summary.window, summary.rate)
+    if summary.hop != summary.window:
+        text += f", with a decision every {_span(summary.hop, summary.rate)}"
+    first, *others = summary.used_features[:MOST_FEATURES]
+    lines = [("Window", text), ("Features", first), *((" ", words) for words in others)]
+    if (more := len(summary.used_features) - MOST_FEATURES) > 0:
+        lines.append((" ", f"and {more} more, which the report lists"))
+    if dropped := summary.dropped_channels:
+        lines.append(("Dropped", f"{_counted(len(dropped), 'channel')}: {_some(dropped, 12)}"))
+    return lines
+
+
 def design_lines(summary: Summary) -> list[Line]:
     """How good the model is, what it is, and what it costs."""
     lines = [*_accuracy_lines(summary), ("Split", summary.split_description)]
+    lines += _window_lines(summary)
     vectors = _counted(summary.vectors, "vector")
     used = _counted(len(summary.used_features), "feature")
     shape = f"{vectors} of {summary.vector_bits} bits on {used}"
@@ -66,7 +102,8 @@ def design_lines(summary: Summary) -> list[Line]:
     if summary.flash_bytes:
         lines += _cost_lines(summary)
     if checked := summary.c_rows_checked:
-        text = f"the compiled C gives Python's scores on all {checked:,} rows tried"
+        what = f"answers in all {checked:,} decisions" if summary.window else f"scores on all {checked:,} rows"
+        text = f"the compiled C gives Python's {what} tried"
         lines.append(("Checked", text))
     return lines + [("Note", note) for note in summary.notes]
 
@@ -83,7 +120,10 @@ def _accuracy_lines(summary: Summary) -> list[Line]:
         ]
     else:
         seen = summary.seen_test_rows
-        which = f"rows, of which {seen:,} are not new to the model" if seen else "held-out rows"
+        unit = "windows" if summary.window else "rows"
+        which = f"{unit}, of which {seen:,} are not new to the model" if seen else f"held-out {unit}"
+        if summary.pool_features:
+            vectors += f" on all {summary.pool_features:,} features"
         accuracy = _with_interval(summary.test_accuracy, summary.test_interval)
         reference = _with_interval(summary.reference_accuracy, summary.reference_interval)
         lines = [
@@ -112,10 +152,14 @@ def _recalls(summary: Summary) -> str:
 
 
 def _cost_lines(figures: Summary | Measurement) -> list[Line]:
-    cost = (
-        f"{figures.flash_bytes:,} bytes of flash, {figures.stack_bytes:,} of stack, "
-        f"{figures.instructions:,} instructions at worst"
-    )
+    if figures.instructions_per_sample is None:
+        cost = f"{figures.stack_bytes:,} of stack, {figures.instructions:,} instructions at worst"
+    else:
+        cost = (
+            f"{figures.ram_bytes:,} of RAM, {figures.instructions_per_sample:,.0f} instructions a "
+            f"sample, {figures.instructions:,} at worst"
+        )
+    cost = f"{figures.flash_bytes:,} bytes of flash, {cost}"
     return [(figures.target, cost), ("Compiler", f"{figures.compiler} {figures.flags}")]
 
 
@@ -125,7 +169,8 @@ def measurement_lines(figures: Measurement | Synthesis) -> list[Line]:
 
     if isinstance(figures, Synthesis):
         return _synthesis_lines(figures)
-    checked = f"the same answers as Python on {figures.rows_checked} rows"
+    unit = "rows" if figures.instructions_per_sample is None else "decisions"
+    checked = f"the same answers as Python on {figures.rows_checked} {unit}"
     return [*_cost_lines(figures), ("Simulated", checked)]
 
 

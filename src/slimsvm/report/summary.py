@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from slimsvm.designer.choice import Candidate
 from slimsvm.evidence.assessment import Evidence
+from slimsvm.evidence.recordings import RecordingEvidence
 from slimsvm.evidence.sensitivity import PrecisionEvidence
 from slimsvm.report.robustness import robustness_summary
 from slimsvm.report.scarcity import more_data_summary
@@ -79,6 +80,16 @@ class Summary(Record):
     class_weight: str | None
     feature_names: list[str]
 
+    # Recordings; None for rows of features. The rows above and below are then windows
+    recordings: int | None = None
+    samples: int | None = None
+    window: int | None = None
+    hop: int | None = None
+    rate: float | None = None
+    channels: list[str] | None = None
+    dropped_channels: list[str] | None = None
+    pool_features: int | None = None
+
     # How the rows were used
     split: str
     split_description: str
@@ -125,7 +136,9 @@ class Summary(Record):
     flags: str | None
     flash_bytes: int | None
     stack_bytes: int | None
+    ram_bytes: int | None
     instructions: int | None
+    instructions_per_sample: float | None
     mean_instructions: int | None
     rows_checked: int | None
     c_rows_checked: int
@@ -144,11 +157,34 @@ class Summary(Record):
     files: list[str]
 
 
-def summarise(evidence: Evidence, name: str, files: list[str]) -> Summary:
+def summarise(
+    evidence: Evidence, name: str, files: list[str], recordings: RecordingEvidence | None = None
+) -> Summary:
     """`name` starts the C's names, and `files` are those of the output folder."""
+    summary = _of_rows(evidence, name, files)
+    front_end = evidence.selection.on_chip.front_end
+    if recordings is None or front_end is None:
+        return summary
+    data = recordings.partition.data
+    used = front_end.used_channels
+    return replace(
+        summary,
+        rows=summary.training_rows + summary.test_rows,
+        recordings=len(data),
+        samples=len(data.samples),
+        window=front_end.window,
+        hop=front_end.hop,
+        rate=front_end.rate,
+        channels=list(data.channels),
+        dropped_channels=[name for at, name in enumerate(data.channels) if at not in used],
+        pool_features=len(recordings.selection.windowing.front_end.features),
+    )
+
+
+def _of_rows(evidence: Evidence, name: str, files: list[str]) -> Summary:
     selection, partition = evidence.selection, evidence.partition
-    model, request, search = selection.model, selection.request, selection.search
-    data, schema = partition.data, partition.data.schema
+    model, request, search = selection.on_chip, selection.request, selection.search
+    data, schema = partition.data, model.schema
     used = set(model.encoder.features.tolist())
     commonest = selection.training.class_counts.argmax()
     tested = evidence.accuracy if evidence.held_out else None
@@ -208,6 +244,8 @@ def summarise(evidence: Evidence, name: str, files: list[str]) -> Summary:
         flags=measured.flags if measured else None,
         flash_bytes=measured.flash_bytes if measured else None,
         stack_bytes=measured.stack_bytes if measured else None,
+        ram_bytes=measured.ram_bytes if measured else None,
+        instructions_per_sample=measured.instructions_per_sample if measured else None,
         instructions=measured.instructions if measured else None,
         mean_instructions=measured.mean_instructions if measured else None,
         rows_checked=measured.rows_checked if measured else None,

@@ -72,7 +72,7 @@ class Pool:
     window : In samples.
     rate : In Hz, for the descriptions, if it is known.
     limit : The largest code of a sample.
-    aligned : Whether each window starts with its event, so that its course over time means something.
+    aligned : Whether each window starts with its event, so that its course over time counts.
     """
 
     channels: Sequence[str]

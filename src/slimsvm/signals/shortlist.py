@@ -32,6 +32,7 @@ class Shortlist:
     count: int
 
     def __call__(self, data: Dataset) -> Ints:
+        """In rising order."""
         data = data.take(np.arange(0, len(data), 1 + (len(data) - 1) // MOST_ROWS))
         points, targets = _weighted(data)
         explained = (points.T @ targets).astype(np.float64)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -18,7 +17,8 @@ from slimsvm.model.front.front_end import FrontEnd, any_within, changes
 from slimsvm.model.front.sampler import (
     LARGEST_LIMIT,
     LARGEST_OFFSET,
-    MOST_WHOLE_EXPONENT,
+    FLOAT_EXPONENTS,
+    WHOLE_EXPONENTS,
     Sampler,
 )
 from slimsvm.runtime.arrays import Floats, Ints
@@ -65,12 +65,13 @@ class Windowing:
     aligned: bool
 
     @classmethod
-    def fitted(cls, training: Recordings, window: int, hop: int) -> Windowing:
+    def fitted(cls, training: Recordings, window: int, hop: int, *, whole: bool) -> Windowing:
         """With the sampler's range, and the channels to watch, from the training samples."""
         lengths = np.diff(training.bout_bounds)
         captures = len(lengths) == len(training)
         aligned = captures and window > 1 and np.median(lengths) < ALIGNED_BOUT * window
-        sampler = _fitted_sampler(training, min(LARGEST_LIMIT, WINDOW_BUDGET // window - 1))
+        limit = min(LARGEST_LIMIT, WINDOW_BUDGET // window - 1)
+        sampler = _fitted_sampler(training, limit, whole)
         entries = Pool(training.channels, window, training.rate, sampler.limit, aligned).entries()
         front_end = FrontEnd(
             channels=training.channels,
@@ -199,15 +200,14 @@ def _shifted(captures: Recordings, starts: Ints, lateness: Ints, window: int) ->
     )
 
 
-def _fitted_sampler(training: Recordings, limit: int) -> Sampler:
-    whole = training.are_int16
+def _fitted_sampler(training: Recordings, limit: int, whole: bool) -> Sampler:
     exponents, offsets = [], []
     for column in training.samples.T:
         known = column[np.isfinite(column)].astype(np.float64)
         middle, half_range = _range(known) if len(known) else (0.0, 1.0)
         exponent = math.floor(math.log2(limit / (HEADROOM * half_range)))
         exponent = min(exponent, math.floor(math.log2(LARGEST_OFFSET / max(abs(middle), 1e-20))))
-        exponent = min(exponent, MOST_WHOLE_EXPONENT if whole else 100)
+        exponent = int(np.clip(exponent, *(WHOLE_EXPONENTS if whole else FLOAT_EXPONENTS)))
         exponents.append(exponent)
         offsets.append(round(math.ldexp(middle, exponent)))
     return Sampler(

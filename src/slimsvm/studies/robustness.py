@@ -19,13 +19,13 @@ from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers, with_one_blas_thread
 from slimsvm.stats.comparison import Loss, Tolerance, paired_loss
-from slimsvm.studies.sample_noise import SampleBench
 from slimsvm.studies.noise_sources import (
     DEFAULT_MARGIN,
     NoiseSource,
     check_margin,
     with_coarse_weights,
 )
+from slimsvm.studies.sample_noise import SampleBench
 
 NOISY_ROWS = 4000
 """Few rows are each given several draws of noise, up to about this many in all."""
@@ -208,7 +208,6 @@ def study_robustness(
     `decline.tolerance(margin).holds_to` is the harshest level that is shown to cost at most the
     margin, or None.
     """
-    check_margin(margin)
     bench = Bench(model, data, seed, most_rows)
     return sweep_noise(
         bench, signal or _default_signal(model, data), sensor, margin=margin, workers=workers
@@ -224,6 +223,7 @@ def sweep_noise(
     workers: Workers | None = None,
 ) -> Robustness:
     """Every level of every source of noise, on a bench. The rest is as for `study_robustness`."""
+    check_margin(margin)
     workers = workers or Workers()
     model = bench.model
     sources = [NoiseSource.GAUSSIAN, NoiseSource.ADC]

@@ -10,6 +10,9 @@ from slimsvm.data.recordings import Recordings
 from slimsvm.data.splits import independent_units
 from slimsvm.model.classifier import Classifier
 from slimsvm.model.front.front_end import FrontEnd
+from slimsvm.data.episodes import Episodes
+from slimsvm.model.integer_model import IntegerModel
+from slimsvm.signals.windows import labelled_starts
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.stats.comparison import Loss, paired_loss
 
@@ -65,3 +68,13 @@ class SampleBench:
         noisy = self.recordings.observed(noise, np.random.default_rng(self.seed))
         lost = self.right - self._right(noisy)
         return paired_loss(lost, np.arange(len(lost)), independent_units(self.data))
+
+
+def sample_bench(model: IntegerModel, recordings: Recordings, seed: int) -> SampleBench:
+    """For a model of recordings, on every window of these that has one label."""
+    front_end = model.front_end
+    assert front_end is not None
+    front_end.samples(recordings.samples)  # which refuses what the chip could not be given
+    starts = labelled_starts(front_end, recordings)
+    rows = Episodes.of(recordings).of_windows(starts, front_end.window, model.schema)
+    return SampleBench(front_end, model.of_rows, recordings, starts=starts, rows=rows, seed=seed)
