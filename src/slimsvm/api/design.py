@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from slimsvm.api.inputs import Files, Model, PathLike
-from slimsvm.data.recordings import Recordings
 from slimsvm.api.job import prepare_design
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.options import ColumnOptions
+from slimsvm.data.recordings import Recordings
 from slimsvm.designer.request import Duration, Request, parse_bytes
 from slimsvm.errors import InputError, option
 from slimsvm.runtime.cluster import connect

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,13 +10,12 @@ import numpy as np
 
 from slimsvm.api.inputs import Files, Model, PathLike, as_model, as_paths
 from slimsvm.api.recording_job import RecordingJob
-from slimsvm.data.recordings import Recordings
-from slimsvm.report.lines import Line, columns_lines
-from slimsvm.data.read.recordings import holds_recordings, looks_like_samples, read_tables
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.dependence import examined
 from slimsvm.data.options import ColumnOptions
-from slimsvm.data.read.labelled import read_dataset, read_for_model, read_test_set
+from slimsvm.data.read.labelled import read_for_model, read_test_set
+from slimsvm.data.read.recordings import holds_recordings, looks_like_samples, read_tables
+from slimsvm.data.recordings import Recordings
 from slimsvm.data.resolution import check_float32
 from slimsvm.designer.cost import missing_tools
 from slimsvm.designer.request import Request
@@ -25,6 +23,7 @@ from slimsvm.errors import InputError, option
 from slimsvm.lower.units import check_units
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
+from slimsvm.report.lines import Line, columns_lines
 from slimsvm.runtime.caches import require_loadable_builds
 from slimsvm.runtime.folders import check_replaceable
 from slimsvm.runtime.parallel import Workers
@@ -57,7 +56,9 @@ def prepare_design(
         require_loadable_builds()
     from_option = option("given", flag="--from")
     if scale_file is not None and given is None:
-        raise InputError(f"{option('scale_file')} goes with a LIBSVM model, given with {from_option}")
+        raise InputError(
+            f"{option('scale_file')} goes with a LIBSVM model, given with {from_option}"
+        )
     if not _are_recordings(data, request, columns):
         assert not isinstance(data, Recordings)
         if isinstance(test, Recordings):

@@ -80,7 +80,10 @@ def _decision_notes(model: IntegerModel, recordings: Recordings) -> tuple[str, .
             f"{recordings.lengths.max():,}"
         )
     if short:
-        return *recordings.notes, f"Recordings of under {window:,} samples get no answer: {short:,}."
+        return (
+            *recordings.notes,
+            f"Recordings of under {window:,} samples get no answer: {short:,}.",
+        )
     return recordings.notes
 
 

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from slimsvm.api.predict import recordings_for
 from slimsvm.data.artificial import named_problem
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.labelled import read_dataset, read_for_model
-from slimsvm.api.predict import recordings_for
 from slimsvm.errors import InputError
 from slimsvm.importers.files import open_model
 from slimsvm.lower.units import check_units

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +13,6 @@ from slimsvm.designer.request import Request
 from slimsvm.designer.selection import Selection, select_from
 from slimsvm.designer.teacher import Searched
 from slimsvm.designer.window import GLANCE, WindowTrial, choose_shortlist, choose_window
-from slimsvm.errors import InputError, option
 from slimsvm.limits import MOST_OPEN_WINDOWS, MOST_WINDOW
 from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers, with_one_blas_thread

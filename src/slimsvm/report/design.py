@@ -13,12 +13,12 @@ from slimsvm.designer.choice import Candidate
 from slimsvm.designer.selection import Selection
 from slimsvm.errors import option
 from slimsvm.evidence.assessment import Evidence
+from slimsvm.evidence.recordings import RecordingEvidence
 from slimsvm.report.drawing import BLUE, GREY, ORANGE, RED, address, count_ticks, log_axes, mark
 from slimsvm.report.landscape import landscape_plot, pareto_plot
-from slimsvm.evidence.recordings import RecordingEvidence
-from slimsvm.report.recordings import signals_plot, timeline_plot, windows_plot
 from slimsvm.report.lines import design_lines
 from slimsvm.report.page import render_page
+from slimsvm.report.recordings import signals_plot, timeline_plot, windows_plot
 from slimsvm.report.robustness import decline_plot
 from slimsvm.report.summary import Summary
 from slimsvm.targets.names import identifiers
@@ -80,7 +80,9 @@ def _recording_plots(recordings: RecordingEvidence, summary: Summary) -> dict[st
     }
 
 
-def design_page(evidence: Evidence, summary: Summary, recordings: RecordingEvidence | None = None) -> str:
+def design_page(
+    evidence: Evidence, summary: Summary, recordings: RecordingEvidence | None = None
+) -> str:
     """The text of report.html."""
     measured = "accuracy" if evidence.held_out else "agreement"
     robustness = evidence.robustness

@@ -102,7 +102,11 @@ def design_lines(summary: Summary) -> list[Line]:
     if summary.flash_bytes:
         lines += _cost_lines(summary)
     if checked := summary.c_rows_checked:
-        what = f"answers in all {checked:,} decisions" if summary.window else f"scores on all {checked:,} rows"
+        what = (
+            f"answers in all {checked:,} decisions"
+            if summary.window
+            else f"scores on all {checked:,} rows"
+        )
         text = f"the compiled C gives Python's {what} tried"
         lines.append(("Checked", text))
     return lines + [("Note", note) for note in summary.notes]
@@ -121,7 +125,9 @@ def _accuracy_lines(summary: Summary) -> list[Line]:
     else:
         seen = summary.seen_test_rows
         unit = "windows" if summary.window else "rows"
-        which = f"{unit}, of which {seen:,} are not new to the model" if seen else f"held-out {unit}"
+        which = (
+            f"{unit}, of which {seen:,} are not new to the model" if seen else f"held-out {unit}"
+        )
         if summary.pool_features:
             vectors += f" on all {summary.pool_features:,} features"
         accuracy = _with_interval(summary.test_accuracy, summary.test_interval)

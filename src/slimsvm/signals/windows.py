@@ -15,9 +15,9 @@ from slimsvm.data.splits import sample
 from slimsvm.errors import InputError, option
 from slimsvm.model.front.front_end import FrontEnd, any_within, changes
 from slimsvm.model.front.sampler import (
+    FLOAT_EXPONENTS,
     LARGEST_LIMIT,
     LARGEST_OFFSET,
-    FLOAT_EXPONENTS,
     WHOLE_EXPONENTS,
     Sampler,
 )

@@ -5,15 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
+from slimsvm.data.episodes import Episodes
 from slimsvm.data.noise import Noise
 from slimsvm.data.recordings import Recordings
 from slimsvm.data.splits import independent_units
 from slimsvm.model.classifier import Classifier
 from slimsvm.model.front.front_end import FrontEnd
-from slimsvm.data.episodes import Episodes
 from slimsvm.model.integer_model import IntegerModel
-from slimsvm.signals.windows import labelled_starts
 from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.signals.windows import labelled_starts
 from slimsvm.stats.comparison import Loss, paired_loss
 
 MOST_SAMPLES = 400_000
