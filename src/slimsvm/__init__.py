@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from slimsvm.api.design import design as design
     from slimsvm.api.export import export as export
     from slimsvm.api.measure import measure as measure
+    from slimsvm.api.read import read_recordings as read_recordings
     from slimsvm.api.result import Design as Design
     from slimsvm.data.dataset import Dataset as Dataset
     from slimsvm.data.options import ColumnOptions as ColumnOptions
@@ -74,6 +75,7 @@ _HOMES = {
     "load": "model.file",
     "measure": "api.measure",
     "read_dataset": "data.read.labelled",
+    "read_recordings": "api.read",
     "search_grid": "train.grid",
     "simulate": "precision.simulation",
     "study_landscape": "studies.landscape",

@@ -19,7 +19,7 @@ Model = KernelModel | IntegerModel
 
 def as_paths(files: object, name: str) -> list[Path]:
     """One path or several, given for the parameter `name`."""
-    paths = files if isinstance(files, list | tuple) and files else [files]
+    paths: Sequence[Any] = files if isinstance(files, list | tuple) and files else [files]
     if not all(isinstance(each, str | os.PathLike) for each in paths):
         raise InputError(
             f"{option(name)} cannot be of type {type(files).__name__}. Give paths, or for arrays "
