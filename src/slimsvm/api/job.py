@@ -13,8 +13,8 @@ from slimsvm.api.recording_job import RecordingJob
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.dependence import examined
 from slimsvm.data.options import ColumnOptions
-from slimsvm.data.read.labelled import read_for_model, read_test_set
-from slimsvm.data.read.recordings import holds_recordings, looks_like_samples, read_tables
+from slimsvm.data.read.recordings import holds_recordings, looks_like_samples
+from slimsvm.data.read.tables import read_tables, read_tables_for_model, read_test_tables
 from slimsvm.data.recordings import Recordings
 from slimsvm.data.resolution import check_float32
 from slimsvm.designer.cost import missing_tools
@@ -170,7 +170,7 @@ def _training_rows(
         return examined(data, independent=columns.independent, ordered=columns.ordered), None
     paths = as_paths(data, "data")
     if given:
-        return read_for_model(paths, given.schema, columns), None
+        return read_tables_for_model(paths, given.schema, columns), None
     rows, held = read_tables(paths, columns)
     if looks_like_samples(rows):
         note = (
@@ -184,7 +184,7 @@ def _training_rows(
 def _test_rows(test: Files | Dataset, training: Dataset, columns: ColumnOptions) -> Dataset:
     if isinstance(test, Dataset):
         return test.conformed(training.schema)
-    return read_test_set(as_paths(test, "test"), training, columns)
+    return read_test_tables(as_paths(test, "test"), training, columns)
 
 
 def _as_reference(given: Model, rows: Dataset) -> KernelModel:
