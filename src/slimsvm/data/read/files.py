@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from slimsvm.data.read.formats import example_file
@@ -63,27 +63,22 @@ class Files:
     def __len__(self) -> int:
         return len(self.files)
 
-    def inner_folders(self) -> list[tuple[str, ...]]:
-        """For each file, its folders below those that all share."""
-        shared = len(os.path.commonprefix([file.folders for file in self.files]))
-        return [file.folders[shared:] for file in self.files]
-
     def split(self) -> tuple[Files, Files | None]:
         """Those to train on, and those to test on if folders named so make a split."""
-        sides = [
-            _side(file, folders)
-            for file, folders in zip(self.files, self.inner_folders(), strict=True)
-        ]
-        if not {_TRAINING, _TESTING} <= {*sides}:
+        levels = zip(*(file.folders for file in self.files), strict=False)
+        shared = sum(1 for _ in takewhile(lambda names: len({*names}) == 1, levels))
+        sides: dict[tuple[str, ...] | None, list[DataFile]] = {}
+        for file in self.files:
+            side, within = _side(file, shared)
+            sides.setdefault(side, []).append(within)
+        if _TRAINING not in sides or _TESTING not in sides:
             return self, None
         if None in sides:
             raise InputError(
-                f"{self.files[sides.index(None)].path} is in neither the training nor the testing "
-                "folder: move it into one, or give those two folders alone"
+                f"{sides[None][0].path} is in neither the training nor the testing folder: move it "
+                "into one, or give those two folders alone"
             )
-        training = [file for file, side in zip(self.files, sides, strict=True) if side == _TRAINING]
-        testing = [file for file, side in zip(self.files, sides, strict=True) if side == _TESTING]
-        return replace(self, files=training), replace(self, files=testing, notes=())
+        return replace(self, files=sides[_TRAINING]), replace(self, files=sides[_TESTING], notes=())
 
     def to_test(self) -> Files:
         """Those that a given model is tested on: all, or the testing side of a split."""
@@ -93,17 +88,17 @@ class Files:
         return replace(testing, notes=(*self.notes, "The training files are left out of the test."))
 
 
-def names_a_side(folder: str) -> bool:
-    """Whether a folder is named for training or for testing, and so is no class."""
-    return folder.lower() in (*_TRAINING, *_TESTING)
+def _side(file: DataFile, shared: int) -> tuple[tuple[str, ...] | None, DataFile]:
+    """Its side of a split, and the file without the folder that says so, which is no class.
 
-
-def _side(file: DataFile, folders: Sequence[str]) -> tuple[str, ...] | None:
+    The first folders, which are `shared` by all files, say nothing.
+    """
     published = _PUBLISHED_SIDE.fullmatch(file.path.name)
-    for name in (*folders, published[1] if published else ""):
-        if names_a_side(name):
-            return _TRAINING if name.lower() in _TRAINING else _TESTING
-    return None
+    for at, name in enumerate((*file.folders[shared:], published[1] if published else ""), shared):
+        for side in (_TRAINING, _TESTING):
+            if name.lower() in side:
+                return side, replace(file, folders=file.folders[:at] + file.folders[at + 1 :])
+    return None, file
 
 
 def is_collection(path: Path) -> bool:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.column import Column
@@ -72,11 +73,21 @@ class JoinedTable(Table):
         """For each line, the index of its file."""
         return self.numbers_of_files[np.searchsorted(self.starts, lines) - 1]
 
-    def file_column(self, lines: Ints) -> Column:
-        """Each line's file, as if a column named it."""
-        present, codes = np.unique(self.files_of(lines), return_inverse=True)
-        paths = [str(self.files.files[at].path) for at in present]
-        return Column("file", codes.astype(float), paths)
+    def origins(self, lines: Ints) -> list[Column]:
+        """Each line's file and its folder, as if two columns named them."""
+        numbers = self.files_of(lines)
+        paths = [file.path for file in self.files.files]
+        return [
+            column_by_file("file", [str(path) for path in paths], numbers),
+            column_by_file("folder", [str(path.parent) for path in paths], numbers),
+        ]
+
+
+def column_by_file(name: str, texts: Sequence[str], numbers: Ints) -> Column:
+    """A column with one of `texts` for each file, for rows from the files with these indices."""
+    codes, distinct = pd.factorize(pd.Series(texts))
+    values, present = pd.factorize(codes[numbers])
+    return Column(name, values.astype(float), distinct[present].tolist(), named=False)
 
 
 def _small_text(source: Source) -> bytes | None:
@@ -114,7 +125,7 @@ class _Stack:
     def takes(self, number: int, source: Source) -> bool:
         """Add a file if it fits. Its heading becomes blank lines, so that its lines keep count."""
         text = _small_text(source)
-        if text is None or not text.startswith(self.heading):
+        if self.shape is None or text is None or not text.startswith(self.heading):
             return False
         rows = text[len(self.heading) :]
         if not rows.isascii() or not rows.strip() or _shape(rows) != self.shape:
@@ -138,6 +149,18 @@ class _Stack:
         )
 
 
+def table_with_rows(
+    source: Source, options: ColumnOptions, known: Collection[str] = ()
+) -> Table | None:
+    """None for a file that is empty, or has only a header."""
+    if not source.head.strip():
+        return None
+    table = table_of(source, options, known)
+    if table.first_line is None:
+        return table
+    return table if any(map(str.strip, table.source.first_lines[table.first_line - 1 :])) else None
+
+
 def stacked_tables(
     files: Files, options: ColumnOptions, known: Collection[str] = ()
 ) -> list[JoinedTable]:
@@ -147,13 +170,15 @@ def stacked_tables(
     rows = 0
     for number, file in enumerate(files.files):
         source = file.source(options.encoding)
-        if not files.single and not source.head.strip():
-            empty.append(file.path.name)
-        elif not (stacks and stacks[-1].takes(number, source)):
-            table = table_of(source, options, known)
+        if stacks and stacks[-1].takes(number, source):
+            rows += source.head.count(b"\n")
+        elif table := (table_of if files.single else table_with_rows)(source, options, known):
             stacks.append(_Stack.start(table, number, source))
             rows += table.expected_rows
-            check_size(table, rows / 2, 1)  # an estimate, so only half of it is counted on
+        else:
+            empty.append(file.path.name)
+            continue
+        check_size(stacks[-1].table, rows / 2, 1)  # an estimate, so only half is counted on
     if not stacks:
         raise InputError(f"the files of {files.path} are empty")
     tables = [stack.joined(files, known) for stack in stacks]

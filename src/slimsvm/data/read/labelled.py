@@ -107,7 +107,8 @@ def _with_structure(
             data = grouped
             roles.left_out.pop(name, None)
     if not _split_is_given(declared, options) and isinstance(contents.table, JoinedTable):
-        data = _grouped_by_files(data, contents.table.file_column(contents.lines))
+        for origin in contents.table.origins(contents.lines):
+            data = _grouped_by_origin(data, origin)
     missing = missing_note(int(np.isnan(data.X).sum()))
     data = replace(data, notes=(*contents.table.notes, *data.notes, *roles.notes(), *missing))
     return examined(
@@ -120,23 +121,24 @@ def _grouped(data: Dataset, contents: Contents, column: str) -> Dataset:
     return replace(data, groups=groups, group_names=names, group_column=column)
 
 
-def _grouped_by_files(data: Dataset, files: Column) -> Dataset:
-    """With the files as groups, if they are enough and no column gives coarser ones."""
+def _grouped_by_origin(data: Dataset, origin: Column) -> Dataset:
+    """With the files or the folders as groups, if they are enough and the coarsest so far."""
     readings = Readings([], data.y)
-    source = Suspect(files, data.y, readings)
+    source = Suspect(origin, data.y, readings)
     if not source.can_group:
         return data
     if data.groups is not None:
         found = Suspect(Column("group", data.groups.astype(float)), data.y, readings)
         if found.count <= source.count or not found.lies_within(source):
             return data
-    return replace(
+    grouped = replace(
         data,
-        groups=files.codes,
-        group_names=files.value_names(),
+        groups=origin.codes,
+        group_names=origin.value_names(),
         group_column=None,
-        split_reason="rows from one file may be alike",
+        split_reason=f"rows from one {origin.name} may be alike",
     )
+    return data if groups_run_into_each_other(grouped) else grouped
 
 
 def _read_matched(

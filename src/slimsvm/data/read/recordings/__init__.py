@@ -11,6 +11,7 @@ import numpy as np
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.files import Files, find_files
 from slimsvm.data.read.recordings.gathered import file_captures, gathered
+from slimsvm.data.read.recordings.groups import with_copies_together
 from slimsvm.data.read.recordings.kinds import (
     EXAMPLE_RATES,
     has_label_column,
@@ -100,13 +101,15 @@ def _read(files: Files, options: ColumnOptions, wanted: Wanted | None) -> Record
     if holds_captures(files):
         found = gathered(file_captures(files, options, notes), files, options, wanted)
     elif options.channels is not None:
-        labelled = (files.single and not wanted) or has_label_column(files, options)
+        labelled = (len(files) == 1 and not wanted) or has_label_column(files, options)
         lines = line_captures(files, options, notes, labelled=labelled, training=not wanted)
         found = gathered(lines, files, options, wanted)
     else:
-        labelled = not wanted and (files.single or has_label_column(files, options))
+        labelled = not wanted and (len(files) == 1 or has_label_column(files, options))
         found = sample_recordings(files, options, wanted, labelled=labelled)
 
+    if wanted is None and found.group_column is None:
+        found = with_copies_together(found)
     if rate := EXAMPLE_RATES.get(files.files[0].path):
         found = replace(found, rate=settled_rate(rate, files.path, options, wanted))
     if missing := np.count_nonzero(np.isnan(found.samples)):

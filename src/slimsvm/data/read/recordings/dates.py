@@ -15,14 +15,13 @@ from slimsvm.data.read.joined import JoinedTable
 from slimsvm.data.read.table import Batch, BatchRequest
 
 _TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d:\d\d([.,]\d+)?")
-_ORIGIN = pd.Timestamp("2020-01-01", tz="UTC")
-"""Near the present, so that float64 keeps fractions of a microsecond."""
+_ORIGIN = pd.Timestamp(0, tz="UTC")
 
 
 def _seconds(cells: pd.Series) -> pd.Series:
     """NaN where a cell is no time."""
     if cells.dtype.kind == "m":
-        return cells.dt.total_seconds()
+        return pd.Series(cells.dt.total_seconds())
     form = None
     if cells.dtype.kind != "M":
         cells = cells.astype(str).str.strip("[] ").str.replace(",", ".")

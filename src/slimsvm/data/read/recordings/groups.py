@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from slimsvm.data.read.column import Column
 from slimsvm.data.read.files import Files
+from slimsvm.data.read.joined import column_by_file
 from slimsvm.data.read.recordings.names import outer_folders
 from slimsvm.data.read.sources import Readings, Suspect, coarsest
+from slimsvm.data.recordings import Recordings
 from slimsvm.errors import InputError, option
 from slimsvm.runtime.arrays import Ints
 
 _RECORDING_NAME = re.compile(r"(recording|trial|capture|series|file).*|id|uuid", re.I)
+_SHORTEST_COPY = 16
+"""Recordings with fewer samples may be equal by chance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +79,7 @@ def choose_groups(
     best = chosen[0] if chosen else None
     paths = [str(file.path) for file in files.files]
     for texts in (paths, outer_folders(files, named_by)):
-        codes, names = pd.factorize(pd.Series(texts))
-        present, values = np.unique(codes[origins.files], return_inverse=True)
-        column = Column("", values.astype(float), names[present].tolist(), named=False)
-        place = Suspect(column, y, origins.readings)
+        place = Suspect(column_by_file("", texts, origins.files), y, origins.readings)
         coarser = best is None or (best.lies_within(place) and place.count < best.count)
         if place.can_group and coarser:
             best = place
@@ -92,7 +94,7 @@ def choose_groups(
         _, rows, groups = np.unique(origins.captures[firsts], True, True)
         return Groups(groups, tuple(origins.place(row) for row in firsts[rows]), notes=notes)
     found = _by_column(best.column, firsts, best.column.name if best in subjects else None)
-    return Groups(found.groups, found.names, found.column, notes)
+    return replace(found, notes=notes)
 
 
 def _by_column(column: Column, firsts: Ints, name: str | None) -> Groups:
@@ -101,3 +103,27 @@ def _by_column(column: Column, firsts: Ints, name: str | None) -> Groups:
     texts = column.texts
     names = [texts[int(value)] if texts else f"{value:.17g}" for value in np.nan_to_num(values)]
     return Groups(groups, tuple(names), name)
+
+
+def with_copies_together(found: Recordings) -> Recordings:
+    """With one group for all recordings that hold the same samples, as a copied file does."""
+    from scipy.sparse import coo_array, csgraph
+
+    first_with: dict[bytes, int] = {}
+    links = []
+    for group, start, end in zip(found.groups, found.bounds, found.bounds[1:], strict=False):
+        samples = np.ascontiguousarray(found.samples[start:end])
+        if len(samples) >= _SHORTEST_COPY and np.any(samples != samples[0]):
+            first = first_with.setdefault(hashlib.sha256(samples.data).digest(), group)
+            if first != group:
+                links.append((first, group))
+    if not links:
+        return found
+    count = len(found.group_names)
+    graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), (count, count))
+    joined = csgraph.connected_components(graph, directed=False)[1]
+    names = tuple(found.group_names[first] for first in np.unique(joined, return_index=True)[1])
+    note = f"Recordings that are copies of others, and so in their groups: {len(links):,}."
+    return replace(
+        found, groups=joined[found.groups], group_names=names, notes=(*found.notes, note)
+    )

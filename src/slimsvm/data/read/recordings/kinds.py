@@ -14,7 +14,8 @@ from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.column import DATE_OR_TIME
 from slimsvm.data.read.columns import find_column, names_a_source_or_clock, option_for
 from slimsvm.data.read.files import DataFile, Files, find_files, is_collection
-from slimsvm.data.read.formats import EXAMPLES, example_file, table_of
+from slimsvm.data.read.formats import EXAMPLES, example_file
+from slimsvm.data.read.joined import table_with_rows
 from slimsvm.data.read.recordings.captures import capture_reader
 from slimsvm.data.read.recordings.names import are_numbered
 from slimsvm.data.read.table import LABEL_NAMES, Table
@@ -49,7 +50,10 @@ def holds_recordings(paths: Sequence[Path], options: ColumnOptions | None = None
         if not paths[0].is_file():  # a look would use up a pipe
             return False
     files = find_files(paths)
-    return holds_captures(files) or not (files.single or has_label_column(files, options))
+    if holds_captures(files):
+        return True
+    training = files.split()[0]
+    return len(training) > 1 and not has_label_column(training, options)
 
 
 def _probed(files: Files) -> list[DataFile]:
@@ -67,7 +71,7 @@ def has_label_column(files: Files, options: ColumnOptions) -> bool:
     if options.label:
         return True
     sources = (file.source(options.encoding) for file in _probed(files))
-    tables = [table_of(source, options) for source in sources if source.head.strip()]
+    tables = [table for source in sources if (table := table_with_rows(source, options))]
     if not tables:
         return False
     first = tables[0]

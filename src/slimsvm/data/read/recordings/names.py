@@ -11,7 +11,7 @@ import pandas as pd
 
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.column import Column
-from slimsvm.data.read.files import Files, names_a_side
+from slimsvm.data.read.files import Files
 from slimsvm.data.read.labels import Labels, doubtful_labels
 from slimsvm.data.read.recordings.wanted import Wanted
 from slimsvm.data.spelling import class_indices, meaning
@@ -25,13 +25,10 @@ _ADVICE = "Put each class in a folder of its own, or name the files LABEL.1.csv,
 
 
 def _class_folders(files: Files) -> list[tuple[str, ...]]:
-    """Each file's folders without training and testing, and without a last one that all share."""
-    folders = [
-        tuple(name for name in file.folders if not names_a_side(name)) or ("",)
-        for file in files.files
-    ]
+    """Each file's folders. Those of walk/csv/1.csv and run/csv/1.csv end with the class."""
+    folders = [file.folders for file in files.files]
     if len({*folders}) > 1 and len({each[-1] for each in folders}) == 1 and _one_stem_apart(files):
-        return [each[:-1] or ("",) for each in folders]
+        return [each[:-1] for each in folders]
     return folders
 
 

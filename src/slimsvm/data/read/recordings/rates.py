@@ -11,6 +11,7 @@ import numpy as np
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.clocks import TICKS_A_SECOND, ticks_since_1970
 from slimsvm.data.read.column import Column
+from slimsvm.data.read.files import Files
 from slimsvm.data.read.recordings.wanted import Wanted
 from slimsvm.errors import InputError, option
 from slimsvm.runtime.arrays import Bools, Floats, Ints
@@ -24,6 +25,7 @@ _BLOCK_STEPS, _FEWEST_STEPS = 200, 8
 """The rate is compared between blocks of at most and at least so many steps."""
 _STANDARD_ERRORS = 5
 _DIGITS = 4
+"""Of a rate that is measured from times. Jitter decides the rest."""
 _UNITS = {
     "ns|nsecs?|nanos|nanoseconds?": 1e9,
     "[uµμ]s|[uµμ]secs?|micros|microseconds?": 1e6,
@@ -32,8 +34,16 @@ _UNITS = {
     "min|minutes?": 1 / 60,
     "h|hours?": 1 / 3600,
 }
-_USUAL_MILLISECONDS = 2, 1000
-"""Steps of a `timestamp` that are taken for milliseconds, as Edge Impulse and Arduino write."""
+_MILLISECOND_STEPS = 2, 1000
+"""Steps of a `timestamp` that are taken for milliseconds, as Arduino sketches write."""
+_EDGE_IMPULSE_STEPS = 0.2, 1000
+"""The same in files that are named as Edge Impulse names them."""
+_SURELY_SECONDS = 0.05
+"""In milliseconds, a shorter step would be a rate of over 20 kHz."""
+_LONGEST_PERIOD = 100
+"""In seconds since 1970. Microseconds since a reset reach that size too, in longer steps."""
+_EDGE_IMPULSE_NAME = re.compile(r"[^.]+\..+\.csv")
+_WRAPS = 2.0**8, 2.0**16, 2.0**32
 
 
 class MixedRatesError(Exception):
@@ -79,7 +89,12 @@ def timing(times: Floats, starts: Bools) -> Timing:
 
     low, usual, high = np.quantile(steps[forward], [0.1, 0.5, 0.9])
     is_gap = forward & (steps > max(_GAP_STEPS * usual, high + 2 * (high - low)))
-    gaps[ticks[1:][is_gap]] = True
+    # A counter that overflows may run on, so it ends the recording but not the capture.
+    wraps = (
+        within & (steps < 0) & np.any([abs(steps + at - usual) <= usual / 2 for at in _WRAPS], 0)
+    )
+    restarts[ticks[1:][wraps]] = False
+    gaps[ticks[1:][is_gap | wraps]] = True
     blocks = np.cumsum(~forward | (np.arange(len(steps)) % _BLOCK_STEPS == 0))
     # Where most steps are long, they are no gaps, but a lower rate.
     long_steps = np.bincount(blocks, is_gap)
@@ -103,15 +118,14 @@ def _check_one_rate(steps: Floats, rows: Ints, blocks: Ints, ticks: Ints) -> Non
         raise MixedRatesError(places, float(periods[slow] / periods[fast]))
 
 
-def stated_unit(clock: Column) -> float | None:
+def stated_unit(clock: Column, period: float) -> float | None:
     """Ticks a second, if the clock's name says so, or its size as a time since 1970."""
-    if since_1970 := ticks_since_1970(np.nanmin(clock.values), np.nanmax(clock.values)):
-        return since_1970
     words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", clock.name).lower())
     for pattern, unit in _UNITS.items():
         if clock.named and any(re.fullmatch(pattern, word) for word in words):
             return unit
-    return None
+    since_1970 = ticks_since_1970(clock.known.min(), clock.known.max())
+    return since_1970 if since_1970 and period <= _LONGEST_PERIOD * since_1970 else None
 
 
 def tells_time(clock: Column) -> bool:
@@ -120,24 +134,22 @@ def tells_time(clock: Column) -> bool:
     return clock.named and (name.lower() in ("t", "ts") or TIME_WORD.search(name) is not None)
 
 
-def likely_unit(clock: Column, period: float, *, edge_impulse: bool) -> float | None:
+def _likely_unit(clock: Column, period: float, *, edge_impulse: bool) -> float | None:
     """Ticks a second for a clock that does not state them, where one unit alone is usual."""
     if not tells_time(clock):
         return None
-    fewest, most = _USUAL_MILLISECONDS
-    if clock.name.lower() == "timestamp" and (edge_impulse or fewest <= period <= most):
-        return 1e3
+    if clock.name.lower() == "timestamp":
+        shortest, longest = _EDGE_IMPULSE_STEPS if edge_impulse else _MILLISECOND_STEPS
+        if shortest <= period <= longest:
+            return 1e3
+        if edge_impulse and period > _SURELY_SECONDS:
+            return None
     return 1.0 if period < 1 - SAME_RATE and not clock.is_whole else None
 
 
 def same_rate(one: float, other: float) -> bool:
     """Whether two rates differ by no more than clocks do."""
     return math.isclose(one, other, rel_tol=SAME_RATE)
-
-
-def rounded(rate: float) -> float:
-    """A rate that was measured from times, without the digits that jitter decides."""
-    return float(f"{rate:.{_DIGITS}g}")
 
 
 def expected_rate(options: ColumnOptions, wanted: Wanted | None) -> float | None:
@@ -172,6 +184,21 @@ def settled_rate(
     )
 
 
-def unit_that_fits(period: float, rate: float) -> float | None:
-    """Ticks a second, if some usual unit gives a clock with this period that rate."""
-    return next((unit for unit in TICKS_A_SECOND if same_rate(unit / period, rate)), None)
+def clock_rate(clock: Column, period: float, expected: float | None, files: Files) -> float | None:
+    """In Hz, by a clock with this period. None if its unit is in doubt.
+
+    A rate that is `expected` settles the unit, and is refused if no usual unit gives it.
+    """
+    unit = stated_unit(clock, period)
+    if unit is None and expected and tells_time(clock):
+        unit = next((each for each in TICKS_A_SECOND if same_rate(each / period, expected)), None)
+    if unit is None:
+        edge_impulse = all(_EDGE_IMPULSE_NAME.fullmatch(file.path.name) for file in files.files)
+        unit = _likely_unit(clock, period, edge_impulse=edge_impulse)
+    if unit is None and expected and tells_time(clock) and not same_rate(period, 1):
+        raise InputError(
+            f"column {clock.name!r} of {files.path} moves on by {period:.{_DIGITS}g} a sample, "
+            f"which is not {expected:g} Hz in seconds, milliseconds or any usual unit. If it "
+            f"counts other ticks, drop it with {option('ignore', clock.name)}"
+        )
+    return None if unit is None else float(f"{unit / period:.{_DIGITS}g}")

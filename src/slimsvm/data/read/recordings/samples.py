@@ -17,15 +17,7 @@ from slimsvm.data.read.labels import Labels, training_labels
 from slimsvm.data.read.recordings.dates import with_seconds
 from slimsvm.data.read.recordings.groups import Origins, choose_groups
 from slimsvm.data.read.recordings.names import name_labels
-from slimsvm.data.read.recordings.rates import (
-    expected_rate,
-    likely_unit,
-    rounded,
-    settled_rate,
-    stated_unit,
-    tells_time,
-    unit_that_fits,
-)
+from slimsvm.data.read.recordings.rates import clock_rate, expected_rate, settled_rate, tells_time
 from slimsvm.data.read.recordings.structure import Structure
 from slimsvm.data.read.recordings.wanted import Wanted, channel_places, check_amount
 from slimsvm.data.read.table import LABEL_NAMES, Table
@@ -55,91 +47,93 @@ def sample_recordings(
     if len(declared.numbers) > MOST_CHANNELS + _MOST_OTHER_COLUMNS and not declared.forced:
         raise _too_wide(table, len(declared.numbers))
     contents = declared_contents(table, declared)
-    file_numbers = table.files_of(contents.lines)
     if declared.label:
         labels, named_by = _column_labels(contents, declared, wanted), ""
     else:
-        labels, named_by = name_labels(files, file_numbers, options, wanted)
+        labels, named_by = name_labels(files, table.files_of(contents.lines), options, wanted)
 
-    undecided = {*declared.numbers, *declared.texts} - {*declared.forced, *labels.spent}
-    found = Structure(contents, labels.y, file_numbers, undecided)
-    if declared.group:
-        contents.categories(declared.group)  # which refuses a row that has none
-    found.take_named_sources(declared.group)
-    found.take_clocks(dated)
-    if wanted is None:
-        found.take_label_copies()
-    elif declared.label:
-        found.take_twins_of(declared.label)
-    found.take_other_sources(ask=wanted is None)
-    found.take_texts()
+    found = _structure(contents, declared, labels, dated, training=wanted is None)
     columns = _channel_columns(found, declared, wanted)
     check_amount(table.path, len(contents.lines), len(columns))
     contents.check_trainable(columns)
-
     samples = np.empty((len(found.y), len(columns)), np.float32)
     for at, name in enumerate(columns):
         samples[:, at] = found.column(name).values
-    starts = found.starts | found.gaps
-    rows = found.judged_rows()
-    origins = Origins(
-        recordings=np.cumsum(starts)[rows],
-        readings=found.readings(columns, rows),
-        columns=[found.column(name, rows) for name in found.sources],
-        files=found.files[rows],
-        captures=np.cumsum(found.starts)[rows],
-        place=lambda row: found.place(rows[row]),
-    )
+
+    origins = _origins(found, columns)
     groups = choose_groups(origins, files, named_by, given=declared.group, training=wanted is None)
-    if wanted and wanted.group_column and groups.column == declared.group is not None:
+    if wanted and wanted.group_column and declared.group:
         groups = replace(groups, column=wanted.group_column)
-    rate, rate_notes = _rate(found, files, dated, wanted)
-    left_out = [
-        f"Column {name!r} {what}."
-        for name, what in found.left_out.items()
-        if not wanted and name not in found.sources and not (rate_notes and name == _name(found))
-    ]
+    stated = None
+    if clock := found.clock:
+        stated = clock_rate(clock.times, clock.period, expected_rate(options, wanted), files)
     own = tuple(columns) if table.named else numbered_features(len(columns))
+    column_notes = [] if wanted else _column_notes(found, stated)
     return Recordings(
         samples=samples,
         y=found.y.astype(np.int16),
-        bounds=np.r_[np.flatnonzero(starts), len(starts)],
+        bounds=np.r_[np.flatnonzero(found.starts | found.gaps), len(samples)],
         groups=groups.groups,
         group_names=groups.names,
         group_column=groups.column,
         channels=wanted.channels if wanted else own,
         labels=labels.names,
         label_column=declared.label or "class",
-        rate=rate,
+        rate=settled_rate(stated, files.path, options, wanted),
         named=wanted.named if wanted else table.named,
-        notes=(
-            *table.notes,
-            *labels.notes,
-            *left_out,
-            *(() if wanted else _source_notes(found)),
-            *rate_notes,
-            *_gap_notes(found),
-            *groups.notes,
-        ),
+        notes=(*table.notes, *labels.notes, *column_notes, *_gap_notes(found), *groups.notes),
     )
 
 
-def _name(found: Structure) -> str | None:
-    return found.clock.name if found.clock else None
+def _structure(
+    contents: Contents, declared: Declared, labels: Labels, dated: Collection[str], training: bool
+) -> Structure:
+    """Only `training` files raise questions. A model's channels are known."""
+    assert isinstance(contents.table, JoinedTable)
+    undecided = {*declared.numbers, *declared.texts} - {*declared.forced, *labels.spent}
+    found = Structure(contents, labels.y, contents.table.files_of(contents.lines), undecided)
+    if declared.group:
+        contents.categories(declared.group)  # which refuses a row that has none
+    found.take_named_sources(declared.group)
+    found.take_clocks(dated, ask=training)
+    if training:
+        found.take_label_copies()
+    elif declared.label:
+        found.take_twins_of(declared.label)
+    found.take_other_sources(ask=training)
+    found.take_texts()
+    return found
 
 
-def _source_notes(found: Structure) -> list[str]:
-    names = ", ".join(repr(name) for name in found.sources if name in found.left_out)
-    return [f"Taken for the recordings' sources, and not for channels: {names}."] if names else []
+def _origins(found: Structure, channels: list[str]) -> Origins:
+    rows = found.judged_rows()
+    return Origins(
+        recordings=np.cumsum(found.starts | found.gaps, dtype=np.intp)[rows],
+        readings=found.readings(channels, rows),
+        columns=[found.column(name, rows) for name in found.sources],
+        files=found.files[rows],
+        captures=np.cumsum(found.starts, dtype=np.intp)[rows],
+        place=lambda row: found.place(rows[row]),
+    )
+
+
+def _column_notes(found: Structure, rate: float | None) -> list[str]:
+    """What became of each column that is no channel. `rate` is the clock's."""
+    roles = dict(found.left_out)
+    if clock := found.clock:
+        if rate:
+            roles[clock.name] = f"is the clock, and gives {rate:g} Hz"
+        elif tells_time(clock.times) and found.table.options.rate is None:
+            roles[clock.name] = f"is a clock of unknown unit: {option('rate')} gives the rate"
+    return [f"Column {name!r} {role}." for name, role in roles.items()]
 
 
 def _gap_notes(found: Structure) -> list[str]:
     gaps = np.flatnonzero(found.gaps)
-    return [
-        f"Gaps in time, each of which ends a recording: {len(gaps):,} (the first is before "
-        f"{found.place(first)})."
-        for first in gaps[:1]
-    ]
+    if not len(gaps):
+        return []
+    first = found.place(gaps[0])
+    return [f"Gaps in time, which end recordings: {len(gaps):,} (the first is before {first})."]
 
 
 def _too_wide(table: Table, columns: int) -> InputError:
@@ -223,29 +217,3 @@ def _channel_columns(found: Structure, declared: Declared, wanted: Wanted | None
         causes = [f"Column {name!r} {what}." for name, what in found.left_out.items()]
         raise InputError(f"{table.path} has no channels. {' '.join(causes[:3])}".strip())
     return columns
-
-
-def _rate(
-    found: Structure, files: Files, dated: Collection[str], wanted: Wanted | None
-) -> tuple[float | None, list[str]]:
-    """In Hz, with a note on where it comes from."""
-    options = found.table.options
-    expected = expected_rate(options, wanted)
-    clock, period = found.clock, found.period
-    if clock is None or period is None:
-        return expected, []
-    unit = 1.0 if clock.name in dated else stated_unit(clock)
-    if unit is None and expected and tells_time(clock):
-        unit = unit_that_fits(period, expected)
-    if unit is None:
-        # Edge Impulse names its files LABEL.id.csv.
-        edge_impulse = all(len(file.path.name.split(".")) > 2 for file in files.files)
-        edge_impulse &= not files.single and clock.name == found.table.names[0]
-        unit = likely_unit(clock, period, edge_impulse=edge_impulse)
-    if unit is None:
-        unknown = tells_time(clock) and not expected and not wanted
-        note = f"Column {clock.name!r} is a clock of unknown unit: {option('rate')} gives the rate."
-        return expected, [note] if unknown else []
-    rate = rounded(unit / period)
-    notes = [] if wanted else [f"Column {clock.name!r} is the clock, and gives {rate:g} Hz."]
-    return settled_rate(rate, files.path, options, wanted), notes

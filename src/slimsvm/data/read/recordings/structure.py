@@ -1,48 +1,51 @@
-"""Where the recordings of a table of samples begin, and which of its columns are no channels.
-
-The tests for a table of features would take a slow channel for a clock, and one that moves in steps
-for a source. Here a clock must keep pace with the rows, and a source must not change while the
-recording is seen to run on.
-"""
+"""Where the recordings of a table of samples begin, and which of its columns are no channels."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from slimsvm.data.read.clocks import ID_NAME, TIME_NAME, ticks_since_1970
-from slimsvm.data.read.column import FEWEST_TO_JUDGE, Column
+from slimsvm.data.read.column import Column
 from slimsvm.data.read.columns import ask_about
 from slimsvm.data.read.contents import Contents
-from slimsvm.data.read.recordings.rates import (
-    TIME_WORD,
-    MixedRatesError,
-    stated_unit,
-    tells_time,
-    timing,
+from slimsvm.data.read.recordings.rates import MixedRatesError, timing
+from slimsvm.data.read.recordings.signs import (
+    are_even,
+    changes_in,
+    clock_merit,
+    is_clock,
+    is_held,
+    is_named_source,
+    is_named_time,
+    is_unnamed_source,
+    runs_on,
+    stamps_captures,
 )
 from slimsvm.data.read.roles import label_copies
-from slimsvm.data.read.sources import GROUP_NAME, SOURCE_ID_NAME, Readings, Suspect
+from slimsvm.data.read.sources import Readings, Suspect
 from slimsvm.errors import InputError, option
 from slimsvm.runtime.arrays import Bools, Floats, Ints
 
 JUDGED_ROWS = 20_000
 """About so many are enough for the statistical tests."""
-_SHORTEST_HOLD = 8
-"""A source that is not interleaved keeps its value for at least so many rows, on average."""
 _LONGEST_BURST = 32
 """Sources that keep coming back after fewer rows than this are interleaved."""
-_MOSTLY = 0.9
-_JITTER = 0.3
+_MOST_RESTARTS = 0.3
+"""A clock that goes back in a larger share of its steps is out of order."""
 
 
-def _changes(values: Floats | Ints) -> Bools:
-    """[row] whether it differs from the one before. Missing values are equal."""
-    before, after = values[:-1], values[1:]
-    return np.r_[False, (before != after) & ((before == before) | (after == after))]
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """The column that tells the time best."""
+
+    name: str
+    times: Column
+    """Its name states the unit, where that is known from how the times are spelled."""
+    period: float
+    """From one sample to the next, in its unit."""
 
 
 def _after_blank_lines(lines: Ints, file_starts: Bools) -> Bools:
@@ -69,14 +72,12 @@ class Structure:
         self.open = [name for name in self.table.names if name in undecided]
         self.left_out: dict[str, str] = {}
         self.sources: list[str] = []
-        self.clock: Column | None = None
-        self.period: float | None = None
-        """Of the clock, in its unit."""
+        self.clock: Clock | None = None
         self.order: Ints | slice = slice(None)
         """The table's rows in the order of the samples, which the arrays below are in."""
         self.y = y
         self.files = files
-        self.starts = _changes(files)
+        self.starts = changes_in(files)
         """[sample] whether a capture begins there."""
         self.starts[0] = True
         self.starts |= _after_blank_lines(contents.lines, self.starts)
@@ -95,7 +96,7 @@ class Structure:
 
     def judged_rows(self) -> Ints:
         """Samples from all over, with the first of every recording and of every label in it."""
-        chosen = self.starts | self.gaps | _changes(self.y)
+        chosen = self.starts | self.gaps | changes_in(self.y)
         chosen[:: 1 + len(chosen) // JUDGED_ROWS] = True
         return np.flatnonzero(chosen)
 
@@ -111,7 +112,8 @@ class Structure:
 
     def _take_source(self, name: str) -> None:
         self.sources.append(name)
-        self._leave_out(name, "looks like the recordings' source")
+        self.open.remove(name)
+        self.left_out[name] = "names the recordings' source, and is no channel"
 
     def _sort(self, keys: Sequence[Floats | Ints]) -> None:
         """By the last key first. Each capture is then all rows that share that key."""
@@ -119,20 +121,23 @@ class Structure:
         self.order = order if isinstance(self.order, slice) else self.order[order]
         self.y = self.y[order]
         self.files = self.files[order]
-        self.starts = _changes(keys[-1][order])
+        self.starts = changes_in(keys[-1][order])
         self.starts[0] = True
 
     def take_named_sources(self, given: str | None) -> None:
         """End recordings where these change, after sorting interleaved ones apart."""
         self.sources += filter(None, [given])
         for name in list(self.open):
-            if _is_named_source(self.column(name)):
+            if is_named_source(self.column(name)):
                 self._take_source(name)
         columns = {name: self.column(name).values for name in self.sources}
-        changes = np.logical_or.reduce([self.starts, *map(_changes, columns.values())])
+        changes = np.logical_or.reduce([self.starts, *map(changes_in, columns.values())])
         runs = np.count_nonzero(changes)
-        if columns and runs * _LONGEST_BURST > len(changes):
-            keys = [np.cumsum(self.starts), *columns.values()]
+        # Without a clock, nothing would show that two bursts of one source do not join.
+        timed = any(is_named_time(self.column(name)) for name in self.open)
+        bursts = timed and runs * _LONGEST_BURST > len(changes)
+        if columns and (bursts or not is_held(changes)):
+            keys = [np.cumsum(self.starts, dtype=float), *columns.values()]
             frame = pd.DataFrame(dict(enumerate(keys)))
             captures = frame.groupby(list(frame), sort=False, dropna=False).ngroup().to_numpy()
             if runs > 2 * (captures.max() + 1):
@@ -140,63 +145,65 @@ class Structure:
                 return
         self.starts = changes
 
-    def take_clocks(self, dated: Collection[str]) -> None:
-        """End recordings where the best of them jumps. `dated` columns are known to hold times."""
+    def take_clocks(self, dated: Collection[str], *, ask: bool) -> None:
+        """End recordings where the best of them jumps. `dated` columns hold seconds."""
         numbers = [name for name in self.open if self.column(name).texts is None]
-        self._put_in_time_order([name for name in numbers if self._is_time(name, dated)])
+        times = [name for name in numbers if name in dated or is_named_time(self.column(name))]
+        if times:
+            self._put_in_time_order(times[0], ask=ask)
         clocks = []
         for name in numbers:
             column = self.column(name)
-            if _is_clock(column, self.starts | _changes(self.y), name == self.table.names[0]):
-                clocks.append(column)
-            if name in dated or column in clocks:
-                self._leave_out(name, "is a clock or a counter")
-        if not clocks:
-            return
+            if name in dated:
+                column = replace(column, name=f"{name} (s)")
+            if name in times and stamps_captures(column, self.starts):
+                self.starts |= changes_in(column.values)
+            elif is_clock(column, self.starts | changes_in(self.y), name == self.table.names[0]):
+                clocks.append((name, column))
+            elif name not in dated:
+                continue
+            self._leave_out(name, "is a clock or a counter")
+        if clocks:
+            self._follow(*max(clocks, key=lambda named: clock_merit(named[1])))
 
-        def merit(clock: Column) -> tuple[bool, bool, int]:
-            stated = clock.name in dated or stated_unit(clock) is not None
-            return stated, tells_time(clock), np.count_nonzero(np.diff(clock.values[:JUDGED_ROWS]))
-
-        self.clock = max(clocks, key=merit)
+    def _follow(self, name: str, clock: Column) -> None:
         try:
-            found = timing(self.clock.values, self.starts)
+            found = timing(clock.values, self.starts)
         except MixedRatesError as mixed:
             fast, slow = map(self.place, mixed.rows)
             raise InputError(
-                f"by column {self.clock.name!r}, samples come {mixed.ratio:.3g} times as fast at "
-                f"{fast} as at {slow}: all recordings need one rate. If the times are wrong, drop "
-                f"them with {option('ignore', self.clock.name)}"
+                f"by column {name!r}, samples come {mixed.ratio:.3g} times as fast at {fast} as at "
+                f"{slow}: all recordings need one rate. If the times are wrong, drop them with "
+                f"{option('ignore', name)}"
             ) from None
         self.starts |= found.restarts
         self.gaps = found.gaps
-        self.period = found.period
+        if found.period:
+            self.clock = Clock(name, clock, found.period)
 
-    def _is_time(self, name: str, dated: Collection[str]) -> bool:
-        spelled = self.table.named and TIME_NAME.fullmatch(name) and TIME_WORD.search(name)
-        return name in dated or bool(spelled)
-
-    def _put_in_time_order(self, times: Sequence[str]) -> None:
-        """Rows may be shuffled, or have the newest first."""
-        for name in times[:1]:
-            values = self.column(name).values
-            steps = np.diff(values)[~self.starts[1:]]
-            if np.sum(steps < 0) > (1 - _MOSTLY) * 3 * np.count_nonzero(steps):
-                self._sort([values, np.cumsum(self.starts)])
-                ties = ~_changes(self.column(name).values) & ~self.starts
-                if ties.mean() > 1 - _MOSTLY:
-                    raise InputError(
-                        f"the rows of {self.table.path} are not in the order of {name!r}, whose "
-                        "times repeat: sort them by recording and time, or name the recordings' "
-                        f"column with {option('group')}"
-                    )
+    def _put_in_time_order(self, name: str, *, ask: bool) -> None:
+        """Rows may be shuffled, or have the newest first. An echo's time is in no order either."""
+        column = self.column(name)
+        steps = np.diff(column.values)[~self.starts[1:]]
+        if np.sum(steps < 0) <= _MOST_RESTARTS * np.count_nonzero(steps):
+            return
+        keys = [column.values, np.cumsum(self.starts, dtype=float)]
+        order = np.lexsort(keys)
+        sorted_steps = np.diff(column.values[order])[~self.starts[1:]]
+        if not np.any(steps > 0) or are_even(sorted_steps):
+            self._sort(keys)
+        elif ask:
+            doubt = (
+                "is named like a clock, but the rows are not in its order, nor evenly apart in it"
+            )
+            raise ask_about(self.table, column, doubt)
 
     def take_label_copies(self) -> None:
         """Leave out the columns that have one value for each class."""
         rows = self.judged_rows()
         judged = [self.column(name, rows) for name in self.open]
         # A channel that moves at all within a class is no copy, though the judged rows may miss it.
-        same_class = ~_changes(self.y)
+        same_class = ~changes_in(self.y)
         still = [
             column
             for column in judged
@@ -209,93 +216,48 @@ class Structure:
     def take_twins_of(self, label: str) -> None:
         """In later files, leave out the columns that change with the label and only with it."""
         column = self.column(label)
-        changes = _changes(column.values)
+        changes = changes_in(column.values)
         classes = len(pd.unique(column.values))
         for name in list(self.open) if classes > 1 else ():
             values = self.column(name).values
-            if np.array_equal(_changes(values), changes) and len(pd.unique(values)) == classes:
+            if np.array_equal(changes_in(values), changes) and len(pd.unique(values)) == classes:
                 self._leave_out(name, "repeats the label")
 
     def take_other_sources(self, *, ask: bool) -> None:
         """Those without a telling name. A column of numbers that may be either is asked about."""
         rows = self.judged_rows()
         readings = self.readings(self.open, rows)
-        breaks = self.starts | self.gaps | _changes(self.y)
+        breaks = self.starts | self.gaps | changes_in(self.y)
         for name in list(self.open):
             column = self.column(name)
-            changes = _changes(column.values)
-            held = _SHORTEST_HOLD * np.count_nonzero(changes) <= len(changes)
-            if not held or not changes.any() or not column.is_whole:
+            changes = changes_in(column.values)
+            if not changes.any() or not is_held(changes) or not column.is_whole:
                 continue
             judged = next((each for each in readings.columns if each.name == name), None)
             suspect = Suspect(judged or self.column(name, rows), readings.y, readings)
-            at_breaks = not np.any(changes & ~breaks)
-            if column.texts is not None:
-                is_source = at_breaks or suspect.runs == suspect.count or suspect.is_source()
-            elif at_breaks or (self.clock is None and _numbers_stretches(column, changes)):
-                is_source = suspect.is_source()
-                if is_source is not False and not (is_source and _counts_up(suspect.column)):
-                    if ask:
-                        doubt = "has one value in each recording, so it may tell them apart"
-                        raise ask_about(self.table, column, doubt, may_group=True)
-                    is_source = False
-            else:
-                is_source = False
-            if is_source:
+            verdict = is_unnamed_source(column, suspect, breaks, timed=self.clock is not None)
+            if verdict and column.texts is None and np.any(changes & ~breaks):
+                verdict = self._parts_the_signal(name, changes)
+            if verdict:
                 self._take_source(name)
                 self.starts |= changes
+            elif verdict is None and ask:
+                doubt = "holds still through each recording, so it may tell them apart"
+                raise ask_about(self.table, column, doubt, may_group=True)
+
+    def _parts_the_signal(self, name: str, changes: Bools) -> bool | None:
+        """Whether a column that counts up numbers recordings, and not steps or turns.
+
+        It then changes wherever a capture begins. If the channels run on smoothly through its other
+        changes, it may be either.
+        """
+        if np.any((self.starts & ~changes)[1:]):
+            return False
+        others = (self.column(other) for other in self.open if other != name)
+        signals = [each.values for each in others if each.texts is None]
+        return None if runs_on(signals, changes & ~self.starts) else True
 
     def take_texts(self) -> None:
         """Leave out the columns of text that are left."""
         for name in [name for name in self.open if self.column(name).texts is not None]:
             self._leave_out(name, "holds text")
-
-
-def _is_named_source(column: Column) -> bool:
-    """An id that counts the samples, through the file or anew in each recording, is none."""
-    if not (column.is_called(GROUP_NAME) or column.is_called(SOURCE_ID_NAME)):
-        return False
-    count = len(pd.unique(column.values))
-    if count > len(column.values) / 2 or not column.is_whole:
-        return False
-    held = _SHORTEST_HOLD * np.count_nonzero(_changes(column.values)) <= len(column.values)
-    few = count < FEWEST_TO_JUDGE and not column.name.lower().startswith(("sample", "row"))
-    return held or few or column.texts is not None or column.is_called(GROUP_NAME)
-
-
-def _counts_up(column: Column) -> bool:
-    """Whether its values are 0 or 1 and those that follow, as numbers of sources are."""
-    return column.ranked[0] in (0, 1) and np.ptp(column.ranked) < len(column.counts)
-
-
-def _numbers_stretches(column: Column, changes: Bools) -> bool:
-    """Whether each change adds one, or starts again. A gear or a level also goes down by one."""
-    values = column.values[changes]
-    before = column.values[np.flatnonzero(changes) - 1]
-    restarts = (values == column.values[0]) & (before > values + 1)
-    return column.values[0] in (0, 1) and bool(np.all((values == before + 1) | restarts))
-
-
-def _is_clock(column: Column, breaks: Bools, first: bool) -> bool:
-    """Whether it runs forward at the pace of the rows. A name lowers the bar."""
-    known = np.isfinite(column.values)
-    steps = np.diff(column.values[known])[~breaks[known][1:]]
-    moves = steps[steps != 0]
-    if len(moves) < 2 or np.mean(moves > 0) < _MOSTLY:
-        return False
-    forward = moves[moves > 0]
-    usual = np.median(forward)
-    back = -moves[moves < 0]
-    spelled = column.named and TIME_WORD.search(column.name) is not None
-    if spelled or ticks_since_1970(column.known.min(), column.known.max()):
-        return True
-    if len(back) and np.median(back) < 3 * usual:  # a drifting sensor turns back by little
-        return False
-    every_row = len(moves) >= _MOSTLY * len(steps)
-    even = np.mean(np.abs(forward - usual) <= _JITTER * usual) >= _MOSTLY
-    if column.is_called(TIME_NAME) or column.is_called(ID_NAME):
-        return every_row and bool(even or first)
-    # An angle also rises evenly, but keeps falling back within a recording.
-    unbroken = len(back) == 0 or (first and not column.named)
-    steady = even or (first and column.is_whole and len(back) == 0)
-    return every_row and bool(steady) and unbroken and len(moves) >= FEWEST_TO_JUDGE
