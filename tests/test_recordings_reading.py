@@ -192,7 +192,11 @@ def test_small_files_are_examined_once_and_a_bad_line_keeps_its_place(read, monk
         ({name: csv(signal(1, 99).T, header=False) for name in ("a.csv", "b.csv")}, "`channels`"),
         (
             {name: signal(1).assign(key=[0, 1] * 30) for name in ("a.csv", "b.csv")},
-            "if it is a channel",
+            "`feature=3` for the second",
+        ),
+        (
+            {f"{k}.{n}.csv": signal(n).assign(unit=f"u{n}") for k in "ab" for n in (1, 2)},
+            "`ignore=3`",
         ),
         ({"README.md": "Hello"}, "no data files"),
         ({"a.csv": signal(1), "more.zip": b"PK"}, "archive within a folder"),
@@ -337,6 +341,21 @@ def test_gaps_and_restarts_end_recordings_and_a_lost_sample_does_not(read):
     assert found.groups.tolist() == [0, 0, 1]
 
 
+def test_a_skipped_line_or_a_stray_blank_one_makes_no_group(read):
+    rows = csv(timed(STEPS / 50)).splitlines(keepends=True)
+    rows[11] = "oops\n"
+    rows[100] += "\n"
+    found = read("".join(rows), skip_bad_lines=True)
+    assert (found.lengths.tolist(), found.groups.tolist()) == ([10, 89, 300], [0, 0, 0])
+
+
+def test_a_subject_that_is_spelled_in_two_ways_is_asked_about(read):
+    table = long_table()
+    table["subject"] = table.subject.map({1: "anna", 2: "Anna", 3: "ben", 4: "cem"})
+    with pytest.raises(InputError, match="'Anna' in column 'subject' may be a slip"):
+        read(table)
+
+
 def test_a_counter_that_overflows_makes_no_groups(read):
     assert read(timed(np.arange(1000) % 256, "seq")).groups.tolist() == [0] * 4
 
@@ -479,6 +498,13 @@ def test_later_files_that_do_not_fit_are_refused(save, read, name, content, caus
         later(save({name: content}, "later") / name, training)
 
 
+def test_a_channel_is_not_taken_for_the_label_that_stood_in_its_place(save, read):
+    training = read(csv(long_table()[["ax", "ay", "label"]], header=False))
+    content = csv(signal(30).assign(t=np.arange(LENGTH) * 20)[["t", "ax", "ay"]], header=False)
+    found = later(save({"new.csv": content}, "later") / "new.csv", training, labelled=False)
+    np.testing.assert_array_equal(found.samples, signal(30))
+
+
 def test_a_test_set_may_have_one_class(save, read):
     table = long_table()
     training = read(table)
@@ -503,6 +529,17 @@ def test_tables_with_a_label_column_stay_rows_grouped_by_file(save):
     assert data.groups.tolist() == np.repeat(range(4), 30).tolist()
     np.testing.assert_array_equal(test.X, features(9)[list("abc")])
     np.testing.assert_array_equal(read_test_tables([folder / "testing"], data).X, test.X)
+
+
+def test_a_label_column_is_seen_behind_a_long_first_bout(save):
+    kinds = np.repeat([0, 1], [9000, 100])
+    folder = save({f"s{n}.csv": signal(n, len(kinds)).assign(kind=kinds) for n in (1, 2)})
+    assert not holds_recordings([folder])
+
+
+def test_libsvm_files_need_not_mention_the_same_features(save):
+    data = read_tables([save({"1.txt": "1 1:2\n0 2:1\n" * 2, "2.txt": "1 3:4\n0 1:5\n"})])[0]
+    assert data.X[[0, 4]].tolist() == [[2, 0, 0], [0, 0, 4]]
 
 
 def test_a_coarser_column_outranks_the_files(save):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -26,11 +27,14 @@ class Damage:
 
     count: int = 0
     first: list[BadLine] = field(default_factory=list)
+    lines: array[int] = field(default_factory=lambda: array("q"))
+    """The numbers of all of them."""
 
     def add(self, lines: Iterable[BadLine]) -> None:
         """Count those of the next batch."""
         ordered = sorted(lines)
         self.count += len(ordered)
+        self.lines.extend(bad.line for bad in ordered)
         self.first = (self.first + ordered)[:_SHOWN]
 
     def message(self, place: str, offer_skipping: bool) -> str:

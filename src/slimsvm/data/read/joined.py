@@ -224,7 +224,8 @@ def joined_table(files: Files, options: ColumnOptions, known: Collection[str] = 
         model = max(parts, key=lambda part: len(part.names))
     own_names = [_own_names(part, model) for part in parts]
     for part, own in zip(parts, own_names, strict=True):
-        if not (known and {*known} <= {*own}):
+        lacks_only_zeros = part.sparse and {*part.names} <= {*model.names}
+        if not lacks_only_zeros and not (known and {*known} <= {*own}):
             _check_same_columns(part, model, own)
     reordered = any(
         part.named and [*own.values()] != part.names
@@ -244,7 +245,7 @@ def joined_table(files: Files, options: ColumnOptions, known: Collection[str] = 
                 cells = batch.cells
                 if not part.sparse:
                     cells = cells[[*own.values()]].set_axis([*own], axis=1)
-                    cells = cells.reindex(columns=model.names)
+                cells = cells.reindex(columns=model.names, fill_value=0 if part.sparse else np.nan)
                 bad = [replace(each, line=each.line + start) for each in batch.bad]
                 yield Batch(cells.set_axis(cells.index.astype(np.int64) + start), bad)
 

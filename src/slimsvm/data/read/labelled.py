@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,7 +29,7 @@ from slimsvm.data.read.roles import Roles, find_roles, find_structure
 from slimsvm.data.read.rows import missing_note
 from slimsvm.data.read.sources import GROUP_NAME, Readings, Suspect
 from slimsvm.data.read.table import LABEL_NAMES, Table
-from slimsvm.data.schema import Schema
+from slimsvm.data.schema import Label, Schema
 from slimsvm.data.spelling import class_indices
 from slimsvm.errors import InputError, option
 from slimsvm.limits import MOST_FEATURES
@@ -159,7 +160,7 @@ def matched_dataset(
     features, places = match_columns(table, schema, options, labelled=True)
     declared = _declare_matched(table, schema, options, features, places, training)
     contents = declared_contents(table, declared)
-    labels = _matched_labels(contents, declared, schema)
+    labels = matched_labels(contents, declared, schema.labels)
     roles = Roles()
     if not _split_is_given(declared, options):
         roles = find_structure(contents, declared, labels, to_split=training is None)
@@ -217,13 +218,14 @@ def _declare_matched(
     return Declared(labels[0], False, group, frozenset(features), numbers, texts)
 
 
-def _matched_labels(contents: Contents, declared: Declared, schema: Schema) -> Labels:
+def matched_labels(contents: Contents, declared: Declared, labels: Sequence[Label]) -> Labels:
+    """Each row's class among a model's `labels`."""
     others = [name for name in declared.numbers if name not in declared.forced]
     one_hot = one_hot_columns(contents, declared.label, others, fewest_rows=1)
     codes, texts = contents.categories(declared.label)
     if one_hot:
         hot, names = one_hot_classes(contents, one_hot)
-        if len(schema.labels) > 2 or not contents.table.named or {*names} <= {*schema.labels}:
+        if len(labels) > 2 or not contents.table.named or {*names} <= {*labels}:
             codes, texts = hot, names
-    y = class_indices(texts, schema.labels, contents.table.path)[codes]
-    return Labels(y, tuple(map(str, schema.labels)), spent=tuple(one_hot))
+    y = class_indices(texts, labels, contents.table.path)[codes]
+    return Labels(y, tuple(map(str, labels)), spent=tuple(one_hot))

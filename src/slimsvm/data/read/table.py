@@ -16,7 +16,7 @@ from slimsvm.data.read.damage import BadLine, Damage
 from slimsvm.data.read.source import Source
 from slimsvm.errors import InputError, option
 from slimsvm.limits import MOST_FEATURES
-from slimsvm.runtime.arrays import Floats
+from slimsvm.runtime.arrays import Floats, Ints
 
 MISSING = ("", "?", "NA", "N/A", "n/a", "na", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "None")
 LABEL_NAMES = ("class", "label", "target")
@@ -131,6 +131,11 @@ class Table:
     def notes(self) -> tuple[str, ...]:
         """What the user should know. It is complete once all batches have been read."""
         return (*self.source.notes(), *self.remarks, *self._damage.notes(self.unit))
+
+    @property
+    def skipped_lines(self) -> Ints:
+        """The bad lines that the last reading of all batches left out, in order."""
+        return np.array(self._damage.lines, np.int64)
 
     def place(self, line: object) -> str:
         """A row, as messages name it."""

@@ -17,7 +17,7 @@ from slimsvm.data.read.files import DataFile, Files, find_files, is_collection
 from slimsvm.data.read.formats import EXAMPLES, example_file
 from slimsvm.data.read.joined import table_with_rows
 from slimsvm.data.read.recordings.captures import capture_reader
-from slimsvm.data.read.recordings.names import are_numbered
+from slimsvm.data.read.recordings.names import are_numbered, file_labels
 from slimsvm.data.read.table import LABEL_NAMES, Table
 from slimsvm.errors import InputError
 
@@ -28,10 +28,13 @@ _CLASS_NAME = re.compile(
     r"(class|label|target|activity|gesture|exercise|category)(es|s|[ _].*)?", re.I
 )
 _LARGEST_CLASS_NUMBER = 30
+_LARGEST_MARK = 10
 _MOST_SIGNAL_COLUMNS = 16
 _SHORTEST_BOUT = 50
 _SMOOTH = 0.8
 """The correlation of neighbouring samples in a channel that follows a motion."""
+_SWINGING = 0.5
+"""How far below zero the correlation falls, half a period on, in a channel that vibrates."""
 _JUDGED_ROWS = 200_000
 
 
@@ -67,7 +70,7 @@ def holds_captures(files: Files) -> bool:
 
 
 def has_label_column(files: Files, options: ColumnOptions) -> bool:
-    """Whether an option, a name or the values show one. Small whole numbers are asked about."""
+    """Whether an option, a name or the values show one. In doubt, the user is asked."""
     if options.label:
         return True
     sources = (file.source(options.encoding) for file in _probed(files))
@@ -81,15 +84,25 @@ def has_label_column(files: Files, options: ColumnOptions) -> bool:
         return True
     if len(free) < 2:
         return False
-    samples = [table.sample for table in tables]
-    for name in free:
-        if first.sample[name].dtype.kind not in "iufbmM":
-            cells = pd.concat([sample[name] for sample in samples]).dropna().astype(str)
-            words = first.holds_text(cells) and not cells.str.match(DATE_OR_TIME).all()
-            # The first rows of every file may be of one class.
-            if words and (cells.nunique() > 1 or _CLASS_NAME.fullmatch(name) or len(files) == 1):
-                return True
-    return _last_is_label(first, samples, free, files)
+    if any(map(_CLASS_NAME.fullmatch, free)):
+        return True
+    *others, last = free
+    if any(_holds_words(tables, name) for name in others):
+        return True  # reading the table asks what that column is
+    in_words = _holds_words(tables, last)
+    numbered = _numbers_classes(tables, last) and not _numbers_classes(tables, others[-1])
+    if not in_words and not (numbered and last == first.names[-1]):
+        return False
+    if are_numbered(files) or _goes_with_the_names(tables, last, files):
+        return True
+    if in_words and all(table.sample[last].nunique() > 1 for table in tables):
+        return True
+    otherwise = "ignore" if in_words else "feature"
+    raise InputError(
+        f"the labels of {files.path} may be in its last column, {last!r}, or may be the names of "
+        f"the files or folders. Give {option_for(first, 'label', last)} for the first, or "
+        f"{option_for(first, otherwise, last)} for the second"
+    )
 
 
 def _free_columns(table: Table, options: ColumnOptions) -> list[str]:
@@ -103,27 +116,40 @@ def _free_columns(table: Table, options: ColumnOptions) -> list[str]:
     return [n for n in table.names if n not in taken and not names_a_source_or_clock(table, n)]
 
 
-def _last_is_label(
-    table: Table, samples: list[pd.DataFrame], free: list[str], files: Files
-) -> bool:
-    def numbers_classes(name: str) -> bool:
-        values = np.concatenate([table.parsed(each[name])[0].to_numpy(float) for each in samples])
-        small = (values % 1 == 0) & (values >= -1) & (values <= _LARGEST_CLASS_NUMBER)
-        return bool(small.all() and values.min() <= 1 and np.ptp(values) > 0)
+def _cells(tables: list[Table], name: str) -> pd.Series:
+    """A column's first cells in each table. If all are equal, later ones are looked at."""
+    cells = pd.concat([table.sample[name] for table in tables], ignore_index=True).dropna()
+    if cells.nunique() == 1:
+        for batch in tables[0].batches(readings=()):
+            if batch[name].nunique() > 1 or not batch[name].isin(cells[:1]).any():
+                return pd.concat([cells, batch[name].dropna()], ignore_index=True)
+    return cells
 
-    *others, last = free
-    if any(map(_CLASS_NAME.fullmatch, free)):
-        return True
-    if last != table.names[-1] or not numbers_classes(last) or numbers_classes(others[-1]):
+
+def _holds_words(tables: list[Table], name: str) -> bool:
+    """Several, as classes are. Dates are none."""
+    if tables[0].sample[name].dtype.kind in "iufbmM":
         return False
-    if are_numbered(files) or all(each[last].nunique() == 1 for each in samples):
-        return True
-    raise InputError(
-        f"the last column of {files.path}, {last!r}, holds a few small whole numbers. Give "
-        f"{option_for(table, 'label', last)} if it is the label, or "
-        f"{option_for(table, 'feature', last)} if it is a channel and the files' or folders' names "
-        "are the labels"
-    )
+    cells = _cells(tables, name).astype(str)
+    words = tables[0].holds_text(cells) and not cells.str.match(DATE_OR_TIME).all()
+    return bool(words and (cells.nunique() > 1 or len(tables) == 1))
+
+
+def _numbers_classes(tables: list[Table], name: str) -> bool:
+    """Whether it holds several small whole numbers: from 0 or 1 up, or marks out of ten."""
+    values = tables[0].parsed(_cells(tables, name))[0].to_numpy(float)
+    if not len(values) or np.any(values != np.rint(values)):
+        return False
+    if not -1 <= values.min() < values.max():
+        return False
+    return bool(values.max() <= (_LARGEST_CLASS_NUMBER if values.min() <= 1 else _LARGEST_MARK))
+
+
+def _goes_with_the_names(tables: list[Table], column: str, files: Files) -> bool:
+    """Whether a column gives the same classes as the names of the files or folders would."""
+    names = dict(zip((file.path for file in files.files), file_labels(files, None)[0], strict=True))
+    pairs = {(names[each.path], cell) for each in tables for cell in each.sample[column].unique()}
+    return len(pairs) == len({name for name, _ in pairs}) == len({cell for _, cell in pairs})
 
 
 def looks_like_samples(data: Dataset) -> bool:
@@ -146,5 +172,5 @@ def looks_like_samples(data: Dataset) -> bool:
     correlations = np.array([np.sum(swings[lag:] * swings[:-lag], axis=0) for lag in lags]) / power
     # Rows that are merely sorted, or that drift, stay alike at all of these lags.
     smooth = (correlations[0] > _SMOOTH) & (correlations.min(axis=0) < _SMOOTH * correlations[0])
-    oscillates = correlations.min(axis=0) < -max(1 - _SMOOTH, 5 / np.sqrt(len(X)))
+    oscillates = correlations.min(axis=0) < -_SWINGING
     return bool(np.mean(smooth | oscillates) >= 1 / 2)

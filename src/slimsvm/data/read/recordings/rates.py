@@ -19,7 +19,7 @@ from slimsvm.runtime.arrays import Bools, Floats, Ints
 SAME_RATE = 0.05
 """Rates that differ by this share are one. Sensors' own oscillators are off by a few percent."""
 TIME_WORD = re.compile(r"time|date|epoch|elapsed|^(millis|micros|nanos|seconds)|^ms$", re.I)
-_GAP_STEPS = 2.5
+GAP_STEPS = 2.5
 """A gap is longer than so many usual steps, so that one lost sample ends no recording."""
 _BLOCK_STEPS, _FEWEST_STEPS = 200, 8
 """The rate is compared between blocks of at most and at least so many steps."""
@@ -88,7 +88,7 @@ def timing(times: Floats, starts: Bools) -> Timing:
         return Timing(restarts, gaps, None)
 
     low, usual, high = np.quantile(steps[forward], [0.1, 0.5, 0.9])
-    is_gap = forward & (steps > max(_GAP_STEPS * usual, high + 2 * (high - low)))
+    is_gap = forward & (steps > max(GAP_STEPS * usual, high + 2 * (high - low)))
     # A counter that overflows may run on, so it ends the recording but not the capture.
     wraps = (
         within & (steps < 0) & np.any([abs(steps + at - usual) <= usual / 2 for at in _WRAPS], 0)

@@ -8,22 +8,24 @@ from dataclasses import replace
 import numpy as np
 
 from slimsvm.data.options import ColumnOptions
+from slimsvm.data.read.column import Column
 from slimsvm.data.read.columns import Declared, declare, find_column
 from slimsvm.data.read.contents import Contents
 from slimsvm.data.read.files import Files
 from slimsvm.data.read.joined import JoinedTable, joined_table
-from slimsvm.data.read.labelled import declared_contents
+from slimsvm.data.read.labelled import declared_contents, matched_labels
 from slimsvm.data.read.labels import Labels, training_labels
 from slimsvm.data.read.recordings.dates import with_seconds
 from slimsvm.data.read.recordings.groups import Origins, choose_groups
 from slimsvm.data.read.recordings.names import name_labels
 from slimsvm.data.read.recordings.rates import clock_rate, expected_rate, settled_rate, tells_time
+from slimsvm.data.read.recordings.signs import changes_in, is_held
 from slimsvm.data.read.recordings.structure import Structure
 from slimsvm.data.read.recordings.wanted import Wanted, channel_places, check_amount
 from slimsvm.data.read.table import LABEL_NAMES, Table
 from slimsvm.data.recordings import Recordings
 from slimsvm.data.schema import numbered_features
-from slimsvm.data.spelling import class_indices, meaning
+from slimsvm.data.spelling import meaning
 from slimsvm.errors import InputError, option
 from slimsvm.limits import MOST_CHANNELS
 
@@ -64,6 +66,8 @@ def sample_recordings(
     groups = choose_groups(origins, files, named_by, given=declared.group, training=wanted is None)
     if wanted and wanted.group_column and declared.group:
         groups = replace(groups, column=wanted.group_column)
+    if groups.column and not wanted:
+        found.check_subjects(groups.column)
     stated = None
     if clock := found.clock:
         stated = clock_rate(clock.times, clock.period, expected_rate(options, wanted), files)
@@ -133,7 +137,7 @@ def _gap_notes(found: Structure) -> list[str]:
     if not len(gaps):
         return []
     first = found.place(gaps[0])
-    return [f"Gaps in time, which end recordings: {len(gaps):,} (the first is before {first})."]
+    return [f"Gaps, which end recordings: {len(gaps):,} (the first is before {first})."]
 
 
 def _too_wide(table: Table, columns: int) -> InputError:
@@ -150,9 +154,7 @@ def _column_labels(contents: Contents, declared: Declared, wanted: Wanted | None
         return training_labels(contents, declared, contents.table.options)
     if wanted.labels is None:
         return Labels(np.zeros(len(contents.lines), np.intp), ())
-    codes, texts = contents.categories(declared.label)
-    y = class_indices(texts, wanted.labels, contents.table.path)[codes]
-    return Labels(y, tuple(map(str, wanted.labels)))
+    return matched_labels(contents, declared, wanted.labels)
 
 
 def _declare_wanted(table: JoinedTable, wanted: Wanted) -> Declared:
@@ -174,9 +176,13 @@ def _declare_wanted(table: JoinedTable, wanted: Wanted) -> Declared:
                 continue
         return [name for name in found if spare and name not in channels]
 
-    group = next(iter(here(wanted.group_column, options.group)), None)
+    def repeating(names: list[str]) -> list[str]:
+        """Without a header, a channel may stand where the training files had a label or group."""
+        return [name for name in names if table.named or _holds_categories(table, name)]
+
+    group = next(iter(repeating(here(wanted.group_column, options.group))), None)
     ignored = here(*options.ignore)
-    labels = here(wanted.label_column, options.label, *LABEL_NAMES)
+    labels = repeating(here(wanted.label_column, options.label, *LABEL_NAMES))
     rest = [name for name in table.names if name not in {*channels, *ignored, *labels, group}]
     if not labels and len(rest) > (0 if by_name else len(wanted.channels)):
         labels = [name for name in rest[-1:] if _holds_classes(table, name, wanted)]
@@ -192,6 +198,15 @@ def _declare_wanted(table: JoinedTable, wanted: Wanted) -> Declared:
         numbers = [name for name in numbers if name not in channels]
     label = labels[0] if labels else ""
     return Declared(label, False, group, frozenset(channels), [*channels, *numbers], texts)
+
+
+def _holds_categories(table: Table, name: str) -> bool:
+    """Words, or whole numbers that are held for stretches of rows."""
+    cells = table.sample[name]
+    if table.holds_text(cells):
+        return True
+    column = Column(name, table.parsed(cells)[0].to_numpy(float))
+    return column.is_whole and is_held(changes_in(column.values))
 
 
 def _holds_classes(table: Table, name: str, wanted: Wanted) -> bool:

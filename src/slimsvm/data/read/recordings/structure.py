@@ -11,7 +11,8 @@ import pandas as pd
 from slimsvm.data.read.column import Column
 from slimsvm.data.read.columns import ask_about
 from slimsvm.data.read.contents import Contents
-from slimsvm.data.read.recordings.rates import MixedRatesError, timing
+from slimsvm.data.read.labels import doubtful_labels
+from slimsvm.data.read.recordings.rates import GAP_STEPS, MixedRatesError, tells_time, timing
 from slimsvm.data.read.recordings.signs import (
     are_even,
     changes_in,
@@ -33,6 +34,8 @@ JUDGED_ROWS = 20_000
 """About so many are enough for the statistical tests."""
 _LONGEST_BURST = 32
 """Sources that keep coming back after fewer rows than this are interleaved."""
+_MOST_SPELLINGS = 256
+"""Of sources, to compare each with each."""
 _MOST_RESTARTS = 0.3
 """A clock that goes back in a larger share of its steps is out of order."""
 
@@ -49,7 +52,7 @@ class Clock:
 
 
 def _after_blank_lines(lines: Ints, file_starts: Bools) -> Bools:
-    """[row] whether lines are left out before it. Some files have a blank one after every row."""
+    """[row] whether blank lines come before it. Some files have a blank one after every row."""
     steps = np.diff(lines, prepend=0)
     steps[file_starts] = np.iinfo(steps.dtype).max
     starts = np.flatnonzero(file_starts)
@@ -80,8 +83,9 @@ class Structure:
         self.starts = changes_in(files)
         """[sample] whether a capture begins there."""
         self.starts[0] = True
-        self.starts |= _after_blank_lines(contents.lines, self.starts)
-        self.gaps = np.zeros(len(y), bool)
+        skipped = np.searchsorted(self.table.skipped_lines, contents.lines)
+        self.starts |= _after_blank_lines(contents.lines - skipped, self.starts)
+        self.gaps = changes_in(skipped) & ~self.starts
         """[sample] whether its capture goes on there after a gap."""
 
     def column(self, name: str, rows: Ints | slice = slice(None)) -> Column:
@@ -123,6 +127,7 @@ class Structure:
         self.files = self.files[order]
         self.starts = changes_in(keys[-1][order])
         self.starts[0] = True
+        self.gaps = self.gaps[order] & ~self.starts
 
     def take_named_sources(self, given: str | None) -> None:
         """End recordings where these change, after sorting interleaved ones apart."""
@@ -177,9 +182,31 @@ class Structure:
                 f"{option('ignore', name)}"
             ) from None
         self.starts |= found.restarts
-        self.gaps = found.gaps
+        self.gaps |= found.gaps
         if found.period:
             self.clock = Clock(name, clock, found.period)
+            if tells_time(clock):
+                self._rejoin(np.diff(clock.values, prepend=np.nan) / found.period)
+
+    def _rejoin(self, steps: Floats) -> None:
+        """A blank line begins no new capture if the time runs on. `steps` are in periods."""
+        sources = [changes_in(self.column(name).values) for name in self.sources]
+        same_origin = ~np.logical_or.reduce([changes_in(self.files), *sources])
+        joined = self.starts & same_origin & (steps > 0) & (steps <= GAP_STEPS)
+        self.starts &= ~joined
+        self.gaps |= joined
+
+    def check_subjects(self, name: str) -> None:
+        """A subject that is missing, or spelled in two ways, would sit on both sides of a split."""
+        codes, names = self.contents.categories(name)
+        if self.table.options.exact_labels or len(names) > _MOST_SPELLINGS:
+            return
+        for number, doubt in doubtful_labels(codes, names):
+            raise InputError(
+                f"{self.contents.place(np.argmax(codes == number))}: {names[number]!r} in "
+                f"column {name!r} {doubt}. Correct it, or give {option('exact_labels', True)} if "
+                "it is a source of its own"
+            )
 
     def _put_in_time_order(self, name: str, *, ask: bool) -> None:
         """Rows may be shuffled, or have the newest first. An echo's time is in no order either."""
