@@ -41,24 +41,29 @@ class Program:
 
     @property
     def watched_bits(self) -> int:
-        """A bit for each used channel, the first one highest, set if it is watched."""
-        used = reversed(self.front_end.used_channels)
+        """A bit for each used channel, the first one lowest, set if it is watched."""
+        used = self.front_end.used_channels
         return sum(1 << bit for bit, index in enumerate(used) if index in self.front_end.watched)
 
     @property
-    def moved_type(self) -> CType:
+    def still_type(self) -> CType:
         """Holds such bits."""
         return CType.holding(0, self.watched_bits)
 
     @property
+    def filter_words(self) -> int:
+        """The filters' state, and after it the earlier codes that a stuck channel is told by."""
+        return self.filters.words + self.watched_bits.bit_length()
+
+    @property
     def within_reach(self) -> bool:
         """Whether one pointer reaches all that a sample changes. Else the steps get two."""
-        return _COUNTER_WORDS + self.filters.words + len(self.schedule.totals) <= _REACH_WORDS
+        return _COUNTER_WORDS + self.filter_words + len(self.schedule.totals) <= _REACH_WORDS
 
     @property
     def state_bytes(self) -> int:
         """The size of the state, to within a few bytes for each open window."""
-        words = self.filters.words + len(self.schedule.totals) + self.schedule.kept_words
+        words = self.filter_words + len(self.schedule.totals) + self.schedule.kept_words
         return WORD_BYTES * (_COUNTER_WORDS + words)
 
     @property
