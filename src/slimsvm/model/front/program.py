@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from slimsvm.model.c_arrays import CRecords, CType
+from slimsvm.model.c_arrays import CType
 from slimsvm.model.front.filters import Filters
 from slimsvm.model.front.front_end import FrontEnd
 from slimsvm.model.front.schedules import Schedule, schedule_for
@@ -33,11 +33,6 @@ class Program:
     def schedule(self) -> Schedule:
         """The work between samples."""
         return schedule_for(self.front_end)
-
-    @cached_property
-    def channels(self) -> CRecords:
-        """The sampler's settings for each used channel."""
-        return self.front_end.sampler.records(self.front_end.used_channels)
 
     @property
     def watched_bits(self) -> int:
@@ -69,5 +64,5 @@ class Program:
     @property
     def cost(self) -> PartCost:
         """Its tables. Its work is by the sample, and so adds nothing to a row's."""
-        tables = self.channels, self.filters.priming, *self.schedule.tables
+        tables = self.filters.priming, *self.schedule.tables
         return PartCost(table_bytes=sum(table.bytes for table in tables))

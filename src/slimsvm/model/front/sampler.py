@@ -7,21 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from slimsvm.errors import InputError
-from slimsvm.model.c_arrays import CRecords
-from slimsvm.model.encoder import EXPONENT_BIAS
 from slimsvm.model.fields import check_integer, freeze_integers
 from slimsvm.model.front.signals import Stream
 from slimsvm.runtime.arrays import Floats, Ints
 
-SCALED_BITS = 30
-LARGEST_SCALED = 2**SCALED_BITS
-"""A scaled sample stops here, which is past every offset by more than any limit."""
-LARGEST_OFFSET = 2**29
+MANTISSA_BITS = 30
+"""The C shifts a float's mantissa down from this width, so a scaled sample stops past 2^29."""
+LARGEST_OFFSET = 2**28
+"""With any limit, it stays below that stop, so that the stop changes no code."""
 LARGEST_LIMIT = 2**16 - 1
 WHOLE_EXPONENTS = -16, 14
-"""The least and the most. An int16 sample, once scaled, stays below `LARGEST_SCALED`."""
+"""The least and the most. An int16 sample, once scaled, stays within 2^29."""
 FLOAT_EXPONENTS = -98, 110
-"""Likewise. Between them, infinity scales past `LARGEST_SCALED`, and a subnormal to 0."""
+"""Likewise. Between them, infinity scales to that stop, and a subnormal to 0."""
 INT16 = np.iinfo(np.int16)
 
 
@@ -53,18 +51,6 @@ class Sampler:
         scaled = np.trunc(np.ldexp(doubles, self.exponents[channel]))
         codes = np.clip(scaled - self.offsets[channel], -self.limit, self.limit)
         return np.asarray(np.nan_to_num(codes, copy=False), np.int32)
-
-    def records(self, channels: list[int]) -> CRecords:
-        """The C's settings for these channels. Its template says what each means."""
-        exponents = self.exponents[channels]
-        settings = {"offset": self.offsets[channels], "index": np.array(channels)}
-        if not self.whole:
-            settings["top"] = EXPONENT_BIAS + SCALED_BITS - 1 - exponents
-        else:
-            settings["gain"] = 1 << exponents.clip(min=0)
-            if exponents.min() < 0:
-                settings["shift"] = (-exponents).clip(min=0)
-        return CRecords("channels", settings, counting=("index",))
 
     def span(self) -> Floats:
         """[2, channel] the samples at which codes saturate, in the file's units."""

@@ -6,11 +6,11 @@ import numpy as np
 from jinja2.environment import TemplateModule
 
 from slimsvm.model.c_arrays import CArray
-from slimsvm.model.encoder import MOST_EXACT, WHOLE_EXPONENT, float_bits, ordered_bits
+from slimsvm.model.encoder import EXPONENT_BIAS, MOST_EXACT, WHOLE_EXPONENT, float_bits, ordered_bits
 from slimsvm.model.flags import Flag
 from slimsvm.model.front.features import LOG_BITS
 from slimsvm.model.front.program import Program
-from slimsvm.model.front.sampler import LARGEST_SCALED, SCALED_BITS
+from slimsvm.model.front.sampler import MANTISSA_BITS
 from slimsvm.model.front.signals import RESONANCE_BITS
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.part import Part
@@ -46,11 +46,11 @@ _TEMPLATES = code_templates(
     "slimsvm.targets.c",
     {"rows": _initialiser, "c_string": c_string, "comment": comment_text},
     Flag=Flag,
-    LARGEST_SCALED=LARGEST_SCALED,
+    EXPONENT_BIAS=EXPONENT_BIAS,
     LOG_BITS=LOG_BITS,
+    MANTISSA_BITS=MANTISSA_BITS,
     MOST_EXACT=MOST_EXACT,
     RESONANCE_BITS=RESONANCE_BITS,
-    SCALED_BITS=SCALED_BITS,
     WHOLE_EXPONENT=WHOLE_EXPONENT,
 )
 
@@ -87,13 +87,11 @@ def _front_values(model: IntegerModel, program: Program, name: str) -> dict[str,
     """What the templates in front/ see beside the rest."""
     front_end = program.front_end
     descriptions = [comment_text(feature) for feature in model.schema.features]
-    channel_texts = [comment_text(channel) for channel in front_end.channels]
     values = {
         "front": front_end,
         "program": program,
         "plan": program.schedule,
         "channel_names": identifiers(front_end.channels),
-        "channel_comments": [channel_texts[index] for index in front_end.used_channels],
         "descriptions": descriptions,
         "used_names": descriptions,
         "directly": model.encoder.scales_directly(front_end.largest_features),
