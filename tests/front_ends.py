@@ -74,7 +74,7 @@ def random_front_end(seed, window, hop=None, *, whole=False, stretches=False, ch
         hop=hop or window,
         sampler=Sampler(whole=whole, exponents=exponents, offsets=offsets, limit=limit),
         features=tuple(features),
-        watched=tuple(used[: 1 + seed % 3]) if window > 1 else (),
+        watched=tuple(used[: 1 + seed % 3]),
     )
 
 

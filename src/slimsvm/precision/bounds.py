@@ -43,7 +43,8 @@ def error_bound(
     Parameters
     ----------
     model : A `KernelModel` or an `IntegerModel`.
-    X : [row, feature] raw rows, as for `model.predict`.
+    X : [row, feature] raw rows, as for `model.predict`. So a model of recordings takes samples,
+        and its `of_rows` takes features.
     fmt : The `FloatFormat` or `FixedFormat` of every operation. A KernelModel needs one.
     accumulator : The format of the two running sums, if it is not `fmt`.
     jobs : How many threads work; by default one for each core.

@@ -38,7 +38,7 @@ class Signal(ABC):
     primed: ClassVar[bool] = False
     """Whether the first sample after a reset sets its state to its source's value. Else it is 0."""
     instructions: ClassVar[int] = 1
-    """About how many it takes on a Cortex-M0, each of two bytes."""
+    """On a Cortex-M0, fitted over many front ends. With its constants, each takes 2.5 bytes."""
 
     @property
     def sources(self) -> tuple[Signal, ...]:
@@ -95,7 +95,8 @@ class Channel(Signal):
     index: int
     kind = "channel"
     state_words = 1
-    instructions = 14
+    instructions = 25
+    """For floats. An int16 channel takes 10."""
 
     def __post_init__(self) -> None:
         check_integer(self, "index", 0, 2**15)
@@ -183,7 +184,7 @@ class Resonance(Signal):
     limit: int
     kind = "resonance"
     state_words = 2
-    instructions = 22
+    instructions = 23
 
     def __post_init__(self) -> None:
         one = 1 << RESONANCE_BITS
@@ -216,6 +217,7 @@ class Difference(Signal):
     first: Signal
     second: Signal
     kind = "difference"
+    instructions = 2
 
     def evaluate(self, sources: list[Stream], bounds: Ints) -> Stream:
         """Sample by sample."""
@@ -260,7 +262,7 @@ class Size(Signal):
 
     source: Signal
     kind = "size"
-    instructions = 3
+    instructions = 2
 
     def evaluate(self, sources: list[Stream], bounds: Ints) -> Stream:
         """Sample by sample."""
@@ -269,6 +271,10 @@ class Size(Signal):
     def largest(self, sources: list[int]) -> int:
         """Its source's."""
         return sources[0]
+
+    def c_expression(self, prefix: str, sources: list[str], state: str) -> str:
+        """The wide kernels have a function by this kind's name."""
+        return f"{prefix}_abs({sources[0]})"
 
 
 @dataclass(frozen=True)

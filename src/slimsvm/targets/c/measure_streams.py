@@ -25,8 +25,12 @@ def measure_streams(
 ) -> Measurement:
     """As `measure`, for a model of recordings that the chip holds. X is [sample, channel]."""
     effort = _FIXED_INSTRUCTIONS + _INSTRUCTIONS_PER_SIGNAL * len(front_end.signals)
-    affordable = max(1, chip.effort // (effort * front_end.window))
-    ordinary = _ordinary_samples(model, front_end, X, min(affordable, _MOST_ORDINARY_STREAMS))
+    is_one_hop = front_end.hop == front_end.window
+    length = front_end.window if is_one_hop else stream_length(front_end)
+    affordable = max(1, chip.effort // (effort * length))
+    ordinary = _ordinary_samples(
+        model, front_end, X, length, min(affordable, _MOST_ORDINARY_STREAMS)
+    )
     extreme = [
         stream.samples(front_end.sampler, front_end.window)
         for stream in EXTREME_STREAMS[: affordable + 1]
@@ -57,11 +61,9 @@ def measure_streams(
 
 
 def _ordinary_samples(
-    model: IntegerModel, front_end: FrontEnd, X: Floats | None, count: int
+    model: IntegerModel, front_end: FrontEnd, X: Floats | None, length: int, count: int
 ) -> list[Floats]:
-    """Up to `count` streams: stretches from all over X, repeated if it is short, or made up."""
-    is_one_hop = front_end.hop == front_end.window
-    length = front_end.window if is_one_hop else stream_length(front_end)
+    """Up to `count` streams of `length` samples: from all over X, repeated if short, or made up."""
     if X is None:
         streams = ordinary_streams(model, front_end, count)
         return [stream.samples(front_end.sampler, length) for stream in streams]

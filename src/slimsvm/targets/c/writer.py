@@ -6,7 +6,13 @@ import numpy as np
 from jinja2.environment import TemplateModule
 
 from slimsvm.model.c_arrays import CArray
-from slimsvm.model.encoder import EXPONENT_BIAS, MOST_EXACT, WHOLE_EXPONENT, float_bits, ordered_bits
+from slimsvm.model.encoder import (
+    EXPONENT_BIAS,
+    MOST_EXACT,
+    WHOLE_EXPONENT,
+    float_bits,
+    ordered_bits,
+)
 from slimsvm.model.flags import Flag
 from slimsvm.model.front.features import LOG_BITS
 from slimsvm.model.front.program import Program
