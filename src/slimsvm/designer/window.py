@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.episodes import Episodes
@@ -32,6 +33,9 @@ ALLOWED_LOSS = 0.01
 """A shorter window may lose this much accuracy."""
 FEWEST_FEATURES, MOST_FEATURES = 24, 48
 FEATURES_A_CLASS = 3
+SHORTLIST_SHARES = 1 / 6, 1 / 3, 1 / 2, 3 / 4, 1, 2
+"""The lengths that are tried, relative to the usual."""
+SHORTLIST_LOSS = 0.003
 WORTH_DOUBLING = 0.02
 """The accuracy for which the shortlist is made twice as long."""
 
@@ -74,13 +78,23 @@ def choose_window(
 
 
 def choose_shortlist(rows: Dataset, prices: Prices, seed: int, workers: Workers) -> Shortlist:
-    """One of a few features for each class, or twice as many if that is clearly more accurate."""
-    count = _feature_count(rows)
-    usual, longer = Shortlist(prices, count), Shortlist(prices, 2 * count)
-    error = _error(rows, usual, seed, workers)
-    if error > WORTH_DOUBLING and _error(rows, longer, seed, workers) < error - WORTH_DOUBLING:
-        return longer
-    return usual
+    """A few features for each class: fewer if they are as accurate, or more if clearly more so.
+
+    Picking fewer from the start gives better ones than pruning does.
+    """
+    usual = _feature_count(rows)
+    counts = [round(usual * share) for share in SHORTLIST_SHARES]
+    alone = workers.alone()
+    errors = workers.map(
+        lambda count: _error(rows, Shortlist(prices, count), seed, alone),
+        counts,
+        "Choosing features",
+    )
+    # Error should only fall with more features, so neighbours share their evidence.
+    errors = isotonic_regression(errors, increasing=False).x
+    if errors[-1] < errors[-2] - WORTH_DOUBLING:
+        return Shortlist(prices, counts[-1])
+    return Shortlist(prices, counts[np.argmax(errors <= errors[-2] + SHORTLIST_LOSS)])
 
 
 def _feature_count(rows: Dataset) -> int:
