@@ -20,6 +20,7 @@ from slimsvm.model.front.signals import (
     Resonance,
     Size,
     Smooth,
+    Thinned,
 )
 from slimsvm.model.input_map import InputMap, compress
 from slimsvm.model.kernel import Kernel, KernelKind
@@ -76,6 +77,21 @@ def random_front_end(seed, window, hop=None, *, whole=False, stretches=False, ch
         features=tuple(features),
         watched=tuple(used[: 1 + seed % 3]),
     )
+
+
+def thinned(front_end, stride):
+    """With every other feature on thinned samples."""
+
+    def thin(signal):
+        if isinstance(signal, Channel):
+            return Thinned(Smooth(signal, 1) if signal.index % 2 else signal, stride)
+        return type(signal)(*map(thin, signal.sources), *signal.constants)
+
+    features = list(front_end.features)
+    for at, feature in list(enumerate(features))[::2]:
+        begin, end = feature.begin // stride * stride, -(-feature.end // stride) * stride
+        features[at] = replace(feature, signal=thin(feature.signal), begin=begin, end=end)
+    return replace(front_end, features=tuple(features))
 
 
 def as_samples(front_end, levels):

@@ -10,7 +10,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
-from front_ends import as_samples, model_for, noise, random_front_end
+from front_ends import as_samples, model_for, noise, random_front_end, thinned
 from helpers import random_model
 
 import slimsvm
@@ -53,6 +53,7 @@ def plain_step(signal, sources, states):
     y = sources[-1]
     return {
         "channel": x,
+        "thinned": x,
         "difference": x - y,
         "negative": -x,
         "size": abs(x),
@@ -62,7 +63,11 @@ def plain_step(signal, sources, states):
 
 
 def plain_feature(feature, window):
-    stretch = [values[feature.signal] for values in window[feature.begin : feature.end]]
+    stretch = [
+        values[feature.signal]
+        for values in window[feature.begin : feature.end]
+        if feature.signal in values
+    ]
     value = sum(stretch) if feature.statistic is Statistic.SUM else max(stretch)
     if not feature.logarithmic:
         return value
@@ -77,6 +82,8 @@ def plain_decisions(front_end, samples):
     for sample in samples.tolist():
         values = {}
         for signal in front_end.signals:
+            if len(history) % signal.stride:
+                continue
             sources = [values[source] for source in signal.sources]
             if isinstance(signal, Channel):
                 sources = [plain_code(front_end.sampler, sample[signal.index], signal.index)]
@@ -101,9 +108,13 @@ def plain_decisions(front_end, samples):
 
 
 @pytest.mark.parametrize("whole", [False, True], ids=["float", "int16"])
-@pytest.mark.parametrize(("window", "hop"), [(12, 12), (12, 5), (7, 20), (1, 1)])
-def test_the_specification_equals_a_plain_loop(window, hop, whole):
+@pytest.mark.parametrize(
+    ("window", "hop", "stride"),
+    [(12, 12, 1), (12, 5, 1), (7, 20, 1), (1, 1, 1), (12, 8, 4), (9, 15, 3)],
+)
+def test_the_specification_equals_a_plain_loop(window, hop, stride, whole):
     front_end = random_front_end(window + hop, window, hop, whole=whole, stretches=True, count=40)
+    front_end = thinned(front_end, stride) if stride > 1 else front_end
     recordings = [noise(front_end, 70), noise(front_end, 3)]
     recordings += [stream.samples(front_end.sampler, 40) for stream in EXTREME_STREAMS]
     bounds = np.cumsum([0, *map(len, recordings)])

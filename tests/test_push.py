@@ -6,7 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import unicorn
-from front_ends import RESONANT_PERIOD, as_samples, model_for, noise, random_front_end, signal_pool
+from front_ends import (
+    RESONANT_PERIOD,
+    as_samples,
+    model_for,
+    noise,
+    random_front_end,
+    signal_pool,
+    thinned,
+)
 from helpers import require, require_tools_for
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -114,6 +122,10 @@ SHAPES = {
     "overlap": lambda: model_for(random_front_end(3, 24, 6), Widths(vector_bits=4)),
     "uneven overlap": lambda: model_for(random_front_end(4, 31, 2, whole=True, stretches=True)),
     "gaps": lambda: model_for(random_front_end(5, 10, 37, stretches=True), knees=True),
+    "thinned": lambda: model_for(thinned(random_front_end(7, 24, whole=True, count=30), 4)),
+    "thinned stretches": lambda: model_for(thinned(random_front_end(8, 45, stretches=True), 3)),
+    "thinned overlap": lambda: model_for(thinned(random_front_end(9, 24, 8, stretches=True), 4)),
+    "all thinned": lambda: model_for(thinned(random_front_end(9, 20, count=1), 5)),
     "window of one": lambda: model_for(random_front_end(6, 1), GENEROUS),
     "float limits": lambda: model_for(at_the_limits(whole=False)),
     "int16 limits": lambda: model_for(at_the_limits(whole=True)),
@@ -187,7 +199,7 @@ def test_whole_features_skip_the_floats_bits_only_where_the_codes_stay():
 
 
 @pytest.mark.parametrize("chip", CHIPS)
-@pytest.mark.parametrize("shape", ["whole windows, int16", "stretches", "overlap"])
+@pytest.mark.parametrize("shape", ["thinned", "stretches", "overlap"])
 def test_each_chip_gives_pythons_decisions(chip, shape):
     require_tools_for(chip)
     model = SHAPES[shape]()

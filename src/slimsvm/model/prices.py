@@ -11,7 +11,7 @@ from slimsvm.runtime.arrays import Bools, Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Prices:
-    """In bytes of flash. Each stands for half an instruction on every sample as well."""
+    """In bytes of flash, with the work of every sample counted as some bytes more."""
 
     own: float
     """Of every feature, for its tables."""

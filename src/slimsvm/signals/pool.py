@@ -1,10 +1,11 @@
 """The features from which a design picks. None needs a buffer of samples or an FFT.
 
 Each channel runs through one-pole filters in a row, each about an octave below the last. The
-differences of neighbours are bands. Features are levels and extremes of the channel; the size,
-peak, lopsidedness and zero crossings of each band; the rhythm of a band's size; narrow bands, a
-third of an octave apart; how often two bands differ in sign, which gives the phase between two
-channels or two octaves; and, where windows start with the event, the course over time.
+differences of neighbours are bands, of which all but the first two need only every few samples.
+Features are levels and extremes of the channel; the size, peak, lopsidedness and zero crossings of
+each band; the rhythm of a band's size; narrow bands, a third of an octave apart; how often two
+bands differ in sign, which gives the phase between two channels or two octaves; and, where windows
+start with the event, the course over time.
 """
 
 from __future__ import annotations
@@ -12,7 +13,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from functools import cached_property
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -29,6 +31,7 @@ from slimsvm.model.front.signals import (
     Signal,
     Size,
     Smooth,
+    Thinned,
     in_order,
 )
 from slimsvm.model.prices import Prices
@@ -45,6 +48,12 @@ HIGHEST_NARROW_BAND = 0.45
 NARROW_OCTAVES = 6
 NARROW_QUALITY = 8
 """A narrow band's frequency over its width, where the window is long enough to resolve that."""
+MOST_DAMPING = 0.2
+HIGHEST_THINNED_BAND = 0.06
+"""The second filter still passes this, and thinned samples still hold it."""
+STRIDES = 4, 3, 5, 2
+"""The first that divides the window and the hop thins the samples for the slow bands."""
+SHORTEST_THINNED_WINDOW = 32
 ALL_PAIRS_UP_TO = 6
 """With more channels, each is paired only with the next few."""
 PARTS = 32
@@ -53,10 +62,12 @@ FEWEST_STRETCH_SAMPLES = 3
 COARSE_STRETCHES = 8
 """Bands are followed over so many stretches at most; levels over up to `PARTS`."""
 
-FEATURE_BYTES = 24
+FEATURE_BYTES = 20
 """Of a feature's entries in the front end's and the classifier's tables."""
-ACCUMULATOR_BYTES = 8
-INSTRUCTION_BYTES = 2
+ACCUMULATOR_INSTRUCTIONS = 3.5
+INSTRUCTION_BYTES = 2.5
+RUNNING_BYTES = 4
+"""What an instruction on every sample is worth in flash, on top of the flash that it takes."""
 
 Entry = tuple[str, Feature]
 """A feature's description, and the feature."""
@@ -69,7 +80,7 @@ class Pool:
     Parameters
     ----------
     channels : Their names.
-    window : In samples.
+    window, hop : In samples.
     rate : In Hz, for the descriptions, if it is known.
     limit : The largest code of a sample.
     aligned : Whether each window starts with its event, so that its course over time counts.
@@ -77,9 +88,16 @@ class Pool:
 
     channels: Sequence[str]
     window: int
+    hop: int
     rate: float | None
     limit: int
     aligned: bool
+
+    @cached_property
+    def stride(self) -> int:
+        """The slow bands run on every so many samples."""
+        fitting = (stride for stride in STRIDES if math.gcd(self.window, self.hop) % stride == 0)
+        return next(fitting, 1) if self.window >= SHORTEST_THINNED_WINDOW else 1
 
     def entries(self) -> dict[str, Feature]:
         """Every feature, by its description in plain words."""
@@ -90,7 +108,8 @@ class Pool:
             if len(self.channels) <= ALL_PAIRS_UP_TO or second - first <= 2:
                 entries += self._of_pair(first, second)
         described: dict[str, Feature] = {}
-        for words, feature in entries:
+        # In this order the C needs no table to find them.
+        for words, feature in sorted(entries, key=lambda entry: entry[1].rank):
             while words in described:  # channels may be named so that two descriptions are equal
                 words += "'"
             described[words] = feature
@@ -101,15 +120,37 @@ class Pool:
         """The slowest filter settles within about a window."""
         return int(np.clip(math.log2(self.window) - 1, min(1, self.window - 1), MOST_BANDS))
 
+    def _shift(self, level: int) -> int:
+        """Of the filter that makes this level. A thinned one needs less for the same octave."""
+        return level if level <= SMOOTHED else level - round(math.log2(self.stride))
+
     def _lows(self, channel: int) -> list[Signal]:
+        """The channel and its first two filters, on every sample."""
         lows: list[Signal] = [Channel(channel)]
-        for shift in range(1, self._band_count + 1):
-            lows.append(Smooth(lows[-1], shift))
+        for level in range(1, min(SMOOTHED, self._band_count) + 1):
+            lows.append(Smooth(lows[-1], level))
+        return lows
+
+    def _thin_lows(self, channel: int) -> list[Signal]:
+        """The whole cascade, on the thinned samples."""
+        lows = self._lows(channel)
+        if self.stride > 1:
+            lows = [Thinned(low, self.stride) for low in lows]
+        for level in range(len(lows), self._band_count + 1):
+            lows.append(Smooth(lows[-1], self._shift(level)))
         return lows
 
     def _bands(self, channel: int) -> list[Signal]:
-        lows = self._lows(channel)
-        return [Difference(lows[band], lows[band + 1]) for band in range(self._band_count)]
+        """All, on the thinned samples. Those still tell a high band's size and sign, if roughly."""
+        return [Difference(*pair) for pair in pairwise(self._thin_lows(channel))]
+
+    def _high_bands(self, channel: int) -> list[Signal]:
+        """The first two, on every sample."""
+        return [Difference(*pair) for pair in pairwise(self._lows(channel))]
+
+    def _exact_bands(self, channel: int) -> list[Signal]:
+        """Each on as many samples as it needs."""
+        return [*self._high_bands(channel), *self._bands(channel)[SMOOTHED:]]
 
     def _sum(self, signal: Signal, *, logarithmic: bool = False) -> Feature:
         return Feature(signal, Statistic.SUM, 0, self.window, logarithmic)
@@ -121,50 +162,58 @@ class Pool:
         return self._sum(Size(signal), logarithmic=True)
 
     def _of_channel(self, channel: int) -> Iterator[Entry]:
-        lows, bands = self._lows(channel), self._bands(channel)
+        code, lows, bands = Channel(channel), self._thin_lows(channel), self._bands(channel)
         if self.window == 1:
-            yield "value", self._sum(lows[0])
+            yield "value", self._sum(code)
             return
-        yield "mean", self._sum(lows[0])
-        yield "maximum", self._max(lows[0])
-        yield "minimum", self._max(Negative(lows[0]))
+        yield "mean", self._sum(code)
+        yield "maximum", self._max(code)
+        yield "minimum", self._max(Negative(code))
         if len(lows) > SMOOTHED:
             yield "smoothed maximum", self._max(lows[SMOOTHED])
             yield "smoothed minimum", self._max(Negative(lows[SMOOTHED]))
             yield "spread", self._size(Difference(lows[0], lows[-1]))
-        for number, band in enumerate(bands):
+        exact = self._exact_bands(channel)
+        for number, band in enumerate(exact):
             span = self._span(number)
             yield f"mean size, {span}", self._size(band)
             yield f"peak, {span}", self._max(Size(band), logarithmic=True)
             yield f"time below zero, {span}", self._sum(BelowZero(band))
             yield f"zero crossings, {span}", self._sum(Opposed(band, Previous(band)))
+            if band != bands[number]:
+                yield f"rough mean size, {span}", self._size(bands[number])
             for lower in range(number + 1, min(number + 3, len(bands))):
+                own = exact if lower < SMOOTHED else bands
                 words = f"opposite signs, {span} and {self._span(lower)}"
-                yield words, self._sum(Opposed(band, bands[lower]))
+                yield words, self._sum(Opposed(own[number], own[lower]))
         if self.window >= RHYTHM_WINDOW:
-            yield from self._rhythms(bands)
-        yield from self._narrow_bands(lows[0])
+            yield from self._rhythms(exact)
+        yield from self._narrow_bands(code, lows[min(SMOOTHED, len(lows) - 1)])
         if self.aligned:
-            yield from self._course(lows[0], bands)
+            yield from self._course(code, exact)
 
     def _rhythms(self, bands: list[Signal]) -> Iterator[Entry]:
         """A bearing's fault or a footstep shows as beats in the size of a higher band."""
         for number in RHYTHM_BANDS:
-            envelope = Smooth(Size(bands[number]), number + 2)
-            beats = Difference(envelope, Smooth(envelope, number + 4))
+            shift = number + 2 - round(math.log2(bands[number].stride))
+            envelope = Smooth(Size(bands[number]), shift)
+            beats = Difference(envelope, Smooth(envelope, shift + 2))
             span = self._span(number)
             yield f"depth of beats, {span}", self._size(beats)
             yield f"rate of beats, {span}", self._sum(Opposed(beats, Previous(beats)))
             yield f"time between beats, {span}", self._sum(BelowZero(beats))
 
-    def _narrow_bands(self, channel: Signal) -> Iterator[Entry]:
-        """The slope has no level, which a resonator would let through."""
-        slope = Difference(channel, Previous(channel))
+    def _narrow_bands(self, channel: Signal, smoothed: Signal) -> Iterator[Entry]:
+        """Each is fed a slope, which has no level for it to let through."""
         one = 1 << RESONANCE_BITS
         for step in range(min(self._band_count - 1, NARROW_OCTAVES) * NARROW_BANDS_AN_OCTAVE):
             frequency = HIGHEST_NARROW_BAND * 2 ** (-step / NARROW_BANDS_AN_OCTAVE)
-            angle = 2 * math.pi * frequency
-            damping = min(max(angle / NARROW_QUALITY / 2, 2 / self.window), 0.15)
+            thin = smoothed.stride > 1 and frequency < HIGHEST_THINNED_BAND
+            source = smoothed if thin else channel
+            slope = Difference(source, Previous(source))
+            angle = 2 * math.pi * frequency * source.stride
+            resolved = 2 * source.stride / self.window
+            damping = min(max(angle / NARROW_QUALITY / 2, resolved), MOST_DAMPING)
             radius = 1 - damping
             # At its frequency, slope and resonator together then have a gain of about 1.
             gain = 2 * damping * max(math.cos(angle / 2), 0.2)
@@ -191,12 +240,13 @@ class Pool:
                 if count > COARSE_STRETCHES or first % width:
                     continue
                 for number, band in enumerate(bands[:4]):
-                    span = self._span(number)
-                    if number % 2:
-                        yield f"rise, {span}, {when}", Feature(band, Statistic.SUM, begin, end)
-                    else:
-                        size = Feature(Size(band), Statistic.SUM, begin, end, logarithmic=True)
-                        yield f"mean size, {span}, {when}", size
+                    since, until = (at - at % band.stride for at in (begin, end))
+                    where = f"{self._span(number)}, samples {since + 1} to {until}"
+                    if since < until and number % 2:
+                        yield f"rise, {where}", Feature(band, Statistic.SUM, since, until)
+                    elif since < until:
+                        size = Feature(Size(band), Statistic.SUM, since, until, logarithmic=True)
+                        yield f"mean size, {where}", size
 
     def _of_pair(self, first: int, second: int) -> Iterator[Entry]:
         """The next lower band lags, so signs against it tell which channel leads."""
@@ -212,10 +262,15 @@ class Pool:
                 lagged = Opposed(bands[leader][number], bands[other][number + 1])
                 yield f"{names}: opposite signs, {span}", self._sum(lagged)
 
+    def _cutoff(self, level: int) -> float:
+        """In cycles a sample. A filter with the shift k passes up to -ln(1 - 2^-k) / (2 pi)."""
+        if level == 0:
+            return 0.5
+        stride = self.stride if level > SMOOTHED else 1
+        return -math.log(1 - 2.0 ** -self._shift(level)) / (2 * math.pi * stride)
+
     def _span(self, band: int) -> str:
-        """A filter with the shift k passes up to -ln(1 - 2^-k) / (2 pi) cycles a sample."""
-        low = -math.log(1 - 2.0 ** -(band + 1)) / (2 * math.pi)
-        high = -math.log(1 - 2.0**-band) / (2 * math.pi) if band else 0.5
+        low, high = self._cutoff(band + 1), self._cutoff(band)
         if self.rate:
             return f"{_rounded(low * self.rate)} to {_rounded(high * self.rate)} Hz"
         return f"periods of {_rounded(1 / high)} to {_rounded(1 / low)} samples"
@@ -237,9 +292,9 @@ def prices_of(features: Sequence[Feature]) -> Prices:
     needed = []
     for feature in features:
         own: dict[object, float] = {
-            signal: INSTRUCTION_BYTES * signal.instructions for signal in in_order([feature.signal])
+            signal: _price(signal.instructions, signal) for signal in in_order([feature.signal])
         }
-        own[feature.signal, feature.statistic] = ACCUMULATOR_BYTES
+        own[feature.signal, feature.statistic] = _price(ACCUMULATOR_INSTRUCTIONS, feature.signal)
         parts |= own
         needed.append(own)
     places = {part: at for at, part in enumerate(parts)}
@@ -247,3 +302,7 @@ def prices_of(features: Sequence[Feature]) -> Prices:
     for row, own in zip(needs, needed, strict=True):
         row[[places[part] for part in own]] = True
     return Prices(FEATURE_BYTES, needs, np.array(list(parts.values()), np.float64))
+
+
+def _price(instructions: float, signal: Signal) -> float:
+    return instructions * (INSTRUCTION_BYTES + RUNNING_BYTES / signal.stride)

@@ -18,7 +18,7 @@ from slimsvm.runtime.arrays import Floats, Ints
 
 RIDGE = 0.05
 """Of a feature's variance. It keeps the pick from leaning on small differences of near twins."""
-PATIENCE_BYTES = 90
+PATIENCE_BYTES = 150
 """Added to every price. A cheap feature that explains little also makes the classifier worse."""
 MOST_SPREADS = 4.0
 MOST_ROWS = 4000

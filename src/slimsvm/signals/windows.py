@@ -72,7 +72,9 @@ class Windowing:
         aligned = captures and window > 1 and np.median(lengths) < ALIGNED_BOUT * window
         limit = min(LARGEST_LIMIT, WINDOW_BUDGET // window - 1)
         sampler = _fitted_sampler(training, limit, whole)
-        entries = Pool(training.channels, window, training.rate, sampler.limit, aligned).entries()
+        entries = Pool(
+            training.channels, window, hop, training.rate, sampler.limit, aligned
+        ).entries()
         front_end = FrontEnd(
             channels=training.channels,
             named=training.named,
@@ -92,8 +94,12 @@ class Windowing:
         """Up to about `most` windows at many offsets, so that no one alignment is learnt."""
         recordings, window = episodes.recordings, self.front_end.window
         bounds = recordings.bout_bounds
-        stride = max(1, window // SHIFTS_A_WINDOW)
-        starts = _starts_within(bounds[:-1], bounds[1:], window, 2**62 if self.aligned else stride)
+        # A window must start on one of the thinned samples, as the chip's do.
+        stride = self.front_end.stride
+        since_reset = bounds[:-1] - recordings.bounds[recordings.recording_of(bounds[:-1])]
+        begins = bounds[:-1] + -since_reset % stride
+        step = stride * max(1, window // (SHIFTS_A_WINDOW * stride))
+        starts = _starts_within(begins, bounds[1:], window, bounds[-1] if self.aligned else step)
         self._check_every_class(recordings, starts)
         if self.aligned:
             copies = int(np.clip(most // len(starts), FEWEST_COPIES, MOST_COPIES))

@@ -12,7 +12,7 @@ import numpy as np
 from slimsvm.errors import InputError
 from slimsvm.limits import MOST_WINDOW
 from slimsvm.model.fields import check_integer
-from slimsvm.model.front.signals import Channel, Signal, Stream, in_order
+from slimsvm.model.front.signals import Channel, Signal, Stream, in_order, thinned_bounds
 from slimsvm.runtime.arrays import Ints
 
 LOG_BITS = 8
@@ -47,6 +47,8 @@ class Feature:
         check_integer(self, "end", self.begin + 1, MOST_WINDOW)
         if not isinstance(self.logarithmic, bool):
             raise InputError("logarithmic must be true or false")
+        if self.begin % self.signal.stride or self.end % self.signal.stride:
+            raise InputError("a stretch must begin and end at a multiple of its signal's stride")
 
     @property
     def rank(self) -> tuple[bool, bool]:
@@ -57,9 +59,14 @@ class Feature:
         is_sum = self.statistic is Statistic.SUM
         return is_sum, self.logarithmic != is_sum
 
+    @property
+    def length(self) -> int:
+        """How many of its signal's values it is taken from."""
+        return (self.end - self.begin) // self.signal.stride
+
     def largest_total(self, largest_signal: int) -> int:
         """Bounds the statistic, and every partial one, before any logarithm."""
-        terms = self.end - self.begin if self.statistic is Statistic.SUM else 1
+        terms = self.length if self.statistic is Statistic.SUM else 1
         return terms * largest_signal
 
 
@@ -82,7 +89,8 @@ def evaluate(
     ----------
     codes : Gives a channel's codes, for recordings that lie one after another.
     bounds : Where each recording starts, and the last one ends. The filters are reset there.
-    starts : The first sample of each window. None may cross a bound.
+    starts : The first sample of each window. None may cross a bound, and each lies a multiple of
+        every signal's stride after one.
     """
     from slimsvm.model.front import loops
 
@@ -94,17 +102,24 @@ def evaluate(
     uses_left = Counter(source for signal in signals for source in signal.sources)
     streams: dict[Signal, Stream] = {}
     table = np.empty((len(features), len(starts)), np.int32)
+    recording = np.searchsorted(bounds, starts, side="right") - 1
+    bounds_at = {stride: thinned_bounds(bounds, stride) for stride in {s.stride for s in signals}}
+    starts_at = {
+        stride: thin[recording] + (starts - bounds[recording]) // stride
+        for stride, thin in bounds_at.items()
+    }
     for signal in signals:
         if isinstance(signal, Channel):
             sources = [codes(signal.index)]
         else:
             sources = [streams[source] for source in signal.sources]
-        streams[signal] = signal.evaluate(sources, bounds)
+        source_stride = signal.sources[0].stride if signal.sources else 1
+        streams[signal] = signal.evaluate(sources, bounds_at[source_stride])
         for column in columns_of.get(signal, ()):
             feature = features[column]
-            length = feature.end - feature.begin
+            firsts = starts_at[signal.stride] + feature.begin // signal.stride
             loop = loop_of[feature.statistic]
-            loop(streams[signal], starts + feature.begin, length, table[column])
+            loop(streams[signal], firsts, feature.length, table[column])
             if feature.logarithmic:
                 table[column] = logarithm(table[column])
         uses_left.subtract(signal.sources)

@@ -37,12 +37,10 @@ class Statement:
     Parameters
     ----------
     code : Without its indentation.
-    channel : The channel whose paragraph it opens, if any.
     features : The positions of the features that it serves, if it feeds an accumulator.
     """
 
     code: str
-    channel: int | None = None
     features: tuple[int, ...] = ()
 
 
@@ -56,20 +54,23 @@ class Filters:
     front_end: FrontEnd
 
     @cached_property
+    def _channels(self) -> dict[Signal, int]:
+        """For each signal, the last channel that it is made of."""
+        channels: dict[Signal, int] = {}
+        for signal in self.front_end.signals:
+            own = [signal.index] if isinstance(signal, Channel) else []
+            channels[signal] = max(own or [channels[source] for source in signal.sources])
+        return channels
+
+    @cached_property
     def _order(self) -> list[Signal]:
         """Channel by channel, and down each cascade, so that few values are alive at once."""
-        channel: dict[Signal, int] = {}
         depth: dict[Signal, int] = {}
         for signal in self.front_end.signals:
-            if isinstance(signal, Channel):
-                channel[signal] = signal.index
-                depth[signal] = 0
-                continue
-            channel[signal] = max(channel[source] for source in signal.sources)
-            depth[signal] = max(depth[source] for source in signal.sources)
+            depth[signal] = max((depth[source] for source in signal.sources), default=0)
             if isinstance(signal, Smooth):
                 depth[signal] += 1
-        return sorted(self.front_end.signals, key=lambda each: (channel[each], depth[each]))
+        return sorted(self.front_end.signals, key=lambda each: (self._channels[each], depth[each]))
 
     @cached_property
     def _primers(self) -> dict[Signal, Signal]:
@@ -117,30 +118,40 @@ class Filters:
         """The kinds of signal that occur."""
         return {signal.kind for signal in self._order}
 
-    def statements(self, totals: Sequence[Total], prefix: str) -> list[Statement]:
-        """The C that steps each filter and feeds these `totals`, with names from the `prefix`."""
-        sources = {source for signal in self._order for source in signal.sources}
+    def statements(
+        self, totals: Sequence[Total], prefix: str, stride: int
+    ) -> dict[int, list[Statement]]:
+        """The C that steps each filter of one stride and feeds those of the `totals`, with names
+        from the `prefix`: a paragraph for each channel."""
+        order = [signal for signal in self._order if signal.stride == stride]
+        sources = {source for signal in order for source in signal.sources}
         feeds: dict[Signal, list[int]] = {signal: [] for signal in self._order}
         for place, total in enumerate(totals):
             feeds[total.signal].append(place)
         names: dict[Signal, str] = {}
         counts: Counter[str] = Counter()
-        statements = []
-        for signal in self._order:
-            operands = [names[source] for source in signal.sources]
+        by_channel: dict[int, list[Statement]] = {}
+        for signal in order:
+            statements = by_channel.setdefault(self._channels[signal], [])
+            operands = [
+                names[source] if source.stride == stride else f"filter[{self._places[source]}]"
+                for source in signal.sources
+            ]
             state = f"filter[{self._places[signal]}]" if signal.state_words else ""
             if signal in self.primed_in_line:
                 statements.append(Statement(f"if (first) {state} = {operands[0]};"))
             value = signal.c_expression(prefix, operands, state)
-            if state or signal in sources or len(feeds[signal]) > 1:
-                channel = signal.index if isinstance(signal, Channel) else None
-                number = counts[signal.kind] if channel is None else channel
+            if signal not in sources and not feeds[signal]:  # only its state is read, thinned
+                if not isinstance(signal, Channel):
+                    statements.append(Statement(f"{value};"))
+            elif state or signal in sources or len(feeds[signal]) > 1:
+                number = signal.index if isinstance(signal, Channel) else counts[signal.kind]
                 counts[signal.kind] += 1
                 names[signal] = f"{signal.kind.replace(' ', '_')}{number}"
-                statements.append(Statement(f"int32_t {names[signal]} = {value};", channel))
+                statements.append(Statement(f"int32_t {names[signal]} = {value};"))
                 value = names[signal]
             for place in feeds[signal]:
                 total = totals[place]
                 call = f"{prefix}_{total.statistic.c_function}(&total[{place}], {value});"
                 statements.append(Statement(call, features=total.features))
-        return statements
+        return {channel: statements for channel, statements in by_channel.items() if statements}

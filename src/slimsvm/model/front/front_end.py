@@ -76,10 +76,19 @@ class FrontEnd:
             raise InputError("the rate must be a positive number")
         if not self.features or max(feature.end for feature in self.features) > self.window:
             raise InputError("the front end needs features that lie within its window")
+        self._check_strides()
         totals = [each.largest_total(self.largest[each.signal]) for each in self.features]
         terms = [each.largest_term(self._largest_sources(each)) for each in self.signals]
         if max(*totals, *terms) >= INT32_MAX:
             raise InputError("the front end could overflow 32 bits")
+
+    def _check_strides(self) -> None:
+        """So that every window has the same thinned samples, and the C needs one counter."""
+        alike = all(len({source.stride for source in each.sources}) < 2 for each in self.signals)
+        if not alike or not {signal.stride for signal in self.signals} <= {1, self.stride}:
+            raise InputError("the front end mixes signals of different strides")
+        if self.window % self.stride or self.hop % self.stride:
+            raise InputError("the window and the hop must be multiples of the signals' stride")
 
     def _check_channels(self) -> None:
         count = len(self.channels)
@@ -96,6 +105,11 @@ class FrontEnd:
     def signals(self) -> list[Signal]:
         """All that the features need, with every source before its uses."""
         return in_order(feature.signal for feature in self.features)
+
+    @cached_property
+    def stride(self) -> int:
+        """Thinned signals run on every so many samples. It is 1 if there are none."""
+        return max(signal.stride for signal in self.signals)
 
     @cached_property
     def used_channels(self) -> list[int]:

@@ -10,11 +10,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from slimsvm.errors import InputError
 from slimsvm.model.fields import check_integer
 from slimsvm.runtime.arrays import Ints
 
@@ -45,6 +47,11 @@ class Signal(ABC):
         """The signals that it is made of."""
         values = (getattr(self, field.name) for field in fields(self))
         return tuple(value for value in values if isinstance(value, Signal))
+
+    @cached_property
+    def stride(self) -> int:
+        """It has a value on every so many samples, from the first after a reset."""
+        return max((source.stride for source in self.sources), default=1)
 
     @property
     def constants(self) -> tuple[int, ...]:
@@ -150,8 +157,53 @@ class Smooth(Signal):
 
 
 @dataclass(frozen=True)
+class Thinned(Signal):
+    """A channel or a low-pass filter on every `period`-th sample, from the first after a reset.
+
+    All that is made of it runs on those samples alone, which suits slow bands and saves work.
+    """
+
+    source: Signal
+    period: int
+    kind = "thinned"
+
+    def __post_init__(self) -> None:
+        check_integer(self, "period", 2, 255)
+        if not isinstance(self.source, Channel | Smooth) or self.source.stride != 1:
+            raise InputError("only a channel or a filter of every sample can be thinned")
+
+    @cached_property
+    def stride(self) -> int:
+        """Its period."""
+        return self.period
+
+    def evaluate(self, sources: list[Stream], bounds: Ints) -> Stream:
+        """`bounds` are those of its source, whose stream is the longer."""
+        thin = thinned_bounds(bounds, self.period)
+        firsts = np.repeat(bounds[:-1] - self.period * thin[:-1], np.diff(thin))
+        return np.asarray(sources[0][firsts + self.period * np.arange(thin[-1])])
+
+    def largest(self, sources: list[int]) -> int:
+        """Its source's."""
+        return sources[0]
+
+    def at_first(self, sources: list[Signal | None]) -> Signal | None:
+        """Its source."""
+        return sources[0]
+
+    def c_expression(self, prefix: str, sources: list[str], state: str) -> str:
+        """The source's word of state, which holds its value."""
+        return sources[0]
+
+
+def thinned_bounds(bounds: Ints, stride: int) -> Ints:
+    """Where the recordings lie in a stream of this stride."""
+    return np.asarray(np.r_[0, np.cumsum(-(-np.diff(bounds) // stride))])
+
+
+@dataclass(frozen=True)
 class Previous(Signal):
-    """Its source, one sample ago."""
+    """Its source, one of its own samples ago."""
 
     source: Signal
     kind = "previous"
