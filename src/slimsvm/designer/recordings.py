@@ -12,14 +12,14 @@ from slimsvm.designer.cost import Meter
 from slimsvm.designer.request import Request
 from slimsvm.designer.selection import Selection, select_from
 from slimsvm.designer.teacher import Searched
-from slimsvm.designer.window import GLANCE, WindowTrial, choose_shortlist, choose_window
+from slimsvm.designer.window import GLANCE, WindowTrial, choose_shortlist, choose_window, doubt_of
 from slimsvm.limits import MOST_OPEN_WINDOWS, MOST_WINDOW
 from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers, with_one_blas_thread
 from slimsvm.signals.pool import prices_of
 from slimsvm.signals.windows import Windowing, Windows
 from slimsvm.train.scaling import Scaling
-from slimsvm.tuning.search import Effort, search
+from slimsvm.tuning.search import Effort, Search, search
 
 TRAINING_WINDOWS = 4000
 EFFORT = Effort(
@@ -30,6 +30,10 @@ EFFORT = Effort(
     scalings=(Scaling.STANDARD, Scaling.CLIPPED),
     refines=True,
 )
+USUAL_C, USUAL_GAMMA = 4.0, 0.25
+"""Gamma is in units of one over the number of features."""
+DOUBT_OCTAVES = 3
+"""A cell so far from the usual one must be better by a standard error."""
 METERED_WINDOWS = 12
 
 
@@ -75,13 +79,15 @@ def select_for_recordings(
     rows = windows.rows.balanced() if request.balanced else windows.rows
 
     prices = prices_of(windowing.front_end.features)
-    shortlist = choose_shortlist(rows, prices, request.seed, workers)
-    found = search(rows, random, workers, EFFORT, shortlist)
+    bouts = len(recordings.bout_bounds) - 1
+    shortlist = choose_shortlist(rows, prices, bouts, request.seed, workers)
+    found = _steadied(search(rows, random, workers, EFFORT, shortlist), shortlist.count, bouts)
     teacher = replace(Searched.on(found, rows, request, workers), prices=prices)
     meter = Meter.for_request(request, _metered(windows, window))
     meter = replace(meter, front_end=windowing.front_end)
     selection = select_from(teacher, rows, request, meter, random, workers)
     on_whole_pool = search(rows, random, workers.silent(), GLANCE)
+    on_whole_pool = _steadied(on_whole_pool, rows.X.shape[1], bouts)
     reference, _ = workers.call(lambda: on_whole_pool.fit(rows, random, workers))
     return RecordingSelection(
         selection=replace(selection, reference=reference),
@@ -91,6 +97,21 @@ def select_for_recordings(
         signal=signal,
         noise=noise,
     )
+
+
+def _steadied(found: Search, features: int, bouts: int) -> Search:
+    """With the cell that is best once each pays for its distance from the usual one.
+
+    On a few bouts, the grid's very best cell is an extreme that was lucky. The price is in standard
+    errors, so it fades as the bouts grow in number.
+    """
+    landscape = found.landscape
+    c_octaves = np.log2(landscape.values / USUAL_C)[:, None]
+    gamma_octaves = np.log2(landscape.gammas * features / USUAL_GAMMA)
+    distances = (c_octaves**2 + gamma_octaves**2) / DOUBT_OCTAVES**2
+    scores = landscape.error_rate + doubt_of(found.best.error, bouts) * distances
+    (best,) = landscape.most_accurate(1, scores == np.nanmin(scores))
+    return replace(found, best=best)
 
 
 def _metered(windows: Windows, window: int) -> Floats:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.episodes import Episodes
@@ -33,9 +33,9 @@ ALLOWED_LOSS = 0.01
 """A shorter window may lose this much accuracy."""
 FEWEST_FEATURES, MOST_FEATURES = 24, 48
 FEATURES_A_CLASS = 3
-SHORTLIST_SHARES = 1 / 6, 1 / 3, 1 / 2, 3 / 4, 1, 2
-"""The lengths that are tried, relative to the usual."""
-SHORTLIST_LOSS = 0.003
+SHORTER_LISTS = 1 / 6, 1 / 3, 1 / 2
+"""Relative to the usual length."""
+FLAWLESS = 0.003
 WORTH_DOUBLING = 0.02
 """The accuracy for which the shortlist is made twice as long."""
 
@@ -77,24 +77,32 @@ def choose_window(
     return min(trial.window for trial in trials if trial.error <= allowed), trials
 
 
-def choose_shortlist(rows: Dataset, prices: Prices, seed: int, workers: Workers) -> Shortlist:
-    """A few features for each class: fewer if they are as accurate, or more if clearly more so.
+def choose_shortlist(
+    rows: Dataset, prices: Prices, bouts: int, seed: int, workers: Workers
+) -> Shortlist:
+    """A few features for each class; fewer if those make no errors; more if that is clearly better.
 
-    Picking fewer from the start gives better ones than pruning does.
+    Validation on a few `bouts` is too noisy for finer differences, and a short list that won by
+    luck does badly on new ones.
     """
     usual = _feature_count(rows)
-    counts = [round(usual * share) for share in SHORTLIST_SHARES]
+    counts = [*(round(usual * share) for share in SHORTER_LISTS), usual, 2 * usual]
     alone = workers.alone()
     errors = workers.map(
         lambda count: _error(rows, Shortlist(prices, count), seed, alone),
         counts,
         "Choosing features",
     )
-    # Error should only fall with more features, so neighbours share their evidence.
-    errors = isotonic_regression(errors, increasing=False).x
-    if errors[-1] < errors[-2] - WORTH_DOUBLING:
+    *_, usual_error, longer_error = errors
+    if longer_error < usual_error - max(WORTH_DOUBLING, doubt_of(usual_error, bouts)):
         return Shortlist(prices, counts[-1])
-    return Shortlist(prices, counts[np.argmax(errors <= errors[-2] + SHORTLIST_LOSS)])
+    flawless = (count for count, error in zip(counts, errors, strict=True) if error <= FLAWLESS)
+    return Shortlist(prices, min(usual, next(flawless, usual)))
+
+
+def doubt_of(error: float, bouts: int) -> float:
+    """The standard error of a validated error, if each bout's windows count as one trial."""
+    return math.sqrt(error * (1 - error) / bouts)
 
 
 def _feature_count(rows: Dataset) -> int:
