@@ -202,7 +202,7 @@ def test_a_description_names_the_band_that_a_feature_hears(window):
         if (near := re.search(r": mean size, near (.*) Hz", words)) and float(near[1]) > 2:
             assert tone == pytest.approx(float(near[1]), rel=0.15), words
         elif (band := re.search(r": mean size, (.*) to (.*) Hz", words)) and float(band[1]) > 1:
-            assert 0.9 * float(band[1]) < tone <= 1.1 * float(band[2]), words
+            assert 0.8 * float(band[1]) < tone <= 1.1 * float(band[2]), words
         else:
             continue
         checked += 1

@@ -15,6 +15,7 @@ LONGEST_WHOLE_BOUT = 0.75
 """A bout that holds more than this share of its class is cut."""
 MOST_IN_GAP = 0.25
 """The share of a class's training rows that gaps may cost."""
+NEAR_A_QUARTER = 0.08
 MOST_BALANCED_GROUPS = 2000
 """More groups than this are dealt out in turn."""
 FEW_ROWS = 50
@@ -125,8 +126,15 @@ def hold_out(data: Dataset, random: np.random.Generator) -> Split:
     splits = _splits(data, copies_in(data), 4, random)
     if data.ordered:
         return splits[-1]
-    # Large groups make parts of unequal size. The first that is near a quarter will do.
-    return min(splits, key=lambda split: max(abs(len(split[1]) / len(data) - 0.25), 0.08))
+
+    def demerits(split: Split) -> tuple[float, bool]:
+        """Large groups make parts of unequal size. The first that is near a quarter will do, but
+        the interval from two groups is three times as wide as that from three."""
+        test = split[1]
+        few_groups = data.groups is not None and len(np.unique(data.groups[test])) < 3
+        return max(abs(len(test) / len(data) - 0.25), NEAR_A_QUARTER), few_groups
+
+    return min(splits, key=demerits)
 
 
 def folds(data: Dataset, parts: int, repeats: int, random: np.random.Generator) -> list[Split]:

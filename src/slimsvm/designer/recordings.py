@@ -12,11 +12,17 @@ from slimsvm.designer.cost import Meter
 from slimsvm.designer.request import Request
 from slimsvm.designer.selection import Selection, select_from
 from slimsvm.designer.teacher import Searched
-from slimsvm.designer.window import GLANCE, WindowTrial, choose_shortlist, choose_window, doubt_of
+from slimsvm.designer.window import (
+    GLANCE,
+    WindowTrial,
+    choose_shortlist,
+    choose_window,
+    doubt_of,
+    usual_shortlist,
+)
 from slimsvm.limits import MOST_OPEN_WINDOWS, MOST_WINDOW
 from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers, with_one_blas_thread
-from slimsvm.signals.pool import prices_of
 from slimsvm.signals.windows import Windowing, Windows
 from slimsvm.train.scaling import Scaling
 from slimsvm.tuning.search import Effort, Search, search
@@ -78,11 +84,11 @@ def select_for_recordings(
     windows = windowing.to_train(observed, TRAINING_WINDOWS, random, workers)
     rows = windows.rows.balanced() if request.balanced else windows.rows
 
-    prices = prices_of(windowing.front_end.features)
+    usual = usual_shortlist(windowing, rows, len(recordings))
     bouts = len(recordings.bout_bounds) - 1
-    shortlist = choose_shortlist(rows, prices, bouts, request.seed, workers)
+    shortlist = choose_shortlist(rows, usual, bouts, request.seed, workers)
     found = _steadied(search(rows, random, workers, EFFORT, shortlist), shortlist.count, bouts)
-    teacher = replace(Searched.on(found, rows, request, workers), prices=prices)
+    teacher = replace(Searched.on(found, rows, request, workers), prices=shortlist.prices)
     meter = Meter.for_request(request, _metered(windows, window))
     meter = replace(meter, front_end=windowing.front_end)
     selection = select_from(teacher, rows, request, meter, random, workers)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.episodes import Episodes
 from slimsvm.errors import InputError
-from slimsvm.model.prices import Prices
 from slimsvm.runtime.parallel import Workers
 from slimsvm.signals.pool import prices_of
 from slimsvm.signals.shortlist import Shortlist
@@ -23,6 +22,7 @@ GLANCE = Effort(rows=1200, folds=4, most_repeats=1, scalings=(Scaling.STANDARD,)
 LONGEST_WINDOW = 4096
 LONGEST_SECONDS = 6
 """A stream's window is no longer than either, unless it is given."""
+LONGEST_CAPTURE_SECONDS = 10
 SHORTEST_WINDOW = 4
 """But for that of one sample."""
 FEWEST_WINDOWS = 8
@@ -32,7 +32,8 @@ LEAST_COVERED = 0.9
 ALLOWED_LOSS = 0.01
 """A shorter window may lose this much accuracy."""
 FEWEST_FEATURES, MOST_FEATURES = 24, 48
-FEATURES_A_CLASS = 3
+FEATURES_A_CLASS, SPARE_FEATURES = 3, 8
+SMOOTHING = 1.5
 SHORTER_LISTS = 1 / 6, 1 / 3, 1 / 2
 """Relative to the usual length."""
 FLAWLESS = 0.003
@@ -47,6 +48,8 @@ class WindowTrial:
     window: int
     error: float
     """Cross-validated, of an SVM on a shortlist of its features."""
+    aligned: bool
+    """Whether it is a whole capture."""
 
 
 def choose_window(
@@ -60,53 +63,73 @@ def choose_window(
     lengths = [window for window in _lengths(training) if window <= longest]
     for number, window in enumerate(lengths):
         workers.report("Comparing windows", number, len(lengths))
-        random = np.random.default_rng(seed)
-        windowing = Windowing.fitted(training.recordings, window, window, whole=False)
-        rows = windowing.to_train(training, GLANCE.rows, random, workers).rows
-        shortlist = Shortlist(prices_of(windowing.front_end.features), _feature_count(rows))
         try:
-            trials.append(WindowTrial(window, _error(rows, shortlist, seed, workers)))
+            trials.append(_trial(training, window, seed, workers))
         except InputError:  # too few windows for folds
             if window == lengths[-1] and not trials:
                 raise
-            continue
-        allowed = min(trial.error for trial in trials) + ALLOWED_LOSS
-        if len(trials) > 2 and min(trial.error for trial in trials[-2:]) > allowed:
+        if len(trials) > 2 and not {*trials[-2:]} & {*_accurate(trials, training)}:
             break
     workers.report("Comparing windows", len(lengths), len(lengths))
-    return min(trial.window for trial in trials if trial.error <= allowed), trials
+    return _accurate(trials, training)[-1].window, trials
+
+
+def _trial(training: Episodes, window: int, seed: int, workers: Workers) -> WindowTrial:
+    windowing = Windowing.fitted(training.recordings, window, window, whole=False)
+    rows = windowing.to_train(training, GLANCE.rows, np.random.default_rng(seed), workers).rows
+    shortlist = usual_shortlist(windowing, rows, len(training.recordings))
+    return WindowTrial(window, _error(rows, shortlist, seed, workers), windowing.aligned)
+
+
+def _accurate(trials: list[WindowTrial], training: Episodes) -> list[WindowTrial]:
+    """Those that keep the accuracy of the best.
+
+    A capture was recorded as one event, so a part of it must do so beyond the validation's doubt.
+    """
+    from_captures = any(trial.aligned for trial in trials)
+
+    def error_at_worst(trial: WindowTrial) -> float:
+        is_part = from_captures and not trial.aligned
+        return trial.error + (doubt_of(trial.error, len(training.recordings)) if is_part else 0)
+
+    allowed = min(map(error_at_worst, trials)) + ALLOWED_LOSS
+    return [trial for trial in trials if error_at_worst(trial) <= allowed]
+
+
+def usual_shortlist(windowing: Windowing, rows: Dataset, recordings: int) -> Shortlist:
+    """A few features for each class. A capture is one example, however often it is shifted, so
+    there the picks are smoothed by as much as the pool outnumbers the captures."""
+    features = windowing.front_end.features
+    count = np.clip(
+        FEATURES_A_CLASS * rows.classes + SPARE_FEATURES, FEWEST_FEATURES, MOST_FEATURES
+    )
+    smoothing = SMOOTHING * len(features) / recordings if windowing.aligned else 0.0
+    return Shortlist(prices_of(features), int(count), smoothing)
 
 
 def choose_shortlist(
-    rows: Dataset, prices: Prices, bouts: int, seed: int, workers: Workers
+    rows: Dataset, usual: Shortlist, bouts: int, seed: int, workers: Workers
 ) -> Shortlist:
-    """A few features for each class; fewer if those make no errors; more if that is clearly better.
+    """The usual one; a shorter if that makes no errors; a longer if that is clearly better.
 
     Validation on a few `bouts` is too noisy for finer differences, and a short list that won by
     luck does badly on new ones.
     """
-    usual = _feature_count(rows)
-    counts = [*(round(usual * share) for share in SHORTER_LISTS), usual, 2 * usual]
+    lists = [replace(usual, count=round(usual.count * share)) for share in (*SHORTER_LISTS, 1, 2)]
     alone = workers.alone()
-    errors = workers.map(
-        lambda count: _error(rows, Shortlist(prices, count), seed, alone),
-        counts,
-        "Choosing features",
-    )
-    *_, usual_error, longer_error = errors
+    errors = workers.map(lambda each: _error(rows, each, seed, alone), lists, "Choosing features")
+    *shorter_errors, usual_error, longer_error = errors
     if longer_error < usual_error - max(WORTH_DOUBLING, doubt_of(usual_error, bouts)):
-        return Shortlist(prices, counts[-1])
-    flawless = (count for count, error in zip(counts, errors, strict=True) if error <= FLAWLESS)
-    return Shortlist(prices, min(usual, next(flawless, usual)))
+        return lists[-1]
+    flawless = (
+        each for each, error in zip(lists, shorter_errors, strict=False) if error <= FLAWLESS
+    )
+    return next(flawless, usual)
 
 
 def doubt_of(error: float, bouts: int) -> float:
     """The standard error of a validated error, if each bout's windows count as one trial."""
     return math.sqrt(error * (1 - error) / bouts)
-
-
-def _feature_count(rows: Dataset) -> int:
-    return int(np.clip(FEATURES_A_CLASS * rows.classes + 8, FEWEST_FEATURES, MOST_FEATURES))
 
 
 def _error(rows: Dataset, shortlist: Shortlist, seed: int, workers: Workers) -> float:
@@ -134,7 +157,8 @@ def _lengths(training: Episodes) -> list[int]:
     found = {1, *filter(suits_a_stream, powers.tolist())}
     capture = int(min(np.quantile(own, 1 - LEAST_COVERED, method="lower") for own in by_class))
     are_captures = len(lengths) == len(recordings) and training.bouts is not None
-    if are_captures and capture <= LONGEST_WINDOW and np.median(lengths) < ALIGNED_BOUT * capture:
+    longest = min(LONGEST_WINDOW, LONGEST_CAPTURE_SECONDS * (recordings.rate or np.inf))
+    if are_captures and capture <= longest and np.median(lengths) < ALIGNED_BOUT * capture:
         # A window a little shorter than the captures would see only their beginnings.
         found = {capture, *(window for window in found if ALIGNED_BOUT * window <= capture)}
     return sorted(found, reverse=True)

@@ -133,7 +133,7 @@ def _caveats(selection: Selection, test: Dataset, accuracy: Accuracy) -> list[st
     notes = []
     if missing := selection.meter.missing:
         notes.append(f"The C was not {'measured' if has_mcu_extra() else 'run'}: {missing}.")
-    if search and search.rows < len(training):
+    if search and search.rows < len(training) and not selection.meter.front_end:
         note = f"The grid was searched on a stratified sample of {search.rows:,} training rows"
         if len(training) > FIT_ROWS:
             note += f", and the reference SVM trained on about {FIT_ROWS:,}"

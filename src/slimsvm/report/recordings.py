@@ -94,7 +94,7 @@ def timeline_plot(evidence: RecordingEvidence) -> str:
 
 def windows_plot(trials: list[WindowTrial], chosen: int) -> str:
     """Cross-validated accuracy against the length of the window."""
-    figure, axes = log_axes("window (samples)", "validated accuracy (%)")
+    figure, axes = log_axes("window (samples)", "validated accuracy (%)", width=PAGE_WIDTH)
     accuracies = {trial.window: 100 * (1 - trial.error) for trial in trials}
     axes.plot(list(accuracies), list(accuracies.values()), "o-", color=BLUE, ms=4)
     mark(axes, chosen, accuracies[chosen], "*", RED, "the choice")
