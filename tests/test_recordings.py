@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from scipy.signal import lfilter
 
 import slimsvm
 from slimsvm import Recordings
+from slimsvm.api.rows import checked_rows
 from slimsvm.data.episodes import Episodes
 from slimsvm.data.splits import folds
 from slimsvm.designer.request import Duration
@@ -269,3 +271,55 @@ def test_durations_and_options_for_recordings_alone():
         Duration.parse("hop", "1s").samples(None)
     with pytest.raises(slimsvm.InputError, match="give `window='auto'` too"):
         slimsvm.design("example:iris", hop=4)
+
+
+@pytest.mark.parametrize("bouts", [1, 2])
+def test_ordered_recordings_are_tested_on_the_last(bouts):
+    data = Recordings.from_arrays(seeded().normal(size=(16, 100)), np.arange(16) % 2)
+    data = replace(data, y=np.arange(1600) * bouts // 100 % 2)
+    parts = partition_recordings(data, None, seeded(), independent=False, ordered=True)
+    assert parts.test.recordings.groups.tolist() == [12, 13, 14, 15]
+    assert "follow each other" in parts.description
+
+
+def test_two_subjects_give_a_test_on_one_and_folds_within_the_other():
+    data = machines(count=6)
+    parts = partition_recordings(data, None, seeded(), independent=False)
+    assert len(set(parts.test.recordings.groups)) == 1
+    assert "Too few values of 'subject'" in parts.notes[-1]
+    windowing = Windowing.fitted(parts.training.recordings, 32, 32, whole=True)
+    rows = windowing.to_train(parts.training, 200, seeded(), WORKERS).rows
+    assert len(folds(rows, 4, 1, seeded())) == 4
+
+
+@pytest.mark.parametrize(
+    ("signals", "subjects", "message"),
+    [
+        ([[1], [2]], None, "class 'a' has too few samples"),
+        ([[3, 3], [np.nan, 3]], None, "every channel is constant or missing"),
+        ([range(50), range(9, 59)], [1, 2], "no 'subject' can be held out"),
+    ],
+)
+def test_recordings_that_allow_no_design_are_refused(signals, subjects, message):
+    with pytest.raises(slimsvm.InputError, match=message):
+        slimsvm.design(Recordings.from_arrays(signals, ["a", "b"], subjects))
+
+
+def test_certified_windows_never_span_two_recordings(designed):
+    model, data = slimsvm.load(designed[1] / "slimsvm-out/model.json"), machines(3, length=100)
+    each = [model.rows(samples) for samples in np.split(data.samples, 3)]
+    assert checked_rows(model, data).tolist() == np.concatenate(each).tolist()
+    assert slimsvm.certify(model, data).rows == 6
+
+
+def test_a_test_without_a_window_is_refused_before_the_work():
+    with pytest.raises(slimsvm.InputError, match="the longest stretch has 20"):
+        slimsvm.design(machines(), machines(3, length=20, seed=1), window=64)
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1e-9, 1e20])
+def test_samples_fill_the_codes_in_any_unit(unit):
+    data = machines(3)
+    data = replace(data, samples=data.samples * np.float32(unit))
+    sampler = Windowing.fitted(data, 32, 32, whole=False).front_end.sampler
+    assert sampler.limit / 4 < np.abs(sampler.codes(data.samples, 0)).max() < sampler.limit

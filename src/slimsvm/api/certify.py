@@ -5,14 +5,17 @@ from __future__ import annotations
 from numpy.typing import ArrayLike
 
 from slimsvm.api.inputs import Model, PathLike, as_model
+from slimsvm.api.rows import checked_rows
+from slimsvm.data.recordings import Recordings
 from slimsvm.errors import InputError
-from slimsvm.lower.units import check_units
 from slimsvm.precision import bounds
 from slimsvm.report.certificate import Proof
 from slimsvm.runtime.parallel import Workers
 
 
-def certify(model: PathLike | Model, X: ArrayLike, *, workers: Workers | None = None) -> Proof:
+def certify(
+    model: PathLike | Model, X: ArrayLike | Recordings, *, workers: Workers | None = None
+) -> Proof:
     """Prove how many bits of floating point keep the label of each row.
 
     Parameters
@@ -20,7 +23,7 @@ def certify(model: PathLike | Model, X: ArrayLike, *, workers: Workers | None = 
     model : A model or its file. For an IntegerModel, it is also proven on which rows the integers
         give the label of the real-valued model that they were rounded from.
     X : [row, feature] raw readings. A data frame's columns are matched by name. For a model of
-        recordings, one recording's samples, of which each decision is a row.
+        recordings, `Recordings` or one recording's samples, of which each decision is a row.
     workers : By default, one for each core.
 
     Returns
@@ -29,11 +32,7 @@ def certify(model: PathLike | Model, X: ArrayLike, *, workers: Workers | None = 
     `narrowest_format`, `row_bits` and more. docs/error-bounds.md derives them.
     """
     loaded = as_model(model)
-    check_units(loaded, X)
-    loaded = loaded.fixed_width(X)
-    rows = loaded.rows(X)
+    rows = checked_rows(loaded, X)
     if not len(rows):
-        raise InputError(
-            "X has no rows" if loaded is loaded.of_rows else "X is shorter than a window"
-        )
-    return Proof.of(bounds.certify(loaded.of_rows, rows, workers or Workers()))
+        raise InputError("X has no rows")
+    return Proof.of(bounds.certify(loaded.of_rows.fixed_width(rows), rows, workers or Workers()))

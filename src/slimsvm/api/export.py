@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from slimsvm.api.rows import checked_rows
+from slimsvm.data.recordings import Recordings
 from slimsvm.errors import InputError, option
-from slimsvm.lower.units import check_units
 from slimsvm.lower.whole import to_integer
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
@@ -91,7 +92,7 @@ def export(
     folder: str | os.PathLike[str],
     to: str = "c",
     name: str = "model",
-    X: ArrayLike | None = None,
+    X: ArrayLike | Recordings | None = None,
     lanes: int | None = None,
 ) -> Export:
     """Write a model's code into a folder. Only files that slimsvm wrote are replaced.
@@ -104,8 +105,8 @@ def export(
     to : "c", "arduino" or "verilog".
     name : Starts every name in the code, and every file name.
     X : [row, feature] real readings. Some go into the self-test, and a real-valued model takes its
-        input range from them. For a model of recordings, [sample, channel] of one recording, whose
-        features go into the Verilog's test bench.
+        input range from them. For a model of recordings, `Recordings` or one's [sample, channel],
+        whose features go into the Verilog's test bench.
     lanes : For Verilog, the sums that each stage works on at once.
     """
     check_name(name)
@@ -113,12 +114,8 @@ def export(
         raise InputError(f"cannot export to {to!r}: use c, arduino or verilog")
     if lanes is not None and to != "verilog":
         raise InputError(f"{option('lanes')} applies to Verilog alone")
-    if X is not None:
-        check_units(model, X)
-    integer = to_integer(model, X)
-    rows = None if X is None else integer.rows(X)
-    if integer.front_end and rows is not None and not len(rows):
-        raise InputError("X is shorter than a window")
+    rows = None if X is None else checked_rows(model, X)
+    integer = to_integer(model, rows)
     core = write_core(integer, name, lanes) if to == "verilog" else None
     if core:
         files = verilog_files(integer, name, core, rows)

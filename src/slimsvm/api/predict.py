@@ -41,13 +41,15 @@ def predict_file(model: Model, path: Path, columns: ColumnOptions, jobs: int | N
     return Predictions(batches, missing_note(missing))
 
 
-def readings_for(model: Model, path: Path, columns: ColumnOptions) -> Floats:
+def readings_for(model: Model, path: Path, columns: ColumnOptions) -> Floats | Recordings:
     """[row, feature] the readings that the model takes, from a file with or without labels.
 
-    For a model of recordings they are [sample, channel], with the recordings end to end.
+    For a model of recordings they are recordings, of which some hold a window.
     """
     if isinstance(model, IntegerModel) and model.front_end:
-        return recordings_for(model, path, columns).samples
+        recordings = recordings_for(model, path, columns)
+        _check_lengths(model, recordings)
+        return recordings
     return read_rows(path, model.schema, columns, _training_range(model))
 
 
@@ -70,16 +72,21 @@ def recordings_for(
     )
 
 
-def _decision_notes(model: IntegerModel, recordings: Recordings) -> tuple[str, ...]:
+def _check_lengths(model: IntegerModel, recordings: Recordings) -> None:
     assert model.front_end is not None
     window = model.front_end.window
-    short = int(np.sum(recordings.lengths < window))
-    if short == len(recordings):
+    if recordings.lengths.max() < window:
         raise InputError(
             f"a decision takes {window:,} samples, and the longest recording has "
             f"{recordings.lengths.max():,}"
         )
-    if short:
+
+
+def _decision_notes(model: IntegerModel, recordings: Recordings) -> tuple[str, ...]:
+    assert model.front_end is not None
+    _check_lengths(model, recordings)
+    window = model.front_end.window
+    if short := int(np.sum(recordings.lengths < window)):
         return (
             *recordings.notes,
             f"Recordings of under {window:,} samples get no answer: {short:,}.",

@@ -28,6 +28,7 @@ class RecordingJob:
     data: Recordings
     test: Recordings | None
     independent: bool
+    ordered: bool
     request: Request
     name: str
 
@@ -64,10 +65,20 @@ class RecordingJob:
             )
         if len(np.unique(training.y)) < 2:
             raise InputError("the recordings have one label: a classifier needs two classes")
+        signal = training.signal
+        if not np.any(signal.high > signal.low):
+            raise InputError("every channel is constant or missing, so nothing tells the classes")
         request.check_window(training.rate)
+        if held is not None and request.window:
+            _check_test_length(held, request.window.samples(training.rate))
         check_float32_samples(training)
         return cls(
-            data=training, test=held, independent=columns.independent, request=request, name=name
+            data=training,
+            test=held,
+            independent=columns.independent,
+            ordered=columns.ordered,
+            request=request,
+            name=name,
         )
 
     def lines(self) -> list[Line]:
@@ -81,9 +92,20 @@ class RecordingJob:
         from slimsvm.evidence.recordings import gather_recording_evidence, partition_recordings
 
         random = np.random.default_rng(self.request.seed)
-        parts = partition_recordings(self.data, self.test, random, independent=self.independent)
+        parts = partition_recordings(
+            self.data, self.test, random, independent=self.independent, ordered=self.ordered
+        )
         # The chip's sample type must hold all that the user has shown.
         whole = all(each.are_int16 for each in (self.data, self.test) if each is not None)
         chosen = select_for_recordings(parts.training, self.request, workers, whole=whole)
         evidence = gather_recording_evidence(chosen, parts, workers)
         return Design(evidence.of_windows, self.name, evidence)
+
+
+def _check_test_length(test: Recordings, window: int) -> None:
+    longest = np.diff(test.bout_bounds).max()
+    if longest < window:
+        raise InputError(
+            f"no test recording holds a window of {window:,} samples with one label: the longest "
+            f"stretch has {longest:,}"
+        )

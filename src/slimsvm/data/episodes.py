@@ -16,7 +16,8 @@ from slimsvm.data.dependence import examined, in_blocks
 from slimsvm.data.neighbours import Neighbours
 from slimsvm.data.recordings import Recordings
 from slimsvm.data.schema import Schema, numbered_features
-from slimsvm.data.splits import hold_out, periods
+from slimsvm.data.splits import folds, hold_out, periods
+from slimsvm.errors import InputError
 from slimsvm.runtime.arrays import Floats, Ints
 
 FEWEST_RECORDINGS = 3
@@ -24,8 +25,10 @@ FEWEST_RECORDINGS = 3
 GAP_SHARE = 0.04
 """Of a bout that is cut, the part that lies unused between training and test."""
 CUT_IN_TIME = "some class has too few recordings to test on whole ones"
+GIVEN_IN_ORDER = "the recordings follow each other"
 _TIME_STEPS = 100_000
 _PROBED_WINDOWS = 5000
+_PROBING_FOLDS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +38,15 @@ class Episodes:
     recordings: Recordings
     bouts: Dataset | None
     """A row for each bout. None if the recordings are too few, and are cut in time."""
+    why_cut: str = CUT_IN_TIME
+    """The reason, if there are no `bouts`."""
 
     @classmethod
-    def of(cls, recordings: Recordings, *, independent: bool = False) -> Episodes:
-        """With `independent`, separate recordings are taken not to depend on each other."""
+    def of(
+        cls, recordings: Recordings, *, independent: bool = False, ordered: bool = False
+    ) -> Episodes:
+        """With `independent`, separate recordings are taken not to depend on each other. With
+        `ordered` they follow each other in time, and are cut so unless they have subjects."""
         bounds = recordings.bout_bounds
         y = recordings.y[bounds[:-1]].astype(np.intp)
         groups = recordings.groups[recordings.recording_of(bounds[:-1])]
@@ -46,15 +54,17 @@ class Episodes:
         scarce = groups_of_class[groups_of_class > 0].min() < FEWEST_RECORDINGS
         if scarce and recordings.group_column is None:
             return cls(recordings, None)
+        one_bout_each = len(np.unique(groups)) == len(y)
+        if ordered and not one_bout_each and recordings.group_column is None:
+            return cls(recordings, None, GIVEN_IN_ORDER)
         X = _summaries(recordings.samples, bounds)
         schema = Schema(numbered_features(X.shape[1]), recordings.labels)
         bouts = Dataset(schema, X, y, np.ones(len(y)))
-        if recordings.group_column is None and len(np.unique(groups)) == len(y):
-            bouts = examined(bouts, independent=independent)
+        if recordings.group_column is None and one_bout_each:
+            bouts = examined(bouts, independent=independent, ordered=ordered)
         if bouts.timeline:
-            return cls(
-                recordings, replace(bouts, split_reason="recordings in a row are much alike")
-            )
+            reason = GIVEN_IN_ORDER if ordered else "recordings in a row are much alike"
+            return cls(recordings, replace(bouts, split_reason=reason))
         bouts = replace(
             bouts,
             groups=groups if bouts.copies is None else bouts.copies,
@@ -72,13 +82,32 @@ class Episodes:
         training, test = (self._with_bouts(rows) for rows in hold_out(self.bouts, random))
         return training, test
 
+    @property
+    def has_too_few_subjects(self) -> bool:
+        """Whether no subject can be held out, with every class left to train on."""
+        if self.bouts is None or self.recordings.group_column is None:
+            return False
+        try:
+            folds(self.bouts, _PROBING_FOLDS, 1, np.random.default_rng(0))
+        except InputError:
+            return True
+        return False
+
+    def regardless_of_subjects(self) -> Episodes:
+        """The same recordings, each as a group of its own."""
+        numbers = np.arange(len(self.recordings))
+        names = tuple(str(number + 1) for number in numbers)
+        return Episodes.of(
+            replace(self.recordings, groups=numbers, group_names=names, group_column=None)
+        )
+
     def without(self, groups: Ints) -> Episodes:
         """Less all recordings of these groups."""
         recordings = self.recordings
         kept = ~np.isin(recordings.groups, groups)
         of_bout = recordings.recording_of(recordings.bout_bounds[:-1])
         bouts = None if self.bouts is None else self.bouts.take(np.flatnonzero(kept[of_bout]))
-        return Episodes(recordings.take(np.flatnonzero(kept)), bouts)
+        return Episodes(recordings.take(np.flatnonzero(kept)), bouts, self.why_cut)
 
     def _with_bouts(self, rows: Ints) -> Episodes:
         assert self.bouts is not None
@@ -100,8 +129,14 @@ class Episodes:
         cut_short = ~tested & ~np.isin(ends, bounds)
         lengths = np.diff(bounds)[np.searchsorted(bounds, ends - 1, side="right") - 1]
         ends = ends - np.where(cut_short, GAP_SHARE * lengths, 0).astype(np.intp)
+        if untrained := {*recordings.y[starts]} - {*recordings.y[marks[~late]]}:
+            raise InputError(
+                f"class {recordings.labels[min(untrained)]!r} has too few samples to both train "
+                "and test on"
+            )
         training, test = (
-            Episodes(recordings.cut(starts[side], ends[side]), None) for side in (~tested, tested)
+            replace(self, recordings=recordings.cut(starts[side], ends[side]))
+            for side in (~tested, tested)
         )
         return training, test
 
@@ -123,7 +158,7 @@ class Episodes:
         stride = np.median(np.diff(starts)) if len(starts) > 1 else window
         overlapping = int(np.ceil(window / stride)) - 1
         memory = max(memory * (len(starts) // len(probed)), overlapping)
-        rows = Dataset(schema, nothing, y, np.ones(len(y)), copies=order, split_reason=CUT_IN_TIME)
+        rows = Dataset(schema, nothing, y, np.ones(len(y)), copies=order, split_reason=self.why_cut)
         return in_blocks(rows, order, memory, bouts=bout)
 
 

@@ -134,10 +134,8 @@ class Recordings:
             samples = np.rint(samples).clip(_INT16.min, _INT16.max)
         return replace(self, samples=samples.astype(np.float32))
 
-    def conformed(
-        self, channels: Sequence[str], labels: Sequence[Label], *, named: bool
-    ) -> Recordings:
-        """With a model's channels and classes. Channels go by name if both sides have names."""
+    def samples_of(self, channels: Sequence[str], *, named: bool) -> Samples:
+        """With a model's channels, which go by name if both sides have names."""
         samples = self.samples
         if named and self.named:
             if missing := [name for name in channels if name not in self.channels]:
@@ -147,6 +145,13 @@ class Recordings:
             raise InputError(
                 f"the recordings have {samples.shape[1]} channels, not {len(channels)}"
             )
+        return samples
+
+    def conformed(
+        self, channels: Sequence[str], labels: Sequence[Label], *, named: bool
+    ) -> Recordings:
+        """With a model's channels and classes."""
+        samples = self.samples_of(channels, named=named)
         classes = class_indices(self.labels, labels, "a test recording").astype(self.y.dtype)
         return replace(
             self, samples=samples, y=classes[self.y], channels=tuple(channels), labels=tuple(labels)

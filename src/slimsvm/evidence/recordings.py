@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slimsvm.data.episodes import CUT_IN_TIME, Episodes
+from slimsvm.data.episodes import Episodes
 from slimsvm.data.recordings import Recordings
 from slimsvm.designer.recordings import RecordingSelection
+from slimsvm.errors import InputError, option
 from slimsvm.evidence.assessment import Evidence, SampleEvidence, gather_evidence
 from slimsvm.evidence.partition import Partition, SplitKind, group_key, listed_groups
 from slimsvm.evidence.sensitivity import NoisyAccuracy
@@ -41,17 +42,42 @@ class RecordingPartition:
 
 
 def partition_recordings(
-    data: Recordings, test: Recordings | None, random: np.random.Generator, *, independent: bool
+    data: Recordings,
+    test: Recordings | None,
+    random: np.random.Generator,
+    *,
+    independent: bool,
+    ordered: bool = False,
 ) -> RecordingPartition:
     """Hold out a quarter, or check the given test recordings against the others."""
-    episodes = Episodes.of(data, independent=independent)
-    if test is not None:
-        return _given(episodes, Episodes.of(test, independent=independent))
+    episodes = Episodes.of(data, independent=independent, ordered=ordered)
+    if test is None:
+        parts = _held_out(episodes, random)
+    else:
+        parts = _given(episodes, Episodes.of(test, independent=independent, ordered=ordered))
+    if not parts.training.has_too_few_subjects:
+        return parts
+    note = (
+        f"Too few values of {data.group_column!r} are trained on to validate on new ones, so the "
+        "model was chosen on recordings that share them."
+    )
+    training = parts.training.regardless_of_subjects()
+    return replace(parts, training=training, notes=(*parts.notes, note))
+
+
+def _held_out(episodes: Episodes, random: np.random.Generator) -> RecordingPartition:
+    data = episodes.recordings
+    if episodes.has_too_few_subjects:
+        raise InputError(
+            f"no {data.group_column!r} can be held out for the test, since each is the only one "
+            f"with some class. Record more, give {option('test')}, or leave that column out to "
+            "test on recordings that share it"
+        )
     training, held = episodes.held_out(random)
     bouts = held.bouts
     if bouts is None:
         kind = SplitKind.BLOCKS
-        how = f"in blocks of time, each class's last, after a gap: {CUT_IN_TIME}"
+        how = f"in blocks of time, each class's last, after a gap: {held.why_cut}"
     elif bouts.timeline:
         kind = SplitKind.BLOCKS
         how = f"in blocks of time, each class's last recordings: {bouts.split_reason}"
@@ -152,13 +178,24 @@ def gather_recording_evidence(
         test=test.rows if names else replace(test.rows, group_names=()),
         kind=parts.kind,
         description=parts.description,
-        notes=parts.notes,
+        notes=(*parts.notes, *_untested_note(test, chosen.windowing.front_end.window)),
         seen_rows=int(np.isin(groups, parts.seen_groups).sum()),
         seen_groups=tuple(names[group] for group in parts.seen_groups) if names else (),
     )
     samples = _sample_evidence(chosen, test, workers)
     evidence = gather_evidence(selection, rows, workers, samples=samples)
     return RecordingEvidence(of_windows=evidence, selection=chosen, partition=parts, test=test)
+
+
+def _untested_note(test: Windows, window: int) -> tuple[str, ...]:
+    """The accuracy says nothing of recordings on which the chip never decides."""
+    short = int(np.sum(test.recordings.lengths < window))
+    if not short:
+        return ()
+    return (
+        f"Test recordings of under {window:,} samples get no answer, and are not counted: "
+        f"{short:,} of {len(test.recordings):,}.",
+    )
 
 
 def _sample_evidence(chosen: RecordingSelection, test: Windows, workers: Workers) -> SampleEvidence:

@@ -129,7 +129,11 @@ def _accuracy_lines(summary: Summary) -> list[Line]:
             f"{unit}, of which {seen:,} are not new to the model" if seen else f"held-out {unit}"
         )
         if summary.pool_features:
-            vectors += f" on all {summary.pool_features:,} features"
+            vectors += (
+                f" on all {summary.pool_features:,} features"
+                if summary.pool_features > 1
+                else " on 1 feature"
+            )
         accuracy = _with_interval(summary.test_accuracy, summary.test_interval)
         reference = _with_interval(summary.reference_accuracy, summary.reference_interval)
         lines = [

@@ -42,7 +42,8 @@ def signals_plot(evidence: RecordingEvidence) -> str:
     panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     channels = front_end.used_channels[:MOST_CHANNELS]
     signal = evidence.selection.signal
-    centres = np.nanmean(recordings.samples[:: 1 + len(recordings.samples) // 100_000], axis=0)
+    some = recordings.samples[:: 1 + len(recordings.samples) // 100_000]
+    centres = np.ma.masked_invalid(some).mean(axis=0).filled(0)
     for axes, label in zip(panels, labels, strict=False):
         bout = np.where(bout_labels == label, lengths, 0).argmax()
         count = min(lengths[bout], max(front_end.window, FEWEST_SHOWN_SAMPLES))

@@ -212,7 +212,8 @@ def _fitted_sampler(training: Recordings, limit: int, whole: bool) -> Sampler:
         known = column[np.isfinite(column)].astype(np.float64)
         middle, half_range = _range(known) if len(known) else (0.0, 1.0)
         exponent = math.floor(math.log2(limit / (HEADROOM * half_range)))
-        exponent = min(exponent, math.floor(math.log2(LARGEST_OFFSET / max(abs(middle), 1e-20))))
+        if middle:
+            exponent = min(exponent, math.floor(math.log2(LARGEST_OFFSET / abs(middle))))
         exponent = int(np.clip(exponent, *(WHOLE_EXPONENTS if whole else FLOAT_EXPONENTS)))
         exponents.append(exponent)
         offsets.append(round(math.ldexp(middle, exponent)))
