@@ -111,6 +111,35 @@ def test_a_source_of_any_name_groups_the_rows(saved, name, tags, shuffled):
     assert sorted(data.group_names) == sorted(map(str, tags))
 
 
+def test_a_fraction_that_is_fixed_for_each_animal_groups_the_rows(saved):
+    X, y, animal = herd(30, 6, spread=0)
+    weights = np.random.default_rng(0).normal(60, 8, 30).round(3)
+    data = read(saved(X, y, shuffled=True, kg=weights[animal]))
+    assert (data.schema.features, data.group_column) == (READINGS, "kg")
+
+
+def test_a_reading_that_is_zero_in_one_class_is_kept(saved):
+    X, _ = noise(300)
+    y = np.arange(300) // 100
+    X[y == 0, 0] = 0
+    assert read(saved(X, y, shuffled=True)).schema.features == READINGS
+
+
+def test_shuffled_sources_of_unequal_size_are_asked_about(saved):
+    random = np.random.default_rng(0)
+    person = np.repeat(np.arange(40), [60, *random.integers(5, 25, 39)])
+    X = random.normal(size=(40, 3))[person] + random.normal(size=(len(person), 3)) / 5
+    with pytest.raises(InputError, match=r"'wearer' .* `group=1`"):
+        read(saved(X, random.integers(2, size=len(X)), shuffled=True, wearer=person))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_ratings_that_pile_up_at_both_ends_are_readings(saved, seed):
+    random = np.random.default_rng(seed)
+    X = np.rint(random.normal(size=(2000, 1)) * 2 + random.normal(3, 1, (2000, 3))).clip(1, 5)
+    assert read(saved(X, random.integers(2, size=2000))).schema.features == READINGS
+
+
 def test_sources_numbered_class_by_class_are_found(saved):
     X, _, animal = herd(10, 8, spread=0)
     assert read(saved(X, animal // 5, goat=animal)).group_column == "goat"
@@ -166,6 +195,23 @@ def test_copies_of_the_label_are_no_features(saved):
             read(saved(X, y, **partial))
 
 
+def test_a_copy_of_the_label_may_have_empty_cells(saved):
+    X, y = noise(120)
+    faulty, seldom = y == "walk", np.arange(120) % 3 == 0
+    for code in (np.where(faulty, 7, np.nan), np.where(seldom, faulty, np.nan)):
+        assert read(saved(X, y, code=code)).schema.features == READINGS
+
+
+def test_a_copy_of_the_label_with_a_corrected_row_is_asked_about(saved):
+    X, y = noise(300)
+    flag = (y == "walk") * 1
+    flag[5] = 1
+    with pytest.raises(InputError, match=r"'flag' .* may give away the label"):
+        read(saved(X, y, flag=flag))
+    flag[::15] ^= 1
+    assert read(saved(X, y, flag=flag)).schema.features[0] == "flag"
+
+
 @pytest.mark.parametrize("header", [True, False])
 def test_one_hot_columns_are_one_label(tmp_path, header):
     X, y = blobs(60, 2, 3)
@@ -195,7 +241,29 @@ def test_a_last_column_that_may_be_no_label_is_asked_about(tmp_path):
         read(path)
 
 
-@pytest.mark.parametrize("slip", ["NA", "nan", "Rest", "wlak", "res"])
+@pytest.mark.parametrize(("rows", "spread"), [(40, 4), (2000, 6)])
+def test_whole_readings_about_zero_are_no_label(tmp_path, rows, spread):
+    X = np.random.default_rng(0).normal(size=(rows, 3))
+    X[:, -1] = np.rint(X[:, -1] * spread)
+    np.savetxt(tmp_path / "data.txt", X, "%g")
+    with pytest.raises(InputError, match=r"may have no label.* different numbers"):
+        read(tmp_path / "data.txt")
+
+
+def test_a_sorted_label_may_look_like_the_ratings_beside_it(tmp_path):
+    ratings = np.random.default_rng(0).integers(3, size=(60, 6))
+    np.savetxt(tmp_path / "data.txt", np.c_[ratings, N // 20], "%d")
+    assert read(tmp_path / "data.txt").classes == 3
+
+
+def test_a_long_file_may_repeat_a_slip(saved):
+    X, y = noise(1000)
+    y[:5] = "rset"
+    with pytest.raises(InputError, match=r"'rset' .* slip for 'rest'"):
+        read(saved(X, y))
+
+
+@pytest.mark.parametrize("slip", ["NA", "nan", "-", "Rest", "wlak", "res"])
 def test_a_slip_in_a_label_is_asked_about(saved, slip):
     X, y = noise(60)
     y[7] = slip

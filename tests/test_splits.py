@@ -213,3 +213,12 @@ def test_the_command_says_how_it_split_and_what_a_rare_class_gets(tmp_path):
     assert "held-out" not in run.stdout
     assert "subject 0, 1, 2, 3, 4, 5, 6, 7 trained too" in run.stdout
     assert "fault 0.0%, ok 100.0%; always answering ok would score 96.6%" in run.stdout
+
+
+def test_classes_of_two_clusters_are_copies_only_if_very_tight():
+    random = np.random.default_rng(0)
+    cluster = random.permutation(np.arange(400) % 10)
+    X = random.normal(size=(10, 6))[cluster] * 10 + random.normal(size=(400, 6))
+    assert examined(dataset(X, cluster % 5)).copies is None
+    X = random.normal(size=(10, 6))[cluster] + random.normal(size=(400, 6)) * 0.01
+    assert examined(dataset(X, cluster % 5)).copies.max() == 9

@@ -22,6 +22,9 @@ FEWEST_CLUSTERS = 8
 CLUSTERS_A_CLASS = 2
 """Nor is one of more than this part of its class: that is a class that is easy to tell."""
 LEAST_JUMP = 2.0
+LARGE_CLUSTER, LEAST_JUMP_IF_LARGE = 0.8, 15.0
+"""A cluster of over this share of the largest allowed may be one of a class's two modes, so it
+needs a far greater jump."""
 CHANCE = 0.002
 """How often an independent row may pass for a near copy."""
 LEAST_SHARE = 0.05
@@ -110,6 +113,8 @@ def _links(points: Floats, leaf: Ints, largest: Ints) -> tuple[Ints, int]:
     dimension = np.clip(np.log(2) / max(growth, 1e-9), 1, points.shape[1])
     sizes = np.arange(1, count)
     needed = np.maximum(LEAST_JUMP, CHANCE ** (-1 / (dimension * sizes)))
+    is_large = sizes >= LARGE_CLUSTER * largest[leaf, None]
+    needed = np.where(is_large, needed.clip(min=LEAST_JUMP_IF_LARGE), needed)
     jumps = radii[:, 1:count] >= needed * radii[:, : count - 1]
     jumps &= sizes < largest[leaf, None]
     cluster_radius = np.where(jumps, radii[:, : count - 1], -1).max(axis=1)

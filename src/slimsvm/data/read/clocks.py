@@ -52,9 +52,9 @@ def judge_clock(column: Column, y: Ints, *, first: bool) -> ClockVerdict:
 
     by_name = column.is_called(ID_NAME) or column.is_called(TIME_NAME)
     since_1970 = _counts_from_1970(column)
-    serial = column.is_whole and distinct >= 0.8
     steps = _forward_steps(column, fewest_rows=3 if by_name else FEWEST_TO_JUDGE)
     if steps is not None:
+        serial = column.is_whole and distinct >= 0.8
         many = len(column.counts) >= FEWEST_TO_JUDGE
         if by_name or since_1970 or (serial and first) or (many and _ticks_evenly(column, steps)):
             return ClockVerdict.CLOCK
@@ -74,15 +74,18 @@ def is_evenly_spread(column: Column, columns: int) -> bool:
     if column.texts is not None or len(column.counts) < FEWEST_TO_JUDGE:
         return False
     gaps = np.diff(column.ranked)
-    if np.median(column.counts) > 1:
+    if 2 * np.count_nonzero(column.counts > 1) >= len(column.counts):
         ticks = gaps[gaps > 0]
         return column.has_even_counts and bool(np.mean(ticks < 0.75 * np.median(ticks)) < 0.05)
-    small = np.mean(gaps < 0.75 * np.median(gaps)) if np.median(gaps) > 0 else 1.0
+    middle = len(gaps) // 2
+    median_gap = np.partition(gaps, middle)[middle]
+    if median_gap == 0 or np.count_nonzero(gaps < 0.75 * median_gap) >= 0.05 * len(gaps):
+        return False
     if column.is_called(ID_NAME) or column.is_called(TIME_NAME):
-        return bool(small < 0.05)
+        return True
     # A run of whole numbers with none repeated or left out is rarer still by chance.
     chance_of_a_gap = 0.4 if np.all(gaps == gaps[0]) else 0.8
-    return bool(small < 0.05 and chance_of_a_gap ** len(gaps) < FALSE_ALARMS / columns)
+    return bool(chance_of_a_gap ** len(gaps) < FALSE_ALARMS / columns)
 
 
 def times_of(clock: Column) -> Floats | None:
@@ -106,10 +109,13 @@ def _forward_steps(column: Column, fewest_rows: int) -> Floats | None:
     """
     steps = np.diff(column.known)
     steps = steps[steps != 0]
-    steps = steps if np.mean(steps > 0) >= 0.5 else -steps
-    forward, back = steps[steps > 0], -steps[steps < 0]
-    if len(column.known) < fewest_rows or len(column.counts) < 3 or len(back) > 0.2 * len(steps):
+    rises = np.count_nonzero(steps > 0)
+    falls = len(steps) - rises
+    too_few = len(column.known) < fewest_rows or len(column.counts) < 3
+    if too_few or min(rises, falls) > 0.2 * len(steps):
         return None
+    steps = steps if rises >= falls else -steps
+    forward, back = steps[steps > 0], -steps[steps < 0]
     if len(back) and np.median(back) < 3 * np.median(forward):
         return None
     return np.asarray(forward)

@@ -65,8 +65,9 @@ class Column:
     @cached_property
     def counts(self) -> Ints:
         """How often each distinct value occurs, from the lowest."""
-        starts = np.flatnonzero(np.diff(self.ranked, prepend=-np.inf))
-        return np.diff(starts, append=len(self.ranked))
+        is_edge = np.ones(len(self.ranked) + 1, bool)
+        is_edge[1:-1] = self.ranked[1:] != self.ranked[:-1]
+        return np.diff(np.flatnonzero(is_edge))
 
     @cached_property
     def codes(self) -> Ints:

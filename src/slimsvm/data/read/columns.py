@@ -69,10 +69,12 @@ def looks_like_a_reading(table: Table, name: str) -> bool:
     """Whether a column's numbers are distributed as those of several other columns are.
 
     The test is Kolmogorov and Smirnov's, at the level of 1%. Yes-or-no columns all look alike, so
-    they are not judged.
+    they are not judged. Nor is a column by which the rows are sorted.
     """
     numbers = table.sample.select_dtypes("number")
     if name not in numbers or len(numbers) < FEWEST_TO_JUDGE or numbers[name].nunique() < 3:
+        return False
+    if numbers[name].is_monotonic_increasing:
         return False
     own = numbers[name].to_numpy(float)
     others = numbers.drop(columns=name).iloc[:, -100:].to_numpy(float)
@@ -110,10 +112,12 @@ def declare(table: Table, options: ColumnOptions, *, labelled: bool = True) -> D
         label = _default_label(free, table.stored_index)
         guessed = label.lower() not in LABEL_NAMES
         free.remove(label)
+    not_numeric = {name for name, kind in table.sample.dtypes.items() if kind.kind not in "iuf"}
     texts = [
         name
         for name in free
-        if _holds_text(table, name, may_be_the_label=guessed and name not in table.stored_index)
+        if name in not_numeric
+        and _holds_text(table, name, may_be_the_label=guessed and name not in table.stored_index)
     ]
     for name in forced:
         if _holds_text(table, name, may_be_the_label=False):

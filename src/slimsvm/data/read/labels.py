@@ -28,9 +28,11 @@ from slimsvm.runtime.arrays import Ints
 
 NO_LABEL = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL")
 """What programs write for a missing value. "None" is as often a class."""
-_MANY_CLASSES = 20
+_FEW_CLASSES, _MANY_CLASSES = 7, 20
 _SLIP_ROWS, _SLIP_SHARE, _SLIP_LIKENESS = 2, 0.1, 0.75
 """A label with so few rows, and so small a share of one that is spelled so alike, is a slip."""
+_SLIP_RATE = 0.02
+"""Of a common label's rows: so many may be slips too, since a long file has more of them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,7 @@ def training_labels(contents: Contents, declared: Declared, options: ColumnOptio
 
     _check_count(table, column, y, names)
     if declared.label_is_guessed:
-        _check_guess(table, column, names)
+        _check_guess(table, column, y, names)
     if not options.exact_labels:
         _check_spelling(contents, column, y, names)
     notes = [f"Column {name!r} gives away the label: left out." for name in others]
@@ -106,13 +108,13 @@ def one_hot_classes(contents: Contents, columns: list[str]) -> tuple[Ints, tuple
     return y, tuple(names[at] for at in present)
 
 
-def _check_guess(table: Table, column: str, names: tuple[str, ...]) -> None:
+def _check_guess(table: Table, column: str, y: Ints, names: tuple[str, ...]) -> None:
     """The last column is the label only if nothing says that it is something else."""
     if names_a_source_or_clock(table, column):
         doubt = "is named like a source or a clock"
     elif looks_like_a_reading(table, column):
         doubt = "holds values like those of the other columns"
-    elif len(names) > _MANY_CLASSES and all(map(is_number, names)) and float(names[0]) > 1:
+    elif _are_no_class_numbers(y, names):
         doubt = f"holds {len(names):,} different numbers from {names[0]} up"
     else:
         return
@@ -121,6 +123,17 @@ def _check_guess(table: Table, column: str, names: tuple[str, ...]) -> None:
         f"label, say so with {option_for(table, 'label', column)}. Else name another column"
         f"{label_hint(table, column)}, or add one for the label"
     )
+
+
+def _are_no_class_numbers(y: Ints, names: tuple[str, ...]) -> bool:
+    """Many numbers that are not counted from 0 or 1, or that thin out as readings do."""
+    if len(names) <= _FEW_CLASSES or not all(map(is_number, names)):
+        return False
+    return _many_are_rare(y) or (len(names) > _MANY_CLASSES and float(names[0]) not in (0, 1))
+
+
+def _many_are_rare(y: Ints) -> bool:
+    return bool(np.mean(np.bincount(y) < 3) > 1 / 4)
 
 
 def _check_count(table: Table, column: str, y: Ints, names: tuple[str, ...]) -> None:
@@ -132,7 +145,7 @@ def _check_count(table: Table, column: str, y: Ints, names: tuple[str, ...]) -> 
     values = [name.replace(",", ".") for name in names]
     numeric = all(map(is_number, values))
     fractional = numeric and any(float(value) % 1 for value in values)
-    rare = np.mean(np.bincount(y) < 3) > 1 / 4
+    rare = _many_are_rare(y)
     many = len(names) > _MANY_CLASSES
     measured = (fractional or (numeric and rare)) if many else (fractional and rare)
     if len(names) > min(MOST_CLASSES, len(y) / 2) or measured:
@@ -158,10 +171,16 @@ def doubtful_labels(y: Ints, names: tuple[str, ...]) -> Iterator[tuple[int, str]
     """The index of each label that may be missing or misspelled, and the doubt in words."""
     counts = dict(zip(names, np.bincount(y).tolist(), strict=True))
     for number, name in enumerate(names):
-        if name in NO_LABEL:
+        if name in NO_LABEL or _is_placeholder(name, counts):
             yield number, "may stand for a missing one"
         elif meant := next((other for other in names if _is_slip(name, other, counts)), None):
             yield number, f"may be a slip for {meant!r}"
+
+
+def _is_placeholder(name: str, counts: dict[str, int]) -> bool:
+    """A rare mark such as "-", where every other label has letters or digits."""
+    marks = [label for label in counts if not any(map(str.isalnum, label))]
+    return marks == [name] and counts[name] <= _SLIP_SHARE * max(counts.values())
 
 
 def _is_slip(name: str, meant: str, counts: dict[str, int]) -> bool:
@@ -169,7 +188,8 @@ def _is_slip(name: str, meant: str, counts: dict[str, int]) -> bool:
         return False
     if _plain(name) == _plain(meant):
         return True
-    if counts[name] > min(_SLIP_ROWS, _SLIP_SHARE * counts[meant]) or re.search(r"\d", name):
+    most_rows = max(min(_SLIP_ROWS, _SLIP_SHARE * counts[meant]), _SLIP_RATE * counts[meant])
+    if counts[name] > most_rows or re.search(r"\d", name):
         return False
     return difflib.SequenceMatcher(None, name, meant).ratio() >= _SLIP_LIKENESS
 

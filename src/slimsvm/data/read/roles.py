@@ -10,6 +10,7 @@ from slimsvm.data.read.columns import Declared, ask_about, names_a_source_or_clo
 from slimsvm.data.read.contents import Contents
 from slimsvm.data.read.labels import Labels
 from slimsvm.data.read.sources import (
+    FEWEST_GROUPS,
     GROUP_NAME,
     Readings,
     Suspect,
@@ -125,7 +126,7 @@ class _Judge:
         self.open = [column for column in self.open if not is_fixed_by_class(column, self.y)]
         sources, doubtful = self._take_sources(self._take_clocks())
         if to_split:
-            self._choose_group(sources + doubtful)
+            self._choose_group(sources + [each for each in doubtful if each.count >= FEWEST_GROUPS])
         elif chosen := coarsest(sources):
             self.found.group = chosen[0]
         return Roles(group=self.found.group, clocks=self.found.clocks)

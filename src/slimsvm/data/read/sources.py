@@ -34,7 +34,11 @@ CLOSER = 0.8
 """Readings cluster if their squared distances shrink to this share."""
 MOST_BY_ORDER = 0.3
 """Of that gain, the share that the next value of a source may have too."""
+MUCH_CLOSER = 0.25
+"""As `CLOSER`, for values of unlike sizes, which a count of events has too."""
 LIKE_SIZES = 2.5
+SMALL_GROUP = 0.25
+"""A share of the rows. A commoner value is a state, such as the 0 of a machine that is off."""
 SIGNIFICANT = 4.0
 """Standard errors."""
 MOST_STRAYS = 0.02
@@ -43,24 +47,32 @@ MOST_PAIRS = 3000
 
 
 def is_fixed_by_class(column: Column, y: Ints) -> bool:
-    """Whether each class has one value, and more than chance would explain."""
-    if not 2 <= len(column.counts) <= y.max() + 1 or len(y) < FEWEST_TO_JUDGE:
+    """Whether each class has one value, and more than chance would explain.
+
+    Empty cells prove nothing, unless a whole class has them, as healthy rows have no fault code.
+    """
+    if not 1 <= len(column.counts) <= y.max() + 1 or len(y) < FEWEST_TO_JUDGE:
         return False
     known = np.isfinite(column.values)
-    of_class = np.empty(y.max() + 1)
-    of_class[y[known]] = column.values[known]
-    if known.mean() < 0.5 or np.any(of_class[y[known]] != column.values[known]):
+    expected = _values_by_class(column, y)[y]
+    if np.any(expected[known] != column.values[known]):
         return False
-    log_orderings = math.lgamma(known.sum() + 1) - sum(math.lgamma(n + 1) for n in column.counts)
+    counts = [*column.counts, np.isinf(expected).sum()]
+    log_orderings = math.lgamma(sum(counts) + 1) - sum(math.lgamma(n + 1) for n in counts)
     return log_orderings > math.log(1e5)
+
+
+def _values_by_class(column: Column, y: Ints) -> Floats:
+    """[class] one of its values, or infinity if all its cells are empty."""
+    known = np.isfinite(column.values)
+    of_class = np.full(y.max() + 1, np.inf)
+    of_class[y[known]] = column.values[known]
+    return of_class
 
 
 def tell_the_label(columns: Sequence[Column], y: Ints) -> bool:
     """Whether columns that are fixed by the class differ between every two classes."""
-    of_class = np.zeros((y.max() + 1, len(columns)))
-    for at, column in enumerate(columns):
-        known = np.isfinite(column.values)
-        of_class[y[known], at] = column.values[known]
+    of_class = np.column_stack([_values_by_class(column, y) for column in columns])
     return len(np.unique(of_class, axis=0)) == len(of_class)
 
 
@@ -89,6 +101,12 @@ class Readings:
         if without not in self._plain:
             return self._points
         return np.delete(self._points, self._plain.index(without), axis=1)
+
+    def share_a_scale_with(self, column: Column) -> bool:
+        """Whether two others have the very same values as the column, as ratings have."""
+        values = np.unique(column.ranked)
+        others = (c for c in self.columns if c is not column and len(c.counts) == len(values))
+        return sum(np.array_equal(np.unique(other.ranked), values) for other in others) >= 2
 
     @cached_property
     def copied_rows(self) -> int:
@@ -211,8 +229,12 @@ class Suspect:
         """None where the data cannot settle it."""
         if self.has_a_sources_name:
             return True
-        if self.count < FEWEST_GROUPS or self.count > len(self.y) / 2:
+        if self.count > len(self.y) / 2:
             return False
+        if self.count < FEWEST_GROUPS:
+            # The label, but for a few rows that were corrected later.
+            nearly_the_label = self.count == self.by_class.shape[1] and self.is_pure
+            return None if nearly_the_label and self.column.texts is None else False
         if self.is_pure:
             return self._is_pure_source()
         if self.is_held and self.column.is_whole:
@@ -220,7 +242,10 @@ class Suspect:
                 return True
             return None if self.clusters and self._has_like_sizes else False
         scattered = self.column.is_whole and self.count >= FEWEST_SCATTERED
-        return None if scattered and self._has_like_sizes and self.is_nominal else False
+        sized_as_sources = scattered and (self._has_like_sizes or self._has_small_tight_groups)
+        if not sized_as_sources or self.readings.share_a_scale_with(self.column):
+            return False
+        return None if self.is_nominal else False
 
     def is_numbered_source(self) -> bool:
         """For a column that passed for a clock: whether it numbers sources in their order."""
@@ -236,11 +261,11 @@ class Suspect:
         column, classes = self.column, self.by_class.shape[1]
         if column.texts is not None or self.is_held:
             return True
-        if not column.is_whole:
-            return False
         owners = self.by_class[: self.count].argmax(axis=1)
         changes = np.flatnonzero(np.diff(owners))
         mixed = len(changes) >= max(2 * classes, self.count / 4)
+        if not column.is_whole:  # such as each animal's weight
+            return bool(np.median(column.counts) > 1) and (mixed or self.is_nominal)
         if mixed or self.is_nominal or (self.count >= 8 and column.has_even_counts):
             return True
         # A label that was made by a threshold on a rating.
@@ -253,6 +278,14 @@ class Suspect:
     def _has_like_sizes(self) -> bool:
         """Whether no value is far commoner than the rest, as a reading's central ones are."""
         return bool(self.column.counts.max() <= LIKE_SIZES * np.median(self.column.counts))
+
+    @property
+    def _has_small_tight_groups(self) -> bool:
+        """Whether no value is common, and the readings of each are very much alike."""
+        if self.column.counts.max() > SMALL_GROUP * len(self.y):
+            return False
+        same, _, any_other = self._distances
+        return _closer(same, any_other, MUCH_CLOSER)
 
     @property
     def can_group(self) -> bool:
@@ -281,10 +314,10 @@ def coarsest(sources: Sequence[Suspect]) -> list[Suspect]:
     return mattering or [min(outermost, key=lambda each: each.runs)]
 
 
-def _closer(near: Floats, far: Floats) -> bool:
+def _closer(near: Floats, far: Floats, share: float = CLOSER) -> bool:
     """Of logarithms of squared distances."""
     if min(len(near), len(far)) < FEWEST_TO_JUDGE / 2:
         return False
     difference = far.mean() - near.mean()
     error = np.sqrt(near.var() / len(near) + far.var() / len(far))
-    return bool(difference > max(-math.log(CLOSER), SIGNIFICANT * error))
+    return bool(difference > max(-math.log(share), SIGNIFICANT * error))
