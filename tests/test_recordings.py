@@ -14,6 +14,7 @@ import slimsvm
 from slimsvm import Recordings
 from slimsvm.api.rows import checked_rows
 from slimsvm.data.episodes import Episodes
+from slimsvm.data.overlap import overlapping
 from slimsvm.data.splits import folds
 from slimsvm.designer.request import Duration
 from slimsvm.designer.window import choose_window
@@ -323,3 +324,23 @@ def test_samples_fill_the_codes_in_any_unit(unit):
     data = replace(data, samples=data.samples * np.float32(unit))
     sampler = Windowing.fitted(data, 32, 32, whole=False).front_end.sampler
     assert sampler.limit / 4 < np.abs(sampler.codes(data.samples, 0)).max() < sampler.limit
+
+
+def test_a_test_recording_that_was_cut_from_a_training_one_is_found():
+    random = seeded()
+    signals = [*random.normal(size=(8, 400)), np.zeros(400)]
+    data = Recordings.from_arrays(signals, np.arange(9) % 2)
+    test = Recordings.from_arrays([signals[3][37:140], np.zeros(90), [1, 2]], [1, 0, 0])
+    parts = partition_recordings(data, test, random, independent=False)
+    assert parts.training.recordings.groups.tolist() == [0, 1, 2, 4, 5, 6, 7, 8]
+    short = Recordings.from_arrays([[1], [2, 3]], [0, 1])
+    assert not np.any(overlapping(short, short))
+
+
+@pytest.mark.parametrize(("drifts", "blocks"), [(True, {2}), (False, range(8, 41))])
+def test_the_interval_rests_on_blocks_that_outlast_a_drift(drifts, blocks):
+    steps = seeded().normal(size=(2, 1500, 2))
+    data = Recordings.from_arrays(steps.cumsum(axis=1) if drifts else steps, ["a", "b"])
+    parts = partition_recordings(data, None, seeded(), independent=False)
+    windowing = Windowing.fitted(parts.training.recordings, 32, 32, whole=False)
+    assert len(set(windowing.to_test(parts.test, WORKERS).rows.groups)) in blocks

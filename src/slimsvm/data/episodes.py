@@ -29,6 +29,7 @@ GIVEN_IN_ORDER = "the recordings follow each other"
 _TIME_STEPS = 100_000
 _PROBED_WINDOWS = 5000
 _PROBING_FOLDS = 4
+_DRIFT_STRETCHES = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,8 @@ class Episodes:
     """A row for each bout. None if the recordings are too few, and are cut in time."""
     why_cut: str = CUT_IN_TIME
     """The reason, if there are no `bouts`."""
+    drift: int = 0
+    """For a test that was cut in time: over how many samples the whole recordings stay alike."""
 
     @classmethod
     def of(
@@ -138,7 +141,7 @@ class Episodes:
             replace(self, recordings=recordings.cut(starts[side], ends[side]))
             for side in (~tested, tested)
         )
-        return training, test
+        return training, replace(test, drift=_drift_of(recordings))
 
     def of_windows(self, starts: Ints, window: int, schema: Schema) -> Dataset:
         """Rows without features for the windows at these rising `starts`, which folds and
@@ -159,7 +162,33 @@ class Episodes:
         overlapping = int(np.ceil(window / stride)) - 1
         memory = max(memory * (len(starts) // len(probed)), overlapping)
         rows = Dataset(schema, nothing, y, np.ones(len(y)), copies=order, split_reason=self.why_cut)
-        return in_blocks(rows, order, memory, bouts=bout)
+        rows = in_blocks(rows, order, memory, bouts=bout)
+        return self._outlasting_drift(rows, bout) if self.drift else rows
+
+    def _outlasting_drift(self, rows: Dataset, bout: Ints) -> Dataset:
+        """With blocks joined until each is a bout, or twice as long as the drift lasts.
+
+        Shorter ones are right or wrong together, and would make the interval too narrow.
+        """
+        assert rows.groups is not None
+        groups = rows.groups.copy()
+        for label in np.unique(rows.y):
+            own = rows.y == label
+            blocks, block = np.unique(groups[own], return_inverse=True)
+            room = int(np.sum(self.recordings.y == label)) // (2 * self.drift)
+            count = min(len(blocks), max(room, len(np.unique(bout[own]))))
+            groups[own] = blocks[block * count // len(blocks)]
+        return replace(rows, groups=groups)
+
+
+def _drift_of(recordings: Recordings) -> int:
+    """The samples that it takes for the likeness within a class to fade; 0 if there is none."""
+    total = len(recordings.samples)
+    length = -(-total // _DRIFT_STRETCHES)
+    starts = np.arange(0, total - length + 1, length)
+    X = _window_summaries(recordings.samples, starts, length)
+    order = np.arange(len(starts))
+    return length * Neighbours(X, recordings.y[starts].astype(np.intp), order, order).memory()
 
 
 def _summaries(samples: Floats, bounds: Ints) -> Floats:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from slimsvm.data.episodes import Episodes
+from slimsvm.data.overlap import overlapping
 from slimsvm.data.recordings import Recordings
 from slimsvm.designer.recordings import RecordingSelection
 from slimsvm.errors import InputError, option
@@ -132,7 +133,7 @@ def _given(episodes: Episodes, test: Episodes) -> RecordingPartition:
 
 
 def _shared(training: Recordings, test: Recordings) -> tuple[Bools, Bools]:
-    """[recording] of each, whether the other has the same subject or the same samples."""
+    """[recording] of each, whether the other has the same subject or some of its samples."""
     by_subject = bool(training.group_column and test.group_column)
 
     def marks(recordings: Recordings) -> list[set[object]]:
@@ -148,9 +149,10 @@ def _shared(training: Recordings, test: Recordings) -> tuple[Bools, Bools]:
 
     ours, theirs = marks(training), marks(test)
     common = set().union(*ours) & set().union(*theirs)
-    return np.array([bool(own & common) for own in ours]), np.array(
-        [bool(own & common) for own in theirs]
-    )
+    in_training, in_test = overlapping(training, test)
+    in_training |= [bool(own & common) for own in ours]
+    in_test |= [bool(own & common) for own in theirs]
+    return in_training, in_test
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
