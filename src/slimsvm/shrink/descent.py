@@ -62,8 +62,11 @@ class Parameters(NamedTuple):
     bias: Floats  # [score]
 
 
-class Schedule(NamedTuple):
-    """How Adam moves the flat parameters, with one entry for each."""
+class AdamState(NamedTuple):
+    """How Adam moves the flat parameters, and what it remembers.
+
+    Every array has one entry for each parameter.
+    """
 
     rate: Floats  # the learning rate
     decay: Floats  # the weight decay
@@ -259,7 +262,7 @@ def run(
     exact: Floats,
     rounded: Parameters,
     gradient: Parameters,
-    schedule: Schedule,
+    adam: AdamState,
     act: Activations,
     saliency: Floats,
 ) -> float:
@@ -269,7 +272,7 @@ def run(
     feature, the squares of the first-order changes in the loss if it were set to its centre.
     `exact` holds the unrounded flat parameters, and `rounded` gets those that the last batch saw.
     """
-    rate, decay, step, low, high, mean, square = schedule
+    rate, decay, step, low, high, mean, square = adam
     learning = len(paces) > 0
     loss = 0.0
     for number, batch in enumerate(order):

@@ -12,7 +12,7 @@ from slimsvm.model.widths import Widths
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.parallel import Workers
 from slimsvm.runtime.simd import aligned, padded
-from slimsvm.shrink.descent import BATCH, TILE, Activations, Parameters, Schedule, Task, run
+from slimsvm.shrink.descent import BATCH, TILE, Activations, AdamState, Parameters, Task, run
 from slimsvm.shrink.distillation import DistillationSet
 from slimsvm.shrink.network import LEAST_SCALE, Network
 from slimsvm.shrink.quantization import vector_step
@@ -123,13 +123,13 @@ class _Session:
         self.rounded = _parameters(network)
         self.gradient = _parameters(network)
         self.activations = _activations(network)
-        self.schedule = Schedule(*aligned((len(Schedule._fields), len(self.exact)), np.float32))
-        self.schedule.low[:] = -np.inf
-        self.schedule.high[:] = np.inf
+        self.adam = AdamState(*aligned((len(AdamState._fields), len(self.exact)), np.float32))
+        self.adam.low[:] = -np.inf
+        self.adam.high[:] = np.inf
 
     def run(self, order: Ints, paces: Floats, saliency: Floats) -> float:
         """`descent.run` on this network."""
-        buffers = self.exact, self.rounded, self.gradient, self.schedule, self.activations
+        buffers = self.exact, self.rounded, self.gradient, self.adam, self.activations
         return run(self.task, order, paces, *buffers, saliency)
 
     def measure(self, saliency: Floats) -> float:
@@ -163,8 +163,8 @@ def _learning_rates(network: Network, examples: DistillationSet) -> dict[str, Fl
     return rates
 
 
-def _fill_schedule(
-    schedule: Schedule, network: Network, examples: DistillationSet, widths: Widths | None
+def _set_up_adam(
+    adam: AdamState, network: Network, examples: DistillationSet, widths: Widths | None
 ) -> None:
     """Set each parameter's learning rate, decay, range and grid."""
     low = dict.fromkeys(_FITTED, -np.inf) | {"gain": LEAST_SCALE, "limit": LEAST_SCALE}
@@ -176,11 +176,11 @@ def _fill_schedule(
         step = {"vectors": vector_step(widths, widths.octave_bits), "weights": widths.weight_step}
         for name, bits in (("vectors", widths.vector_bits), ("weights", widths.weight_bits)):
             low[name], high[name] = (level * step[name] for level in signed_range(bits))
-    schedule.rate[:] = _flat(network, **_learning_rates(network, examples))
-    schedule.decay[:] = _flat(network, weights=WEIGHT_DECAY * BATCH / examples.real_rows)
-    schedule.step[:] = _flat(network, **step)
-    schedule.low[:] = _flat(network, **low)
-    schedule.high[:] = _flat(network, **high)
+    adam.rate[:] = _flat(network, **_learning_rates(network, examples))
+    adam.decay[:] = _flat(network, weights=WEIGHT_DECAY * BATCH / examples.real_rows)
+    adam.step[:] = _flat(network, **step)
+    adam.low[:] = _flat(network, **low)
+    adam.high[:] = _flat(network, **high)
 
 
 def fit(
@@ -204,7 +204,7 @@ def fit(
     widths : From `quantization.on_grid`. The result's vectors and weights lie on their grids.
     """
     session = _Session(network, examples)
-    _fill_schedule(session.schedule, network, examples, widths)
+    _set_up_adam(session.adam, network, examples, widths)
     batches = len(examples.rows)
     epochs = math.ceil(steps / batches)
     order = np.concatenate([random.permutation(batches) for _ in range(epochs)])

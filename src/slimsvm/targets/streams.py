@@ -31,7 +31,7 @@ _SMOOTHINGS = 2, 0, 4
 _MOST_TRIED_SAMPLES = 200_000
 
 
-class Shape(IntEnum):
+class Waveform(IntEnum):
     """What a made-up stream looks like."""
 
     NOISE = 0
@@ -46,13 +46,13 @@ class MadeUpStream:
 
     Parameters
     ----------
-    shape : What it looks like.
+    waveform : What it looks like.
     seed : Of the noise. Of a square wave, the samples in half a period; 0 never turns.
     quiet : 0 reaches twice as far as each channel's range, and each step more halves that.
     smoothing : The shift of a low-pass filter on the wave; 0 for none.
     """
 
-    shape: Shape
+    waveform: Waveform
     seed: int
     quiet: int = 0
     smoothing: int = 0
@@ -61,9 +61,9 @@ class MadeUpStream:
         """[sample, channel] float32."""
         channels = len(sampler.offsets)
         random = _random_words(self.seed, length * channels).reshape(length, channels)
-        if self.shape is Shape.BITS:
+        if self.waveform is Waveform.BITS:
             return _any_samples(random, whole=sampler.whole)
-        if self.shape is Shape.NOISE:
+        if self.waveform is Waveform.NOISE:
             wave = (random >> (31 - WAVE_BITS)).astype(np.int32) - 2**WAVE_BITS
         else:
             times = np.arange(length)[:, None] + np.arange(channels)
@@ -81,10 +81,10 @@ class MadeUpStream:
 
 
 EXTREME_STREAMS = (
-    MadeUpStream(shape=Shape.SQUARE, seed=0),
-    MadeUpStream(shape=Shape.BITS, seed=1),
-    MadeUpStream(shape=Shape.SQUARE, seed=1),
-    MadeUpStream(shape=Shape.SQUARE, seed=7, quiet=1),
+    MadeUpStream(waveform=Waveform.SQUARE, seed=0),
+    MadeUpStream(waveform=Waveform.BITS, seed=1),
+    MadeUpStream(waveform=Waveform.SQUARE, seed=1),
+    MadeUpStream(waveform=Waveform.SQUARE, seed=7, quiet=1),
 )
 """The first is stuck at the end of the range, which as a rule makes the slowest push."""
 
@@ -125,7 +125,7 @@ def ordinary_streams(model: IntegerModel, front_end: FrontEnd, count: int) -> li
     """Up to `count` kinds of noise: those that the model knows best, and of different classes."""
     recipes = itertools.product(_SMOOTHINGS, _QUIETS)
     streams = [
-        MadeUpStream(shape=Shape.NOISE, seed=seed, quiet=quiet, smoothing=smoothing)
+        MadeUpStream(waveform=Waveform.NOISE, seed=seed, quiet=quiet, smoothing=smoothing)
         for seed, (smoothing, quiet) in enumerate(recipes, start=1)
     ]
     streams = streams[: max(count, _MOST_TRIED_SAMPLES // front_end.window)]

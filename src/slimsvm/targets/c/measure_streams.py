@@ -11,7 +11,7 @@ from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.targets.c.answers import require_decisions
 from slimsvm.targets.c.chips import Chip
 from slimsvm.targets.c.measurement import Measurement
-from slimsvm.targets.c.stream_boards import Run
+from slimsvm.targets.c.stream_boards import StreamRun
 from slimsvm.targets.streams import EXTREME_STREAMS, ordinary_streams, stream_length
 
 _MOST_ORDINARY_STREAMS = 4
@@ -74,7 +74,7 @@ def _ordinary_samples(
     return [samples.take(start + np.arange(length), axis=0, mode="wrap") for start in starts]
 
 
-def _whole_hops(run: Run, front_end: FrontEnd) -> Ints:
+def _whole_hops(run: StreamRun, front_end: FrontEnd) -> Ints:
     """The instructions of the pushes from one decision to another, or else of all."""
     after_first = run.instructions[front_end.window :]
     return after_first if len(after_first) else run.instructions

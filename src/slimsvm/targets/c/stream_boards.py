@@ -21,7 +21,7 @@ _FEATURE_TYPE = np.dtype("<i4")
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class StreamRun:
     """What a chip did with a stream.
 
     Parameters
@@ -58,7 +58,7 @@ class StreamBoard(ABC):
     def _numbers(self, features: bytes, scores: bytes) -> list[int]:
         return [*np.frombuffer(features, _FEATURE_TYPE), *np.frombuffer(scores, self.score_type)]
 
-    def run(self, samples: Floats) -> Run:
+    def run(self, samples: Floats) -> StreamRun:
         """Reset, and push each of the samples [sample, channel]."""
         answers = []
         instructions = []
@@ -67,7 +67,7 @@ class StreamBoard(ABC):
             instructions.append(executed)
             if answer:
                 answers.append([position, *answer])
-        return Run(np.array(answers, np.int64), np.array(instructions), self.deepest)
+        return StreamRun(np.array(answers, np.int64), np.array(instructions), self.deepest)
 
 
 class EmulatedStreamBoard(StreamBoard):
