@@ -9,7 +9,7 @@ import numpy as np
 from datasets import data_files, load, splits
 
 import slimsvm
-from slimsvm.data.noise import Signal
+from slimsvm.data.noise import SignalLevels
 from slimsvm.errors import BudgetError
 
 SNR, NOISY_ROWS = 10, 20_000
@@ -23,7 +23,7 @@ def compare(training, test):
     except BudgetError:
         return None
     noisy = test.take(np.arange(max(NOISY_ROWS, len(test))) % len(test))
-    X = Signal.of(training.X).noise(SNR)(noisy.X, np.random.default_rng(12345))
+    X = SignalLevels.of(training.X).noise(SNR)(noisy.X, np.random.default_rng(12345))
     designs = plain, robust
     return [
         *(each.summary.flash_bytes for each in designs),

@@ -13,7 +13,7 @@ from sklearn.svm import SVC, NuSVC
 
 import slimsvm
 from slimsvm.data.artificial import PROBLEMS
-from slimsvm.data.noise import Signal
+from slimsvm.data.noise import SignalLevels
 from slimsvm.data.splits import balanced_split
 from slimsvm.stats.power_law import fit_power_law
 from slimsvm.studies.noise_sources import NoiseSource
@@ -28,14 +28,14 @@ def seeded(seed=0):
 @pytest.mark.parametrize("snr", [-5, 10, 40])
 def test_the_realised_snr(snr):
     X = seeded().exponential([1e-3, 1, 1e4], (50_000, 3)) + 7
-    added = Signal.of(X).noise(snr)(X, seeded(1)) - X
+    added = SignalLevels.of(X).noise(snr)(X, seeded(1)) - X
     np.testing.assert_allclose(10 * np.log10(X.var(axis=0) / added.var(axis=0)), snr, atol=0.1)
 
 
 @pytest.mark.parametrize("bits", [1, 3, 8])
 def test_the_realised_step(bits):
     X = np.column_stack([np.linspace(-3, 5, 5000), np.full(5000, 2.0)])
-    noise = Signal.of(X).noise(bits=bits)
+    noise = SignalLevels.of(X).noise(bits=bits)
     seen = noise(np.vstack([X, [99, 2], [np.nan, 2]]), seeded())
     np.testing.assert_allclose(np.diff(np.unique(seen[:-1, 0])), np.full(2**bits - 1, 8 / 2**bits))
     assert np.abs(seen[:-2] - X).max() == pytest.approx(4 / 2**bits)
@@ -125,7 +125,7 @@ def test_a_design_for_noise_leans_on_the_features_that_survive_it():
     data = dataset(np.column_stack([fine, random.normal(size=(1200, 12)) + 0.9 * y[:, None]]), y)
     plain, robust = (slimsvm.design(data, snr=snr) for snr in (None, 0))
     test = plain.evidence.test
-    X = Signal.of(data.X).noise(0)(test.X, random)
+    X = SignalLevels.of(data.X).noise(0)(test.X, random)
     right = [np.mean(each.model.predict(X) == test.y) for each in (plain, robust)]
     assert right[1] > right[0] + 0.05
     assert robust.summary.noisy_accuracy == pytest.approx(right[1], abs=0.04)

@@ -48,7 +48,7 @@ class Noise:
 
 
 @dataclass(frozen=True, eq=False)
-class Signal:
+class SignalLevels:
     """Each feature's spread and range, to which levels of noise refer."""
 
     spread: Floats
@@ -56,7 +56,7 @@ class Signal:
     high: Floats
 
     @classmethod
-    def of(cls, X: Floats) -> Signal:
+    def of(cls, X: Floats) -> SignalLevels:
         """That of readings X, [row, feature]. Missing ones do not count."""
         readings = np.ma.masked_invalid(X)
         figures = readings.std(axis=0), readings.min(axis=0), readings.max(axis=0)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from slimsvm.data.noise import Noise, Signal
+from slimsvm.data.noise import Noise, SignalLevels
 from slimsvm.data.schema import Label, numbered_features
 from slimsvm.data.spelling import class_indices
 from slimsvm.errors import InputError
@@ -120,10 +120,10 @@ class Recordings:
         return bool(np.all(inside & (self.samples == np.trunc(self.samples))))
 
     @property
-    def signal(self) -> Signal:
+    def signal(self) -> SignalLevels:
         """Each channel's spread and range, to which levels of noise refer."""
         some = self.samples[:: 1 + len(self.samples) // _SIGNAL_SAMPLES]
-        return Signal.of(some.astype(np.float64))
+        return SignalLevels.of(some.astype(np.float64))
 
     def observed(self, noise: Noise | None, random: np.random.Generator) -> Recordings:
         """With one draw of the noise, if there is any. Whole numbers stay whole."""

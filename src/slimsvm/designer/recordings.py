@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from slimsvm.data.episodes import Episodes
-from slimsvm.data.noise import Noise, Signal
+from slimsvm.data.noise import Noise, SignalLevels
 from slimsvm.designer.cost import Meter
 from slimsvm.designer.request import Request
 from slimsvm.designer.selection import Selection, select_from
@@ -53,7 +53,7 @@ class RecordingSelection:
     windowing: Windowing
     trials: list[WindowTrial]
     """Empty if the window was given."""
-    signal: Signal
+    signal: SignalLevels
     """The training samples' spread and range, to which levels of noise refer."""
     noise: Noise | None
     """What was added to the training samples."""

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
-from slimsvm.data.noise import Signal
+from slimsvm.data.noise import SignalLevels
 from slimsvm.designer.candidates import build
 from slimsvm.designer.choice import Candidate, choose
 from slimsvm.designer.cost import Meter
@@ -99,7 +99,7 @@ def _as_requested(training: Dataset, request: Request) -> Dataset:
     if request.balanced:
         training = training.balanced()
     if request.is_noisy:
-        noise = Signal.of(training.X).noise(request.snr, request.adc_bits)
+        noise = SignalLevels.of(training.X).noise(request.snr, request.adc_bits)
         training = replace(training, noise=noise)
     return training
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
-from slimsvm.data.noise import Signal
+from slimsvm.data.noise import SignalLevels
 from slimsvm.designer.selection import Selection
 from slimsvm.designer.validation import FEW_ROWS
 from slimsvm.errors import InputError
@@ -75,7 +75,7 @@ def noise_evidence(selection: Selection, test: Dataset, workers: Workers) -> Rob
         test,
         seed=selection.request.seed,
         workers=workers,
-        signal=Signal.of(selection.training.X),
+        signal=SignalLevels.of(selection.training.X),
         most_rows=NOISE_ROWS,
     )
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from slimsvm.data.noise import Noise, Signal
+from slimsvm.data.noise import Noise, SignalLevels
 from slimsvm.errors import InputError, option
 from slimsvm.model.kernel_model import KernelModel
 
@@ -32,7 +32,7 @@ class NoiseSource(StrEnum):
         """Those that a sweep tries, from mild to harsh."""
         return _LEVELS[self]
 
-    def noise(self, signal: Signal, level: float) -> Noise:
+    def noise(self, signal: SignalLevels, level: float) -> Noise:
         """The noise at a level, for the two sources that a signal alone defines."""
         return signal.noise(snr=level) if self is NoiseSource.GAUSSIAN else signal.noise(bits=level)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
-from slimsvm.data.noise import Signal
+from slimsvm.data.noise import SignalLevels
 from slimsvm.data.splits import split_weights
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.arrays import Floats, Split
@@ -112,7 +112,7 @@ class NoiseExperiment:
         if level.amount == CLEAN or level.source is NoiseSource.COEFFICIENTS:
             return self.data.X
         train, _ = self.splits[split]
-        noise = level.source.noise(Signal.of(self.data.X[train]), level.amount)
+        noise = level.source.noise(SignalLevels.of(self.data.X[train]), level.amount)
         return noise(self.data.X, np.random.default_rng([self.seed, split, int(level.amount)]))
 
     def _mistakes(

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
-from slimsvm.data.noise import Noise, Signal, check_levels
+from slimsvm.data.noise import Noise, SignalLevels, check_levels
 from slimsvm.data.read.table import is_number
 from slimsvm.data.splits import independent_units
 from slimsvm.errors import InputError, option
@@ -96,7 +96,7 @@ class Sensor:
             check_levels(snr=None, bits=count)
         return sensor
 
-    def noise(self, signal: Signal, times: float) -> Noise:
+    def noise(self, signal: SignalLevels, times: float) -> Noise:
         """So many times this sensor's noise, with its ADC over the signal's range."""
         # Twice the noise is also twice the ADC's step: one bit fewer.
         bits = (self.bits - np.log2(times)).clip(0)
@@ -167,8 +167,8 @@ class Bench:
         return paired_loss(self.right - still_right, np.arange(len(self.data)), self.units)
 
 
-def _default_signal(model: KernelModel | IntegerModel, data: Dataset) -> Signal:
-    signal = Signal.of(data.X)
+def _default_signal(model: KernelModel | IntegerModel, data: Dataset) -> SignalLevels:
+    signal = SignalLevels.of(data.X)
     if isinstance(model, IntegerModel):
         return replace(signal, low=model.training_low, high=model.training_high)
     return signal
@@ -182,7 +182,7 @@ def study_robustness(
     margin: float = DEFAULT_MARGIN,
     seed: int = 0,
     workers: Workers | None = None,
-    signal: Signal | None = None,
+    signal: SignalLevels | None = None,
     most_rows: int = MOST_ROWS,
 ) -> Robustness:
     """Measure the accuracy that a finished model loses to noise and to coarse readings.
@@ -216,7 +216,7 @@ def study_robustness(
 
 def sweep_noise(
     bench: Bench | SampleBench,
-    signal: Signal,
+    signal: SignalLevels,
     sensor: Sensor | None = None,
     *,
     margin: float = DEFAULT_MARGIN,
