@@ -20,6 +20,8 @@ WINDOWS = {"watch": 128, "hapt": 128, "cwru": 1024}
 """Of the long tables, as their usual studies have them. The others' windows are chosen."""
 HEADLINE = ["watch", "hapt", "cwru", "UWaveGestureLibrary", "ECG200"]
 BESIDE = ["PLAID", "fan"]
+MINIROCKET_SHORTEST = 9
+"""Shorter windows are padded with zeros, as aeon asks."""
 
 
 def load(folder, name):
@@ -45,6 +47,8 @@ def windows_of(recordings, front_end):
 def minirocket(X, y, X_test, seed):
     from aeon.classification.convolution_based import MiniRocketClassifier
 
+    missing = [(0, 0), (0, 0), (0, max(0, MINIROCKET_SHORTEST - X.shape[2]))]
+    X, X_test = np.pad(X, missing), np.pad(X_test, missing)
     return MiniRocketClassifier(n_kernels=5000, random_state=seed).fit(X, y).predict(X_test)
 
 

@@ -23,7 +23,7 @@ def enlarge(source, target, times):
     copies = []
     for number in range(times):
         copy = table.copy()
-        samples = table[CHANNELS] * random.uniform(0.8, 1.2, len(CHANNELS))
+        samples = table[CHANNELS] * random.uniform(0.7, 0.95, len(CHANNELS))
         copy[CHANNELS] = (samples + random.normal(0, 20, samples.shape)).round().astype(int)
         for column in ("subject", "recording"):
             copy[column] = table[column].astype(str) + f"_{number}"

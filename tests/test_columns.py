@@ -202,10 +202,11 @@ def test_a_copy_of_the_label_may_have_empty_cells(saved):
         assert read(saved(X, y, code=code)).schema.features == READINGS
 
 
-def test_a_copy_of_the_label_with_a_corrected_row_is_asked_about(saved):
-    X, y = noise(300)
+@pytest.mark.parametrize("rows", [60, 300])
+def test_a_copy_of_the_label_with_a_corrected_row_is_asked_about(saved, rows):
+    X, y = noise(rows)
     flag = (y == "walk") * 1
-    flag[5] = 1
+    flag[5] ^= 1
     with pytest.raises(InputError, match=r"'flag' .* may give away the label"):
         read(saved(X, y, flag=flag))
     flag[::15] ^= 1

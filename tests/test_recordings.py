@@ -344,3 +344,16 @@ def test_the_interval_rests_on_blocks_that_outlast_a_drift(drifts, blocks):
     parts = partition_recordings(data, None, seeded(), independent=False)
     windowing = Windowing.fitted(parts.training.recordings, 32, 32, whole=False)
     assert len(set(windowing.to_test(parts.test, WORKERS).rows.groups)) in blocks
+
+
+def test_later_windows_of_long_captures_are_trained_on_as_the_chip_sees_them():
+    random = seeded()
+    lengths = [64, 64, 64, 200] * 6
+    signals = [machine(random, 0, length) for length in lengths]
+    captures = Recordings.from_arrays(signals, np.arange(24) // 12)
+    windowing, windows = windows_of(captures, 64)
+    assert windowing.aligned
+    front_end, bounds = windowing.front_end, captures.bounds
+    on_chip = front_end.rows(captures.samples, bounds, front_end.starts(bounds))
+    assert len(on_chip) == 18 + 3 * 6
+    assert {row.tobytes() for row in on_chip.astype(float)} <= {r.tobytes() for r in windows.rows.X}

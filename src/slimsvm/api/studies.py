@@ -194,6 +194,7 @@ def robustness(
 
     `deviations` and `bits` are those of `Sensor.parse`, and the rest those of `study_robustness`.
     """
+    from slimsvm.data.episodes import Episodes
     from slimsvm.report.robustness import robustness_report
     from slimsvm.studies.robustness import Sensor, study_robustness, sweep_noise
     from slimsvm.studies.sample_noise import sample_bench
@@ -203,7 +204,10 @@ def robustness(
     if isinstance(opened, IntegerModel) and opened.front_end:
         recordings = recordings_for(opened, files.data, files.columns, labelled=True)
         on_samples = Sensor.parse(recordings.channels, deviations, bits)
-        bench = sample_bench(opened, recordings, seed)
+        episodes = Episodes.of(
+            recordings, independent=files.columns.independent, ordered=files.columns.ordered
+        )
+        bench = sample_bench(opened, episodes, seed)
 
         def sweep(workers: Workers) -> StudyReport:
             signal = recordings.signal

@@ -39,6 +39,8 @@ MOST_LATENESS = 0.04
 """The share of the window by which a capture's trigger may come late or early."""
 FEWEST_COPIES, MOST_COPIES = 2, 7
 """Of each capture, all but one of them shifted."""
+RUN_IN_WINDOWS = 2
+"""A window that is taken alone comes with so much of what went before, for the filters."""
 MOST_TEST_WINDOWS = 20_000
 BATCH_SAMPLES = 2**17
 LONG_BATCH_FEATURES = 64
@@ -99,7 +101,9 @@ class Windowing:
         since_reset = bounds[:-1] - recordings.bounds[recordings.recording_of(bounds[:-1])]
         begins = bounds[:-1] + -since_reset % stride
         step = stride * max(1, window // (SHIFTS_A_WINDOW * stride))
-        starts = _starts_within(begins, bounds[1:], window, bounds[-1] if self.aligned else step)
+        if self.aligned:  # The chip decides again in a capture that lasts long enough.
+            step = self.front_end.hop
+        starts = _starts_within(begins, bounds[1:], window, step)
         self._check_every_class(recordings, starts)
         if self.aligned:
             copies = int(np.clip(most // len(starts), FEWEST_COPIES, MOST_COPIES))
@@ -112,7 +116,7 @@ class Windowing:
         if self.aligned:
             lateness = _lateness(kept, copies, window, random)
             recordings = _shifted(recordings, starts, lateness, window)
-            starts = recordings.bounds[:-1]
+            starts = recordings.bounds[1:] - window
         X = features_of(self.front_end, recordings, starts, workers)
         return Windows(recordings, starts, replace(rows, X=X))
 
@@ -192,16 +196,19 @@ def _lateness(kept: Ints, copies: int, window: int, random: np.random.Generator)
 
 
 def _shifted(captures: Recordings, starts: Ints, lateness: Ints, window: int) -> Recordings:
-    """A recording for each window. A capture's end samples stand in for those beyond them."""
+    """A recording that ends with each window. A capture's end samples stand in for those beyond."""
     number = captures.recording_of(starts)
     first, last = captures.bounds[number], captures.bounds[number + 1] - 1
-    positions = (starts + lateness)[:, None] + np.arange(window)
-    positions = np.clip(positions, first[:, None], last[:, None]).ravel()
+    run_in = np.minimum(starts - first, RUN_IN_WINDOWS * window)
+    bounds = np.r_[0, np.cumsum(run_in + window)]
+    owner = np.repeat(np.arange(len(starts)), run_in + window)
+    positions = (starts + lateness - run_in - bounds[:-1])[owner] + np.arange(bounds[-1])
+    positions = np.clip(positions, first[owner], last[owner])
     return replace(
         captures,
         samples=captures.samples[positions],
         y=captures.y[positions],
-        bounds=np.arange(len(starts) + 1) * window,
+        bounds=bounds,
         groups=captures.groups[number],
     )
 

@@ -13,13 +13,11 @@ from slimsvm.model.classifier import Classifier
 from slimsvm.model.front.front_end import FrontEnd
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Floats, Ints
-from slimsvm.signals.windows import labelled_starts
+from slimsvm.signals.windows import RUN_IN_WINDOWS, labelled_starts
 from slimsvm.stats.comparison import Loss, paired_loss
 
 MOST_SAMPLES = 400_000
 """Past so many, windows are thinned out."""
-RUN_IN_WINDOWS = 2
-"""A window that is taken alone comes with so much of what went before, for the filters."""
 
 
 class SampleBench:
@@ -70,11 +68,12 @@ class SampleBench:
         return paired_loss(lost, np.arange(len(lost)), independent_units(self.data))
 
 
-def sample_bench(model: IntegerModel, recordings: Recordings, seed: int) -> SampleBench:
+def sample_bench(model: IntegerModel, episodes: Episodes, seed: int) -> SampleBench:
     """For a model of recordings, on every window of these that has one label."""
+    recordings = episodes.recordings
     front_end = model.front_end
     assert front_end is not None
     front_end.samples(recordings.samples)  # which refuses what the chip could not be given
     starts = labelled_starts(front_end, recordings)
-    rows = Episodes.of(recordings).of_windows(starts, front_end.window, model.schema)
+    rows = episodes.of_windows(starts, front_end.window, model.schema)
     return SampleBench(front_end, model.of_rows, recordings, starts=starts, rows=rows, seed=seed)

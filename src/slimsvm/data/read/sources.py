@@ -42,7 +42,8 @@ SMALL_GROUP = 0.25
 SIGNIFICANT = 4.0
 """Standard errors."""
 MOST_STRAYS = 0.02
-"""Rows of another class than their value's, as a share of those that chance would give."""
+"""Rows of another class than their value's, as a share of those that chance would give. One
+is always allowed, where chance would give many."""
 MOST_PAIRS = 3000
 
 
@@ -153,7 +154,8 @@ class Suspect:
         commonest = np.bincount(self.y).max() / len(self.y)
         repeats = len(self.y) - len(self.by_class)
         strays = len(self.y) - self.by_class.max(axis=1).sum()
-        if strays > MOST_STRAYS * (1 - commonest) * repeats:
+        by_chance = (1 - commonest) * repeats
+        if strays > max(MOST_STRAYS * by_chance, int(by_chance >= FEWEST_TO_JUDGE)):
             return False
         # A value that repeats because its whole row does proves nothing.
         return bool((1 - commonest) * (repeats - self.readings.copied_rows) >= FEWEST_TO_JUDGE / 2)
