@@ -94,6 +94,15 @@ def thinned(front_end, stride):
     return replace(front_end, features=tuple(features))
 
 
+def compressed(front_end, every=1):
+    """With logarithmic codes on every so many channels."""
+    sampler = front_end.sampler
+    chosen = np.arange(len(sampler.offsets)) % every == 0
+    offsets = np.where(chosen, 7, sampler.offsets)
+    sampler = replace(sampler, offsets=offsets, octave_bits=np.where(chosen, 12, 0))
+    return replace(front_end, sampler=sampler)
+
+
 def as_samples(front_end, levels):
     """Samples for levels [sample, channel], of which -1 and 1 are the ends of the range."""
     low, high = front_end.sampler.span()

@@ -10,7 +10,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
-from front_ends import as_samples, model_for, noise, random_front_end, thinned
+from front_ends import as_samples, compressed, model_for, noise, random_front_end, thinned
 from helpers import random_model
 
 import slimsvm
@@ -28,7 +28,13 @@ def plain_code(sampler, sample, channel):
         return 0
     scaled = sample
     if math.isfinite(sample):
-        scaled = int(Fraction(sample) * Fraction(2) ** int(sampler.exponents[channel]))
+        exact = Fraction(sample) * Fraction(2) ** int(sampler.exponents[channel])
+        if sampler.octave_bits[channel]:
+            size = max(abs(exact), Fraction(1))
+            octave = int(size).bit_length() - 1
+            logarithm = (octave + size / 2**octave - 1) * 2 ** int(sampler.octave_bits[channel])
+            exact = logarithm if exact > 0 else -logarithm
+        scaled = int(exact)
     return max(-sampler.limit, min(sampler.limit, scaled - int(sampler.offsets[channel])))
 
 
@@ -115,6 +121,7 @@ def plain_decisions(front_end, samples):
 def test_the_specification_equals_a_plain_loop(window, hop, stride, whole):
     front_end = random_front_end(window + hop, window, hop, whole=whole, stretches=True, count=40)
     front_end = thinned(front_end, stride) if stride > 1 else front_end
+    front_end = compressed(front_end, every=2) if hop % 2 and not whole else front_end
     recordings = [noise(front_end, 70), noise(front_end, 3)]
     recordings += [stream.samples(front_end.sampler, 40) for stream in EXTREME_STREAMS]
     bounds = np.cumsum([0, *map(len, recordings)])

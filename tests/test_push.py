@@ -9,6 +9,7 @@ import unicorn
 from front_ends import (
     RESONANT_PERIOD,
     as_samples,
+    compressed,
     model_for,
     noise,
     random_front_end,
@@ -126,6 +127,8 @@ SHAPES = {
     "thinned stretches": lambda: model_for(thinned(random_front_end(8, 45, stretches=True), 3)),
     "thinned overlap": lambda: model_for(thinned(random_front_end(9, 24, 8, stretches=True), 4)),
     "all thinned": lambda: model_for(thinned(random_front_end(9, 20, count=1), 5)),
+    "logarithmic": lambda: model_for(compressed(random_front_end(0, 24, count=40))),
+    "partly logarithmic": lambda: model_for(compressed(random_front_end(3, 24, 6), every=2)),
     "window of one": lambda: model_for(random_front_end(6, 1), GENEROUS),
     "float limits": lambda: model_for(at_the_limits(whole=False)),
     "int16 limits": lambda: model_for(at_the_limits(whole=True)),

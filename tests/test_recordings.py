@@ -357,3 +357,24 @@ def test_later_windows_of_long_captures_are_trained_on_as_the_chip_sees_them():
     on_chip = front_end.rows(captures.samples, bounds, front_end.starts(bounds))
     assert len(on_chip) == 18 + 3 * 6
     assert {row.tobytes() for row in on_chip.astype(float)} <= {r.tobytes() for r in windows.rows.X}
+
+
+def test_quiet_classes_beside_a_loud_one_get_logarithmic_codes(tmp_path):
+    random, states = seeded(), np.arange(36) % 3
+    signals = [machine(random, state, 256)[:, :1] * (1e-6, 1e-6, 0.5)[state] for state in states]
+    data = Recordings.from_arrays(signals, states, np.arange(36) // 3)
+    result = slimsvm.design(data, window=128, max_vectors=4)
+    assert result.summary.test_accuracy > 0.9
+    assert result.model.front_end.sampler.octave_bits[0] > 0
+
+    result.model.save(tmp_path / "model.json")
+    opened = slimsvm.load(tmp_path / "model.json")
+    np.testing.assert_array_equal(opened.rows(signals[0]), result.model.rows(signals[0]))
+    assert slimsvm.measure(opened, target="atmega328p").flash_bytes < 32_768
+
+
+def test_one_quiet_class_keeps_even_codes():
+    random, states = seeded(), np.arange(12) % 3
+    signals = [machine(random, state, 256) * (1e-6, 0.5, 0.5)[state] for state in states]
+    windowing = Windowing.fitted(Recordings.from_arrays(signals, states), 64, 64, whole=False)
+    assert not windowing.front_end.sampler.octave_bits.any()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,22 +14,13 @@ from slimsvm.data.splits import sample
 from slimsvm.errors import InputError, option
 from slimsvm.model.front.front_end import FrontEnd, any_within, changes
 from slimsvm.model.front.sampler import (
-    FLOAT_EXPONENTS,
-    LARGEST_LIMIT,
-    LARGEST_OFFSET,
-    WHOLE_EXPONENTS,
     Sampler,
 )
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.parallel import Workers
 from slimsvm.signals.pool import Pool
+from slimsvm.signals.ranges import fitted_sampler
 
-HEADROOM = 1.5
-"""Samples saturate at this many times the training range, or up to twice as far."""
-MOST_SPIKE = 50
-"""A spike widens the range to at most so many times that of all but the outer hundredths."""
-WINDOW_BUDGET = 2**29
-"""The largest code times the window, which leaves room for signals of four times the codes."""
 ALIGNED_BOUT = 1.5
 """Windows start with their event if most bouts are shorter than this many windows."""
 SHIFTS_A_WINDOW = 4
@@ -72,11 +62,12 @@ class Windowing:
         lengths = np.diff(training.bout_bounds)
         captures = len(lengths) == len(training)
         aligned = captures and window > 1 and np.median(lengths) < ALIGNED_BOUT * window
-        limit = min(LARGEST_LIMIT, WINDOW_BUDGET // window - 1)
-        sampler = _fitted_sampler(training, limit, whole)
-        entries = Pool(
-            training.channels, window, hop, training.rate, sampler.limit, aligned
-        ).entries()
+        sampler = fitted_sampler(training, window, whole=whole)
+        names = [
+            f"log of {name}" if bits else name
+            for name, bits in zip(training.channels, sampler.octave_bits, strict=True)
+        ]
+        entries = Pool(names, window, hop, training.rate, sampler.limit, aligned).entries()
         front_end = FrontEnd(
             channels=training.channels,
             named=training.named,
@@ -211,30 +202,6 @@ def _shifted(captures: Recordings, starts: Ints, lateness: Ints, window: int) ->
         bounds=bounds,
         groups=captures.groups[number],
     )
-
-
-def _fitted_sampler(training: Recordings, limit: int, whole: bool) -> Sampler:
-    exponents, offsets = [], []
-    for column in training.samples.T:
-        known = column[np.isfinite(column)].astype(np.float64)
-        middle, half_range = _range(known) if len(known) else (0.0, 1.0)
-        exponent = math.floor(math.log2(limit / (HEADROOM * half_range)))
-        if middle:
-            exponent = min(exponent, math.floor(math.log2(LARGEST_OFFSET / abs(middle))))
-        exponent = int(np.clip(exponent, *(WHOLE_EXPONENTS if whole else FLOAT_EXPONENTS)))
-        exponents.append(exponent)
-        offsets.append(round(math.ldexp(middle, exponent)))
-    return Sampler(
-        whole=whole, exponents=np.array(exponents), offsets=np.array(offsets), limit=limit
-    )
-
-
-def _range(values: Floats) -> tuple[float, float]:
-    """The middle, and half of the width."""
-    low, high = np.quantile(values[:: 1 + len(values) // 100_000], [0.01, 0.99])
-    allowed = MOST_SPIKE * (high - low) or np.inf
-    low, high = max(values.min(), low - allowed), min(values.max(), high + allowed)
-    return float(low + high) / 2, float(high - low) / 2 or 1.0
 
 
 def _never_still(training: Recordings, sampler: Sampler, window: int) -> tuple[int, ...]:

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from slimsvm.errors import InputError
 from slimsvm.model.front.features import Feature, Statistic
 from slimsvm.model.front.front_end import FrontEnd
@@ -36,6 +38,7 @@ def store_front_end(front_end: FrontEnd) -> Stored:
             "exponents": sampler.exponents,
             "offsets": sampler.offsets,
             "limit": sampler.limit,
+            **({"octave_bits": sampler.octave_bits} if sampler.octave_bits.any() else {}),
         },
         "signals": [
             {
@@ -109,6 +112,7 @@ def _sampler(stored: Stored) -> Sampler:
             exponents=take("exponents"),
             offsets=take("offsets"),
             limit=take("limit"),
+            octave_bits=take("octave_bits") if "octave_bits" in stored else np.zeros(0, np.int64),
         )
 
 
