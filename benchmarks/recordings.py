@@ -14,12 +14,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import slimsvm
-from slimsvm.signals.windows import labelled_starts
+from slimsvm.signals.windows import MOST_TEST_WINDOWS, labelled_starts
 
 WINDOWS = {"watch": 128, "hapt": 128, "cwru": 1024}
 """Of the long tables, as their usual studies have them. The others' windows are chosen."""
 HEADLINE = ["watch", "hapt", "cwru", "UWaveGestureLibrary", "ECG200"]
 BESIDE = ["PLAID", "fan"]
+MOST_TRAINING_WINDOWS = 5000
+"""For the peers. Only fan has more."""
 MINIROCKET_SHORTEST = 9
 """Shorter windows are padded with zeros, as aeon asks."""
 
@@ -37,9 +39,10 @@ def load(folder, name):
     return data.take(np.flatnonzero(~tested)), data.take(np.flatnonzero(tested))
 
 
-def windows_of(recordings, front_end):
+def windows_of(recordings, front_end, most):
     """[window, channel, sample] and the labels, for windows that do not overlap."""
     starts = labelled_starts(front_end, recordings)
+    starts = starts[:: 1 + (len(starts) - 1) // most]
     samples = recordings.samples[starts[:, None] + np.arange(front_end.window)]
     return samples.transpose(0, 2, 1).astype(np.float64), recordings.y[starts]
 
@@ -75,8 +78,8 @@ def figures(training, test, name, seed, with_peers):
     accuracies = [summary.test_accuracy, summary.reference_accuracy, np.nan, np.nan]
     if with_peers:
         parts, front_end = result.recordings.partition, result.model.front_end
-        X, y = windows_of(parts.training.recordings, front_end)
-        X_test, truth = windows_of(parts.test.recordings, front_end)
+        X, y = windows_of(parts.training.recordings, front_end, MOST_TRAINING_WINDOWS)
+        X_test, truth = windows_of(parts.test.recordings, front_end, MOST_TEST_WINDOWS)
         peers = minirocket, spectral_mlp
         accuracies[2:] = [np.mean(peer(X, y, X_test, seed) == truth) for peer in peers]
     costs = summary.flash_bytes, summary.ram_bytes, summary.instructions_per_sample
