@@ -142,7 +142,7 @@ def test_without_the_extra_the_c_is_said_not_to_have_run(monkeypatch):
 
 def test_the_choice():
     def candidate(size, loss, veto=None):
-        measurement = SimpleNamespace(instructions=10 * size)
+        measurement = SimpleNamespace(instructions=10 * size, ram_bytes=size // 2)
         cost = SimpleNamespace(
             table_bytes=size - 200, size=size, flash_bytes=size, fits=True, measurement=measurement
         )
@@ -160,6 +160,7 @@ def test_the_choice():
         300,
         400,
     ]
+    assert [size_for(ram=450), size_for(ram=449), size_for(ram=199)] == [900, 400, 300]
     with pytest.raises(BudgetError, match=r"nearest miss .* takes 300 bytes of flash"):
         size_for(flash=200)
     with pytest.raises(BudgetError, match="takes 400 bytes of flash"):
