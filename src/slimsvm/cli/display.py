@@ -8,9 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
-
 from slimsvm.report.lines import Line, as_text
 
 if TYPE_CHECKING:
@@ -46,6 +43,9 @@ def show_labels(labels: Sequence[object], batches: Sequence[Ints], *, as_json: b
 @contextmanager
 def progress_bars() -> Iterator[parallel.Progress]:
     """Bars on a terminal; in a log, one line for each stage."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+
     console = Console(stderr=True)
     tasks: dict[str, TaskID] = {}
     columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()

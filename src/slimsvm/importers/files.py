@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 
 from slimsvm.errors import InputError, option
-from slimsvm.importers.libsvm import from_libsvm
 from slimsvm.model.file import parse
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
@@ -29,6 +28,8 @@ def open_model(path: Path, scale_file: Path | None = None) -> KernelModel | Inte
             "slimsvm.from_sklearn(fitted).save('model.json')"
         )
     if b"_type " in content[:_FIRST_KEY_BYTES]:
+        from slimsvm.importers.libsvm import from_libsvm
+
         return from_libsvm(path, scale_file)
     if scale_file:
         raise InputError(f"{option('scale_file')} goes with a LIBSVM model, which {path} is not")

@@ -103,7 +103,7 @@ class CRecords:
         return {
             name: int(values[0])
             for name, values in self.settings.items()
-            if name not in self.counted and len(np.unique(values)) == 1
+            if name not in self.counted and np.min(values) == np.max(values)
         }
 
     @cached_property

@@ -12,7 +12,6 @@ from slimsvm.model.code_range import CodeRange
 from slimsvm.model.decision import DecisionRule, RuleKind, Ties
 from slimsvm.model.encoder import Encoder
 from slimsvm.model.file_writer import FORMAT, FRONT_END_FORMAT, REAL_TYPE, TABLE_TYPE, WIDE_TYPE
-from slimsvm.model.front.file import read_front_end
 from slimsvm.model.heads import HEADS
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.integer_kernels.base import IntegerKernel
@@ -163,6 +162,11 @@ def _integer_model(stored_type: str, stored: Stored, *, has_front_end: bool) -> 
             weights=take("weights"),
             bias=take("bias"),
         )
+        front_end = None
+        if has_front_end:
+            from slimsvm.model.front.file import read_front_end
+
+            front_end = read_front_end(take("front_end"))
         return IntegerModel(
             source=source,
             encoder=encoder,
@@ -172,7 +176,7 @@ def _integer_model(stored_type: str, stored: Stored, *, has_front_end: bool) -> 
             score_unit=take("score_unit"),
             training_low=take("training_low"),
             training_high=take("training_high"),
-            front_end=read_front_end(take("front_end")) if has_front_end else None,
+            front_end=front_end,
         )
 
 

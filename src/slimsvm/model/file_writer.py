@@ -14,7 +14,6 @@ import numpy as np
 from slimsvm.data.schema import Further, Schema
 from slimsvm.model.decision import DecisionRule, Ties
 from slimsvm.model.encoder import Encoder
-from slimsvm.model.front.file import store_front_end
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.integer_kernels.base import IntegerKernel
 from slimsvm.model.integer_kernels.distance import NEVER_FAR, DistanceKernel
@@ -182,6 +181,8 @@ def integer_model_text(model: IntegerModel) -> str:
         "far_distance": kernel.far_distance if isinstance(kernel, DistanceKernel) else NEVER_FAR,
     }
     if model.front_end:
+        from slimsvm.model.front.file import store_front_end
+
         stored["front_end"] = store_front_end(model.front_end)
     if isinstance(kernel, TableGaussian):
         return _text(TABLE_TYPE, stored)

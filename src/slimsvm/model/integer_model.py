@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,14 +18,15 @@ from slimsvm.model.encoder import Encoder, ordered_bits
 from slimsvm.model.fields import freeze_reals
 from slimsvm.model.file_writer import integer_model_text
 from slimsvm.model.flags import Flag
-from slimsvm.model.front.front_end import FrontEnd
-from slimsvm.model.front.program import Program
 from slimsvm.model.heads.base import Head
 from slimsvm.model.integer_kernels.base import IntegerKernel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.part import Part, PartCost
 from slimsvm.model.projection import Projection
 from slimsvm.runtime.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from slimsvm.model.front.front_end import FrontEnd
 
 _HASH_BYTES = 4
 
@@ -169,8 +171,12 @@ class IntegerModel(Classifier):
     @cached_property
     def cost(self) -> PartCost:
         """The sum of the parts' costs, with the front end's tables."""
-        front = Program(self.front_end).cost if self.front_end else PartCost()
-        return sum((part.cost for part in self.parts), front)
+        cost = sum((part.cost for part in self.parts), PartCost())
+        if self.front_end:
+            from slimsvm.model.front.program import Program
+
+            cost += Program(self.front_end).cost
+        return cost
 
     @property
     def table_bytes(self) -> int:

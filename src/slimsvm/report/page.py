@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import jinja2
-
 
 def finite(value: Any) -> Any:
     """The value with None for every NaN or infinity inside it, since JSON has neither."""
@@ -19,6 +17,8 @@ def finite(value: Any) -> Any:
 
 def render_page(template: str, title: str, **values: object) -> str:
     """The HTML of a file in `templates/`, with the title and all values escaped."""
+    import jinja2
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("slimsvm.report"),
         autoescape=True,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from jinja2.environment import TemplateModule
 
@@ -14,17 +16,15 @@ from slimsvm.model.encoder import (
     ordered_bits,
 )
 from slimsvm.model.flags import Flag
-from slimsvm.model.front.features import LOG_BITS
-from slimsvm.model.front.program import Program
-from slimsvm.model.front.sampler import MANTISSA_BITS
-from slimsvm.model.front.signals import RESONANCE_BITS
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.part import Part
 from slimsvm.runtime.arrays import Floats, Ints
-from slimsvm.targets.c.selftest_streams import selftest_values
 from slimsvm.targets.names import c_string, check_name, comment_text, identifiers
 from slimsvm.targets.probes import stored_rows
 from slimsvm.targets.templates import code_templates
+
+if TYPE_CHECKING:
+    from slimsvm.model.front.front_end import FrontEnd
 
 SELFTEST_BYTES = 6000
 """The self-test's tables aim at this size, so that they fit on the board beside the model."""
@@ -53,10 +53,7 @@ _TEMPLATES = code_templates(
     {"rows": _initialiser, "c_string": c_string, "comment": comment_text},
     Flag=Flag,
     EXPONENT_BIAS=EXPONENT_BIAS,
-    LOG_BITS=LOG_BITS,
-    MANTISSA_BITS=MANTISSA_BITS,
     MOST_EXACT=MOST_EXACT,
-    RESONANCE_BITS=RESONANCE_BITS,
     WHOLE_EXPONENT=WHOLE_EXPONENT,
 )
 
@@ -89,11 +86,19 @@ def _tables(model: IntegerModel) -> list[CArray]:
     return sorted(tables, key=lambda table: places.get(table.name, -1))
 
 
-def _front_values(model: IntegerModel, program: Program, name: str) -> dict[str, object]:
+def _front_values(model: IntegerModel, front_end: FrontEnd, name: str) -> dict[str, object]:
     """What the templates in front/ see beside the rest."""
-    front_end = program.front_end
+    from slimsvm.model.front.features import LOG_BITS
+    from slimsvm.model.front.program import Program
+    from slimsvm.model.front.sampler import MANTISSA_BITS
+    from slimsvm.model.front.signals import RESONANCE_BITS
+
+    program = Program(front_end)
     descriptions = [comment_text(feature) for feature in model.schema.features]
     values = {
+        "LOG_BITS": LOG_BITS,
+        "MANTISSA_BITS": MANTISSA_BITS,
+        "RESONANCE_BITS": RESONANCE_BITS,
         "front": front_end,
         "program": program,
         "plan": program.schedule,
@@ -136,7 +141,7 @@ def c_sources(
         "ranges": ordered_bits(training_range[used]),
     }
     if model.front_end:
-        values |= _front_values(model, Program(model.front_end), name)
+        values |= _front_values(model, model.front_end, name)
     return {
         header: render("model.h.jinja", model, name, **values),
         f"{name}.c": render("model.c.jinja", model, name, **values),
@@ -153,6 +158,8 @@ def c_files(
     """
     header = header or f"{name}.h"
     if model.front_end:
+        from slimsvm.targets.c.selftest_streams import selftest_values
+
         values = selftest_values(model, model.front_end)
     else:
         values = _selftest_rows(model, X)
