@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pytest
@@ -234,6 +235,21 @@ def test_predict_prints_nothing_if_a_late_row_is_bad(ionosphere, tmp_path):
         "predict", ionosphere[0] / "model.json", "/dev/stdin", "--json", input=row * 70_000
     )
     assert len(json.loads(run.stdout)["labels"]) == 70_000
+
+
+def test_predict_answers_several_tables_in_order(ionosphere, tmp_path):
+    model = ionosphere[0] / "model.json"
+    X = slimsvm.read_dataset("example:ionosphere").X[:30]
+    first = write_csv(tmp_path / "z.csv", None, *X[:10].T)
+    with zipfile.ZipFile(tmp_path / "more.zip", "w") as archive:
+        archive.write(write_csv(tmp_path / "10.csv", None, *X[20:].T), "10.csv")
+        archive.write(write_csv(tmp_path / "2.csv", None, *X[10:20].T), "2.csv")
+        archive.writestr("README.md", "Rows from the field.")
+    first.write_text(first.read_text() + "0.5,0.5\n")
+    run = run_cli("predict", model, first, tmp_path / "more.zip", "--skip-bad-lines")
+    assert run.stdout.splitlines() == slimsvm.load(model).predict(X).tolist()
+    assert "README.md" in run.stderr
+    assert "z.csv: Bad lines left out: 1" in run.stderr
 
 
 @pytest.mark.parametrize("other", ["notes.txt", "model.c", "summary.json"])

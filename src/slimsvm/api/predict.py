@@ -1,7 +1,8 @@
-"""A model's answers for a file, which is never held whole."""
+"""A model's answers for files. No table is held whole."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from slimsvm.api.inputs import Model
 from slimsvm.data.options import ColumnOptions
+from slimsvm.data.read.files import find_files
 from slimsvm.data.read.rows import missing_note, read_rows, stream_rows
 from slimsvm.data.recordings import Recordings
 from slimsvm.errors import InputError
@@ -19,26 +21,37 @@ from slimsvm.runtime.arrays import Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """A class index for each row of a file."""
+    """A class index for each row or decision, file after file."""
 
     batches: list[Ints]
     notes: tuple[str, ...]
 
 
-def predict_file(model: Model, path: Path, columns: ColumnOptions, jobs: int | None) -> Predictions:
-    """A byte a row is kept, so that a fault late in the file leaves nothing half printed."""
+def predict_files(
+    model: Model, paths: Sequence[Path], columns: ColumnOptions, jobs: int | None
+) -> Predictions:
+    """The answers for files, folders and zips.
+
+    A byte a row is kept, so that a late fault leaves nothing half printed.
+    """
     if isinstance(model, IntegerModel) and model.front_end:
-        recordings = recordings_for(model, path, columns)
+        recordings = recordings_for(model, paths, columns)
         decisions = model.decisions(recordings.samples, recordings.bounds, jobs=jobs)
         return Predictions([decisions.classes], _decision_notes(model, recordings))
+    found = find_files(paths)
     batches: list[Ints] = []
     missing = 0
-    for X in stream_rows(path, model.schema, columns, _training_range(model)):
-        if not batches:
-            check_units_to_predict(model, X)
-        batches.append(model.class_indices(X, jobs).astype(np.uint8))
-        missing += int(np.isnan(X).sum())
-    return Predictions(batches, missing_note(missing))
+    training_range = _training_range(model)
+    for file in found.files:
+        stream = stream_rows(
+            file, model.schema, columns, training_range, among_others=not found.single
+        )
+        for number, X in enumerate(stream):
+            if number == 0:
+                check_units_to_predict(model, X)
+            batches.append(model.class_indices(X, jobs).astype(np.uint8))
+            missing += int(np.isnan(X).sum())
+    return Predictions(batches, (*found.notes, *missing_note(missing)))
 
 
 def readings_for(model: Model, path: Path, columns: ColumnOptions) -> Floats | Recordings:
@@ -47,22 +60,22 @@ def readings_for(model: Model, path: Path, columns: ColumnOptions) -> Floats | R
     For a model of recordings they are recordings, of which some hold a window.
     """
     if isinstance(model, IntegerModel) and model.front_end:
-        recordings = recordings_for(model, path, columns)
+        recordings = recordings_for(model, [path], columns)
         _check_lengths(model, recordings)
         return recordings
     return read_rows(path, model.schema, columns, _training_range(model))
 
 
 def recordings_for(
-    model: IntegerModel, path: Path, columns: ColumnOptions, *, labelled: bool = False
+    model: IntegerModel, paths: Sequence[Path], columns: ColumnOptions, *, labelled: bool = False
 ) -> Recordings:
-    """The recordings in a file, a folder or a zip, with the channels of a model that takes such."""
+    """The recordings in files, folders and zips, with the channels of a model that takes such."""
     from slimsvm.data.read.recordings import read_recordings_for
 
     front_end = model.front_end
     assert front_end is not None
     return read_recordings_for(
-        [path],
+        paths,
         front_end.channels,
         front_end.named,
         columns,

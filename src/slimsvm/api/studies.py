@@ -202,7 +202,7 @@ def robustness(
     assert files.model is not None, "this study needs a model file"
     opened = open_model(files.model, files.scale_file)
     if isinstance(opened, IntegerModel) and opened.front_end:
-        recordings = recordings_for(opened, files.data, files.columns, labelled=True)
+        recordings = recordings_for(opened, [files.data], files.columns, labelled=True)
         on_samples = Sensor.parse(recordings.channels, deviations, bits)
         episodes = Episodes.of(
             recordings, independent=files.columns.independent, ordered=files.columns.ordered

@@ -11,6 +11,9 @@ from slimsvm.cli.options import Data, Model, Name, Out, ScaleFile, Seed, command
 from slimsvm.cli.run import LongRun, Run
 from slimsvm.data.options import ColumnOptions
 
+DataFiles = Annotated[
+    list[Path], Argument(help="Files, a folder or a zip; or example:NAME or artificial:NAME.")
+]
 Target = Annotated[str, Option(metavar="CHIP", help="cortex-m0, cortex-m4, rv32 or atmega328p.")]
 Lanes = Annotated[
     int | None, Option(metavar="N", help="Sums that each stage of a core works on at once.")
@@ -37,9 +40,7 @@ class Form(StrEnum):
 
 @command()
 def design(
-    data: Annotated[
-        list[Path], Argument(help="Files, a folder or a zip; or example:NAME or artificial:NAME.")
-    ],
+    data: DataFiles,
     columns: ColumnOptions,
     run: LongRun,
     out: Out = Path("slimsvm-out"),
@@ -121,15 +122,15 @@ def design(
 
 @command()
 def predict(
-    model: Model, data: Data, columns: ColumnOptions, run: Run, scale_file: ScaleFile = None
+    model: Model, data: DataFiles, columns: ColumnOptions, run: Run, scale_file: ScaleFile = None
 ) -> None:
     """Print the label of each row of DATA, or of each decision on its recordings."""
     from slimsvm.api.inputs import as_model
-    from slimsvm.api.predict import predict_file
+    from slimsvm.api.predict import predict_files
     from slimsvm.cli import display
 
     loaded = as_model(model, scale_file)
-    predictions = predict_file(loaded, data, columns, run.jobs)
+    predictions = predict_files(loaded, data, columns, run.jobs)
     display.show([("Note", note) for note in predictions.notes], sys.stderr)
     display.show_labels(loaded.schema.labels, predictions.batches, as_json=run.as_json)
 
