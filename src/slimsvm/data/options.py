@@ -32,6 +32,10 @@ class ColumnOptions:
     """Of recordings, in Hz."""
     channels: int | None = None
     """Each line is one capture, with so many channels interleaved."""
+    anomaly: bool = False
+    """The data is for a one-class model, so it needs no label, and may have only one."""
+    normal: Sequence[str] = ()
+    """The labels of normal data. The others serve only to test on."""
 
     def __post_init__(self) -> None:
         for name in ("rate", "channels"):
@@ -43,9 +47,14 @@ class ColumnOptions:
             raise InputError(
                 f"{option('independent')} splits rows at random, so {other} cannot go with it"
             )
+        if self.normal and not self.anomaly:
+            raise InputError(
+                f"{option('normal')} names the normal labels for {option('anomaly', True)}: "
+                "give that too"
+            )
 
     def refuse_those_about_files(self) -> None:
         """Raise InputError if an option is given that means nothing for data in memory."""
         for name, value in vars(self).items():
-            if value and name not in ("ordered", "independent"):
+            if value and name not in ("ordered", "independent", "anomaly", "normal"):
                 raise InputError(f"{option(name)} describes a file, and cannot apply to arrays")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from slimsvm.data.noise import Noise, SignalLevels
-from slimsvm.data.schema import Label, numbered_features
+from slimsvm.data.schema import ONE_CLASS_LABELS, Label, numbered_features
 from slimsvm.data.spelling import class_indices
 from slimsvm.errors import InputError
 from slimsvm.limits import LARGEST_READING, MOST_CLASSES
@@ -48,13 +48,15 @@ class Recordings:
     label_column: str = "class"
     named: bool = False
     """Whether the channels' names came from the files."""
+    all_normal: bool = False
+    """For a one-class model: the labels are only the names of files, all taken for normal."""
     notes: tuple[str, ...] = ()
 
     @classmethod
     def from_arrays(
         cls,
         recordings: Iterable[ArrayLike],
-        labels: Sequence[Label],
+        labels: Sequence[Label] | None = None,
         subjects: ArrayLike | None = None,
         *,
         rate: float | None = None,
@@ -66,12 +68,14 @@ class Recordings:
         ----------
         recordings : Each is [sample, channel], or [sample] for one channel. Lengths may differ.
         labels, subjects : One for each recording. No split parts a subject's recordings.
+            Without labels all are normal, for a one-class model.
         rate : In Hz.
         channels : Their names.
         """
         try:
             arrays = [np.asarray(each, np.float64) for each in recordings]
             samples = np.concatenate([each.reshape(len(each), -1) for each in arrays])
+            labels = ONE_CLASS_LABELS[:1] * len(arrays) if labels is None else labels
             classes, y = np.unique(labels, return_inverse=True)
         except (TypeError, ValueError) as error:
             raise InputError(f"recordings must be numbers with equal channels: {error}") from error

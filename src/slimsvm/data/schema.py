@@ -13,6 +13,8 @@ from slimsvm.errors import InputError
 from slimsvm.runtime.arrays import Ints
 
 Label = str | int | float | bool
+ONE_CLASS_LABELS = ("normal", "anomaly")
+"""The answers of a one-class model. Data without labels has the first."""
 
 
 class Further(Enum):
@@ -76,6 +78,15 @@ class Schema:
         if labels.tolist() != list(self.labels):  # NumPy's text drops trailing NUL characters
             labels = np.asarray(self.labels, object)
         return labels[indices]
+
+
+def padded_labels(labels: Iterable[Label]) -> tuple[Label, ...]:
+    """The labels, and after a lone one a class without rows, since a `Schema` needs two."""
+    given = tuple(labels)
+    if len(given) > 1:
+        return given
+    normal, anomaly = ONE_CLASS_LABELS
+    return (*given, normal if anomaly in given else anomaly)
 
 
 def numbered_features(count: int) -> tuple[str, ...]:

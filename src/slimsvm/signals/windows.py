@@ -122,9 +122,11 @@ class Windowing:
 
     def _check_every_class(self, recordings: Recordings, starts: Ints) -> None:
         counts = np.bincount(recordings.y[starts], minlength=len(recordings.labels))
-        if counts.all():
+        bounds = recordings.bout_bounds
+        present = np.unique(recordings.y[bounds[:-1]])
+        if counts[present].all():
             return
-        label, bounds = counts.argmin(), recordings.bout_bounds
+        label = present[counts[present].argmin()]
         longest = np.diff(bounds)[recordings.y[bounds[:-1]] == label].max(initial=0)
         raise InputError(
             f"class {recordings.labels[label]!r} has no window of {self.front_end.window:,} "

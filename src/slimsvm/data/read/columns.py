@@ -24,7 +24,7 @@ class Declared:
     """The columns of a training file, by name."""
 
     label: str
-    """Empty if the files' names are the labels."""
+    """Empty if no column holds the labels."""
     label_is_guessed: bool
     """It was taken for being the last, with neither an option nor its name to say so."""
     group: str | None
@@ -108,6 +108,8 @@ def declare(table: Table, options: ColumnOptions, *, labelled: bool = True) -> D
 
     free = [name for name in table.names if name not in taken and not _is_margin(table, name)]
     guessed = False
+    if options.anomaly:  # such data needs no label, so being last does not make a column one
+        labelled = labelled and any(name.lower() in LABEL_NAMES for name in free)
     if label is None and labelled:
         label = _default_label(free, table.stored_index)
         guessed = label.lower() not in LABEL_NAMES

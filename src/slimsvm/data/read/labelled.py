@@ -22,6 +22,7 @@ from slimsvm.data.read.labels import (
     Labels,
     one_hot_classes,
     one_hot_columns,
+    own_labels,
     training_labels,
 )
 from slimsvm.data.read.matching import match_columns
@@ -29,7 +30,7 @@ from slimsvm.data.read.roles import Roles, find_roles, find_structure
 from slimsvm.data.read.rows import missing_note
 from slimsvm.data.read.sources import GROUP_NAME, Readings, Suspect
 from slimsvm.data.read.table import LABEL_NAMES, Table
-from slimsvm.data.schema import Label, Schema
+from slimsvm.data.schema import ONE_CLASS_LABELS, Label, Schema, padded_labels
 from slimsvm.data.spelling import class_indices
 from slimsvm.errors import InputError, option
 from slimsvm.limits import MOST_FEATURES
@@ -61,9 +62,8 @@ def dataset_of(table: Table, options: ColumnOptions) -> Dataset:
     if len(roles.features) > MOST_FEATURES:
         raise InputError(f"{table.path} has over {MOST_FEATURES:,} features, which is the limit")
     contents.check_trainable(roles.features)
-    schema = Schema(
-        tuple(roles.features), labels.names, declared.label, tuple(table.names), table.named
-    )
+    classes = padded_labels(labels.names)
+    schema = Schema(tuple(roles.features), classes, declared.label, tuple(table.names), table.named)
     X = contents.readings(roles.features)
     data = Dataset(schema, X, labels.y, np.ones(len(X)), notes=labels.notes)
     return _with_structure(data, contents, declared, roles, options)
@@ -147,6 +147,8 @@ def _read_matched(
 ) -> Dataset:
     if named_problem(path):
         data = read_dataset(path)
+        if options.anomaly:
+            return data
         y = class_indices(data.schema.labels, schema.labels, path)[data.y]
         return replace(data, schema=replace(data.schema, labels=schema.labels), y=y)
     table = open_table(path, options, schema.features if schema.named else ())
@@ -156,11 +158,20 @@ def _read_matched(
 def matched_dataset(
     table: Table, schema: Schema, options: ColumnOptions, training: Dataset | None
 ) -> Dataset:
-    """As `read_test_set`, or without `training` as `read_for_model`, for a table that is open."""
-    features, places = match_columns(table, schema, options, labelled=True)
+    """As `read_test_set`, or without `training` as `read_for_model`, for a table that is open.
+
+    Under `options.anomaly` the rows keep their own labels, and need none.
+    """
+    if options.anomaly:
+        schema = replace(schema, labels=ONE_CLASS_LABELS)
+    features, places = match_columns(table, schema, options, labelled=not options.anomaly)
     declared = _declare_matched(table, schema, options, features, places, training)
     contents = declared_contents(table, declared)
-    labels = matched_labels(contents, declared, schema.labels)
+    if options.anomaly:
+        labels = own_labels(contents, declared)
+        schema = replace(schema, labels=padded_labels(labels.names))
+    else:
+        labels = matched_labels(contents, declared, schema.labels)
     roles = Roles()
     if not _split_is_given(declared, options):
         roles = find_structure(contents, declared, labels, to_split=training is None)
@@ -172,8 +183,10 @@ def matched_dataset(
         renamed = dict(zip(features, schema.features, strict=True))
         columns = tuple(renamed.get(name, name) for name in table.names)
         own = replace(schema, label_column=declared.label, columns=columns)
+    elif options.anomaly and training is not None:  # names may differ in letter case
+        own = replace(own, features=schema.features, named=schema.named)
     X = contents.readings(features)
-    data = Dataset(own, X, labels.y, np.ones(len(X)))
+    data = Dataset(own, X, labels.y, np.ones(len(X)), notes=labels.notes)
     return _with_structure(data, contents, declared, roles, options)
 
 
@@ -204,18 +217,19 @@ def _declare_matched(
     labels = here(schema.label_column, "label") if schema.label_column in schema.columns else []
     labels = labels or here(options.label, "label")
     labels += [name for name in rest if table.named and name.lower() in LABEL_NAMES]
-    if not (schema.columns and schema.named and table.named):
+    if not (options.anomaly or (schema.columns and schema.named and table.named)):
         labels += rest[-1:]
-    if not labels:
+    if not labels and not options.anomaly:
         raise InputError(f"{table.path} has no label column: name it with {option('label')}")
+    label = labels[0] if labels else ""
 
     groups = here(training.group_column if training else options.group, "group")
-    group = next((name for name in groups if name != labels[0]), None)
+    group = next((name for name in groups if name != label), None)
     ignored = {found for name in options.ignore for found in here(name, "ignore")}
-    others = [name for name in rest if name not in (labels[0], group, *ignored)]
+    others = [name for name in rest if name not in (label, group, *ignored)]
     texts = [name for name in others if table.sample[name].dtype.kind not in "iufb"]
     numbers = [*features, *(name for name in others if name not in texts)]
-    return Declared(labels[0], False, group, frozenset(features), numbers, texts)
+    return Declared(label, False, group, frozenset(features), numbers, texts)
 
 
 def matched_labels(contents: Contents, declared: Declared, labels: Sequence[Label]) -> Labels:

@@ -21,6 +21,7 @@ from slimsvm.data.read.columns import (
 )
 from slimsvm.data.read.contents import Contents
 from slimsvm.data.read.table import Table, is_number
+from slimsvm.data.schema import ONE_CLASS_LABELS
 from slimsvm.data.spelling import meaning
 from slimsvm.errors import InputError, option
 from slimsvm.limits import MOST_CLASSES
@@ -44,11 +45,15 @@ class Labels:
     spent: tuple[str, ...] = ()
     """Further columns that belong to the label, and so are not features."""
     notes: tuple[str, ...] = ()
+    all_normal: bool = False
+    """As in `Recordings`."""
 
 
 def training_labels(contents: Contents, declared: Declared, options: ColumnOptions) -> Labels:
     """The classes in the label column, or in the one-hot columns of which it is one."""
     table, column = contents.table, declared.label
+    if not column:
+        return _all_normal(contents)
     y, names = contents.categories(column)
     one_hot = one_hot_columns(contents, column, declared.numbers)
     others = tuple(name for name in one_hot if name != column and name not in declared.forced)
@@ -56,13 +61,36 @@ def training_labels(contents: Contents, declared: Declared, options: ColumnOptio
         note = f"Columns {one_hot[0]!r} to {one_hot[-1]!r} are one label, with a 1 for the class."
         return Labels(*one_hot_classes(contents, one_hot), spent=others, notes=(note,))
 
-    _check_count(table, column, y, names)
+    if len(names) > 1 or not options.anomaly:
+        _check_count(table, column, y, names)
     if declared.label_is_guessed:
         _check_guess(table, column, y, names)
     if not options.exact_labels:
         _check_spelling(contents, column, y, names)
     notes = [f"Column {name!r} gives away the label: left out." for name in others]
     return Labels(y, names, spent=others, notes=tuple(notes))
+
+
+def own_labels(contents: Contents, declared: Declared) -> Labels:
+    """The classes of a one-class model's test rows, which the training rows need not have."""
+    column = declared.label
+    if not column:
+        return _all_normal(contents)
+    y, names = contents.categories(column)
+    if len(names) > MOST_CLASSES:
+        _check_count(contents.table, column, y, names)
+    if not contents.table.options.exact_labels:
+        _check_spelling(contents, column, y, names)
+    return Labels(y, names)
+
+
+def _all_normal(contents: Contents) -> Labels:
+    """For a table without a label column."""
+    note = (
+        "No column is named as the label, so all rows count as normal. If one holds labels, name "
+        f"it with {option('label')}."
+    )
+    return Labels(np.zeros(len(contents.lines), np.intp), ONE_CLASS_LABELS[:1], notes=(note,))
 
 
 def one_hot_columns(

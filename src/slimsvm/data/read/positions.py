@@ -13,8 +13,9 @@ import numpy as np
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.columns import find_column
 from slimsvm.data.read.table import LABEL_NAMES, Table, is_number
-from slimsvm.data.schema import Further, Schema
+from slimsvm.data.schema import ONE_CLASS_LABELS, Further, Schema
 from slimsvm.errors import InputError, option
+from slimsvm.limits import MOST_CLASSES
 from slimsvm.runtime.arrays import Floats
 
 TrainingRange = tuple[Floats, Floats]
@@ -42,6 +43,8 @@ class _Evidence:
     def __init__(self, table: Table, schema: Schema, training_range: TrainingRange | None) -> None:
         self.table = table
         self.training_range = training_range
+        self.any_labels = schema.labels == ONE_CLASS_LABELS
+        """A one-class model does not know what its data calls the classes."""
         texts = [str(label).lower() for label in schema.labels]
         texts = [{"true": "1", "false": "0"}.get(text, text) for text in texts]
         self.label_values = [float(text) for text in texts if is_number(text)]
@@ -62,6 +65,8 @@ class _Evidence:
         if self._is_text(name) or self.holds_labels(name):
             return True
         values = self._values(name)
+        if self.any_labels:
+            return bool(np.all(values % 1 == 0) and len(np.unique(values)) <= MOST_CLASSES)
         return not len(values) or (len(values) > 1 and np.ptp(values) == 0 and values[0] % 1 == 0)
 
     def is_numeric(self, placement: _Placement) -> bool:
@@ -111,10 +116,12 @@ def _set_aside(table: Table, schema: Schema, options: ColumnOptions) -> tuple[st
 
 
 def _as_in_training(table: Table, schema: Schema) -> list[_Placement]:
-    """The training file's columns, with or without the label."""
+    """The training file's columns, with or without the label. If it had none, one comes last."""
     unlabelled = [name for name in schema.columns if name != schema.label_column]
+    had_label = schema.label_column in schema.columns
+    labelled = schema.columns if had_label else (*schema.columns, schema.label_column)
     placements = []
-    for columns in (schema.columns, unlabelled):
+    for columns in (labelled, unlabelled):
         if len(columns) == len(table.names) and set(schema.features) <= set(columns):
             places = dict(zip(columns, table.names, strict=True))
             features = [places[name] for name in schema.features]

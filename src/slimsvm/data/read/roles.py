@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from slimsvm.data.read.clocks import ClockVerdict, is_evenly_spread, judge_clock, times_of
 from slimsvm.data.read.column import Column
@@ -93,6 +95,9 @@ class _Judge:
 
     def __init__(self, contents: Contents, declared: Declared, labels: Labels) -> None:
         self.table, self.declared, self.y = contents.table, declared, labels.y
+        self.anomaly = self.table.options.anomaly
+        self.trained_y = np.zeros_like(self.y) if self.anomaly else self.y
+        """The classes that the model is to tell apart. A one-class model has no others."""
         self.found = Roles()
         self.possible_clocks: list[Column] = []
         settled = {*declared.forced, *labels.spent}
@@ -116,10 +121,9 @@ class _Judge:
         gone = {*self.found.left_out, *self.spent}
         self.found.features = [name for name in self.declared.numbers if name not in gone]
         if not self.found.features:
-            raise InputError(
-                f"{self.table.path} has no feature columns beside the label "
-                f"{self.declared.label!r}. {' '.join(self.found.notes()[:3])}".strip()
-            )
+            beside = f" beside the label {self.declared.label!r}" if self.declared.label else ""
+            causes = " ".join(self.found.notes()[:3])
+            raise InputError(f"{self.table.path} has no feature columns{beside}. {causes}".strip())
         return self.found
 
     def structure(self, to_split: bool) -> Roles:
@@ -149,7 +153,7 @@ class _Judge:
         for column in self.open:
             if column.is_called(GROUP_NAME):
                 continue
-            verdict = judge_clock(column, self.y, first=column.name == self.table.names[0])
+            verdict = judge_clock(column, self.trained_y, first=column.name == self.table.names[0])
             if verdict is ClockVerdict.CLOCK or column in spread:
                 clocks.append(column)
             elif verdict is ClockVerdict.DOUBTFUL:
@@ -182,11 +186,10 @@ class _Judge:
         return [each for each in sources if 1 < each.count < len(self.y)], doubtful
 
     def _ask_about(self, doubtful: list[Suspect], grouped: bool) -> None:
+        harm = "make all later rows strange" if self.anomaly else "give away the label"
         for column in self.possible_clocks:
             if column in self.open:
-                raise ask_about(
-                    self.table, column, "may be a clock, and would then give away the label"
-                )
+                raise ask_about(self.table, column, f"may be a clock, and would then {harm}")
         for each in doubtful:
             if each.is_pure:
                 doubt = "has values that each belong to one class, so it may give away the label"
@@ -200,6 +203,8 @@ class _Judge:
         return Readings(numbers[:: 1 + len(numbers) // MOST_READINGS], self.y)
 
     def _choose_group(self, sources: list[Suspect]) -> None:
+        if self.anomaly:  # it does not matter how few sources had a fault
+            sources = [replace(each, y=self.trained_y) for each in sources]
         if chosen := one_source(self.table, sources):
             self.found.group = chosen
         elif sources:

@@ -291,9 +291,12 @@ class Suspect:
 
     @property
     def can_group(self) -> bool:
-        """Whether it has enough groups to split by, with two classes in more than one each."""
-        spread_classes = np.sum(np.count_nonzero(self.by_class, axis=0) > 1)
-        return self.count >= FEWEST_GROUPS and bool(spread_classes >= 2)
+        """Whether it has enough groups to split by, with two classes in more than one each.
+
+        Data of one class has only that to spread.
+        """
+        is_spread = np.count_nonzero(self.by_class, axis=0) > 1
+        return self.count >= FEWEST_GROUPS and bool(is_spread.sum() >= min(2, len(is_spread)))
 
     def lies_within(self, other: Suspect) -> bool:
         """Whether each of its groups is part of one of the other's."""

@@ -81,6 +81,7 @@ def read_recordings_for(
         have names, and else by position.
     labels : The model's, which `y` then indexes. Of folders named training and testing, only the
         second is then read. Without them the files need no labels, and `y` is zeros.
+        Under `options.anomaly` the files keep their own labels, and need none.
     rate : The model's, in Hz. Files at another rate are refused.
     group_column, label_column : Those of the training recordings, in case these files have them.
     """
@@ -98,14 +99,15 @@ def read_recordings_for(
 
 def _read(files: Files, options: ColumnOptions, wanted: Wanted | None) -> Recordings:
     notes: list[str] = []
+    needs_label_column = len(files) == 1 and not wanted and not options.anomaly
     if holds_captures(files):
         found = gathered(file_captures(files, options, notes), files, options, wanted)
     elif options.channels is not None:
-        labelled = (len(files) == 1 and not wanted) or has_label_column(files, options)
+        labelled = needs_label_column or has_label_column(files, options)
         lines = line_captures(files, options, notes, labelled=labelled, training=not wanted)
         found = gathered(lines, files, options, wanted)
     else:
-        labelled = not wanted and (len(files) == 1 or has_label_column(files, options))
+        labelled = needs_label_column or (not wanted and has_label_column(files, options))
         found = sample_recordings(files, options, wanted, labelled=labelled)
 
     if wanted is None and found.group_column is None:
@@ -114,5 +116,5 @@ def _read(files: Files, options: ColumnOptions, wanted: Wanted | None) -> Record
         found = replace(found, rate=settled_rate(rate, files.path, options, wanted))
     if missing := np.count_nonzero(np.isnan(found.samples)):
         notes.append(f"Missing values: {missing:,}.")
-    labels = wanted.labels if wanted and wanted.labels else found.labels
+    labels = wanted.labels if wanted and wanted.labels and not options.anomaly else found.labels
     return replace(found, labels=labels, notes=tuple(dict.fromkeys([*found.notes, *notes])))

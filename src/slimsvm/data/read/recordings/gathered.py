@@ -87,7 +87,9 @@ def gathered(
         if not origins.columns:
             raise InputError(f"{option('group', given)}: {files.path} has no such column")
         given = origins.columns[0].name
-    groups = choose_groups(origins, files, named_by, given=given, training=wanted is None)
+    groups = choose_groups(
+        origins, files, named_by, given=given, training=wanted is None, anomaly=options.anomaly
+    )
     return Recordings(
         samples=np.concatenate(arrays),
         y=np.repeat(labels.y.astype(np.int16), lengths),
@@ -99,6 +101,7 @@ def gathered(
         labels=labels.names,
         rate=settled_rate(first.rate, first.place, options, wanted),
         named=named,
+        all_normal=labels.all_normal,
         notes=(*files.notes, *notes, *labels.notes, *groups.notes),
     )
 

@@ -53,11 +53,18 @@ class Origins:
 
 
 def choose_groups(
-    origins: Origins, files: Files, named_by: str, *, given: str | None, training: bool
+    origins: Origins,
+    files: Files,
+    named_by: str,
+    *,
+    given: str | None,
+    training: bool,
+    anomaly: bool,
 ) -> Groups:
     """By the `given` column, or the coarsest source with enough groups, or else by capture.
 
     Sources are columns, the files, and folders. `named_by` says which of those are labels.
+    With `anomaly` the model is of one class, so it does not matter how few subjects had a fault.
     """
     firsts = np.unique(origins.recordings, return_index=True)[1]
     for column in origins.columns:
@@ -65,7 +72,8 @@ def choose_groups(
             return _by_column(column, firsts, column.name)
 
     y = origins.readings.y
-    sources = [Suspect(column, y, origins.readings) for column in origins.columns]
+    trained_y = np.zeros_like(y) if anomaly else y
+    sources = [Suspect(column, trained_y, origins.readings) for column in origins.columns]
     subjects = [each for each in sources if not each.column.is_called(_RECORDING_NAME)]
     # Trials are often numbered anew for each subject, and then only seem to cross them.
     chosen = coarsest(subjects) or coarsest(sources)

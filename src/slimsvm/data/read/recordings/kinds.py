@@ -12,13 +12,14 @@ import pandas as pd
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.column import DATE_OR_TIME
-from slimsvm.data.read.columns import find_column, names_a_source_or_clock, option_for
+from slimsvm.data.read.columns import declare, find_column, names_a_source_or_clock, option_for
 from slimsvm.data.read.files import DataFile, Files, find_files, is_collection
 from slimsvm.data.read.formats import EXAMPLES, example_file
 from slimsvm.data.read.joined import table_with_rows
 from slimsvm.data.read.recordings.captures import capture_reader
 from slimsvm.data.read.recordings.names import are_numbered, file_labels
 from slimsvm.data.read.table import LABEL_NAMES, Table
+from slimsvm.data.schema import ONE_CLASS_LABELS, Schema
 from slimsvm.errors import InputError
 
 EXAMPLE_RATES = {EXAMPLES / "watch.csv.xz": 50.0}
@@ -42,7 +43,8 @@ def holds_recordings(paths: Sequence[Path], options: ColumnOptions | None = None
     """Whether the files are recordings even if no window is given.
 
     So are WAV, `.ts` and Edge Impulse JSON files, a capture a line, and the tables of a folder, an
-    archive or several paths if they have no label column.
+    archive or several paths if they have no label column. For a one-class model, so is one such
+    table if its rows look like samples.
     """
     options = options or ColumnOptions()
     if options.channels is not None:
@@ -56,7 +58,23 @@ def holds_recordings(paths: Sequence[Path], options: ColumnOptions | None = None
     if holds_captures(files):
         return True
     training = files.split()[0]
-    return len(training) > 1 and not has_label_column(training, options)
+    if len(training) > 1:
+        return not has_label_column(training, options)
+    if not options.anomaly or options.independent or has_label_column(training, options):
+        return False
+    table = table_with_rows(training.files[0].source(options.encoding), options)
+    return table is not None and _starts_with_samples(table)
+
+
+def _starts_with_samples(table: Table) -> bool:
+    """As `looks_like_samples`, for the first rows of a table without a label column."""
+    declared = declare(table, table.options, labelled=False)
+    names = [name for name in declared.numbers if not names_a_source_or_clock(table, name)]
+    if not names:
+        return False
+    X = table.numbers(table.sample, names)
+    schema = Schema(tuple(names), ONE_CLASS_LABELS)
+    return looks_like_samples(Dataset(schema, X, np.zeros(len(X), np.intp), np.ones(len(X))))
 
 
 def _probed(files: Files) -> list[DataFile]:
@@ -82,7 +100,7 @@ def has_label_column(files: Files, options: ColumnOptions) -> bool:
     free = _free_columns(first, options)
     if first.sparse or any(name.lower() in LABEL_NAMES for name in free):
         return True
-    if len(free) < 2:
+    if len(free) < 2 or options.anomaly:
         return False
     if any(map(_CLASS_NAME.fullmatch, free)):
         return True

@@ -13,6 +13,7 @@ from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.column import Column
 from slimsvm.data.read.files import Files
 from slimsvm.data.read.labels import Labels, doubtful_labels
+from slimsvm.data.read.recordings.normal_names import FileNames, one_class_names
 from slimsvm.data.read.recordings.wanted import Wanted
 from slimsvm.data.spelling import class_indices, meaning
 from slimsvm.errors import InputError, option
@@ -80,6 +81,15 @@ def name_labels(
     present = np.flatnonzero(np.bincount(numbers))
     texts, named_by = file_labels(files, wanted)
     texts = [texts[at] for at in present]
+    if options.anomaly and (wanted is None or wanted.labels):
+        folders = {each[-1] for each in _class_folders(files)}
+        given = FileNames(texts, named_by, _composed([*folders]))
+        named = one_class_names(given, options.normal, wanted.labels if wanted else None)
+        labels = text_labels(
+            named.texts, lambda at: str(files.files[present[at]].path), options, wanted
+        )
+        y = labels.y[np.searchsorted(present, numbers)]
+        return Labels(y, labels.names, notes=(named.note,), all_normal=named.all_normal), named_by
     if wanted is None:
         distinct = {*texts}
         kinds = {re.sub(r"\d+", "", text) for text in distinct}
@@ -112,7 +122,7 @@ def text_labels(
     if (blank := np.isnan(column.values)).any():
         raise InputError(f"{place(int(blank.argmax()))} has no label")
     y, names = column.values.astype(np.intp), column.value_names()
-    if wanted and wanted.labels:
+    if wanted and wanted.labels and not options.anomaly:
         firsts = np.unique(y, return_index=True)[1]
         classes = [
             class_indices([name], wanted.labels, place(first))[0]
@@ -120,7 +130,7 @@ def text_labels(
         ]
         return Labels(np.array(classes)[y], tuple(map(str, wanted.labels)))
 
-    if not 2 <= len(names) <= MOST_CLASSES:
+    if len(names) > MOST_CLASSES or (len(names) == 1 and not options.anomaly):
         found = f"only the class {names[0]!r}" if len(names) == 1 else f"{len(names):,} classes"
         raise InputError(
             f"{place(0)} and the other recordings have {found}: a classifier needs 2 to "

@@ -14,7 +14,7 @@ from slimsvm.data.read.contents import Contents
 from slimsvm.data.read.files import Files
 from slimsvm.data.read.joined import JoinedTable, joined_table
 from slimsvm.data.read.labelled import declared_contents, matched_labels
-from slimsvm.data.read.labels import Labels, training_labels
+from slimsvm.data.read.labels import Labels, own_labels, training_labels
 from slimsvm.data.read.recordings.dates import with_seconds
 from slimsvm.data.read.recordings.groups import Origins, choose_groups
 from slimsvm.data.read.recordings.names import name_labels
@@ -63,7 +63,14 @@ def sample_recordings(
         samples[:, at] = found.column(name).values
 
     origins = _origins(found, columns)
-    groups = choose_groups(origins, files, named_by, given=declared.group, training=wanted is None)
+    groups = choose_groups(
+        origins,
+        files,
+        named_by,
+        given=declared.group,
+        training=wanted is None,
+        anomaly=options.anomaly,
+    )
     if wanted and wanted.group_column and declared.group:
         groups = replace(groups, column=wanted.group_column)
     if groups.column and not wanted:
@@ -85,6 +92,7 @@ def sample_recordings(
         label_column=declared.label or "class",
         rate=settled_rate(stated, files.path, options, wanted),
         named=wanted.named if wanted else table.named,
+        all_normal=labels.all_normal,
         notes=(*table.notes, *labels.notes, *column_notes, *_gap_notes(found), *groups.notes),
     )
 
@@ -154,6 +162,8 @@ def _column_labels(contents: Contents, declared: Declared, wanted: Wanted | None
         return training_labels(contents, declared, contents.table.options)
     if wanted.labels is None:
         return Labels(np.zeros(len(contents.lines), np.intp), ())
+    if contents.table.options.anomaly:
+        return own_labels(contents, declared)
     return matched_labels(contents, declared, wanted.labels)
 
 
