@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.io import wavfile
 
+import slimsvm
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.one_class import normal_labels, present_labels
 from slimsvm.data.options import ColumnOptions
@@ -275,3 +276,23 @@ def test_a_model_finds_its_channels_in_a_new_file(save, header, label):
     path = save(signal(**label), header=header)
     found = read_recordings_for([path], ABC, True, label_column="class")
     assert np.array_equal(found.samples, signal().to_numpy(np.float32))
+
+
+@pytest.mark.parametrize("y", [None, [7] * 200, ["anomaly"] * 200])
+def test_rows_in_memory_with_one_label_or_none_make_no_classifier(y):
+    data = Dataset.from_arrays(readings(), y)
+    later = Dataset.from_arrays(readings(40, seed=1)[["c", "b", "a"]])
+    parts = partition_one_class(data, later, [], rng())
+    assert len(folds(parts.training, 5, 1, rng())) == 5
+    assert np.array_equal(parts.test.X, readings(40, seed=1))
+    assert not parts.test.y.any()
+    with pytest.raises(InputError, match="y has one class"):
+        slimsvm.design(data)
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_a_test_file_may_lack_the_label_that_was_given_by_position(save, header):
+    options = ColumnOptions(anomaly=True, label="4")
+    data = read_tables([save(readings(state=0), header=header)], options)[0]
+    test = read_test_tables([save(readings(seed=1), header=header)], data, options)
+    assert present_labels(test) == ["normal"]

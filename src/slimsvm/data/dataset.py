@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from slimsvm.data.noise import Noise
-from slimsvm.data.schema import Schema
+from slimsvm.data.schema import ONE_CLASS_LABELS, Schema, padded_labels
 from slimsvm.data.spelling import class_indices
 from slimsvm.errors import InputError
 from slimsvm.limits import LARGEST_READING, MOST_CLASSES
@@ -59,18 +59,25 @@ class Dataset:
     """What the reader decided that the user should know."""
     noise: Noise | None = None
     """What the sensor will add to such rows in use."""
+    one_class: bool = False
+    """They came with one label or none, so no classifier can be trained on them. The schema's
+    second class only pads it."""
 
     @classmethod
     def from_arrays(
         cls,
         X: ArrayLike,
-        y: ArrayLike,
+        y: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         names: Iterable[object] | None = None,
     ) -> Dataset:
-        """Labels keep their type. A data frame's column names become the features' names."""
+        """Labels keep their type. A data frame's column names become the features' names.
+
+        One label, or none, will do for a one-class model. Without labels all rows are normal.
+        """
         try:
             readings = np.asarray(X, np.float64)
+            y = np.full(readings.shape[:1], ONE_CLASS_LABELS[0]) if y is None else y
             labels, indices = np.unique(y, return_inverse=True)
         except (TypeError, ValueError) as error:
             raise InputError(f"X must hold numbers, and y labels of one type: {error}") from error
@@ -80,12 +87,18 @@ class Dataset:
             raise InputError("X must be [rows, features], and y and groups [rows]")
         if np.any(np.abs(readings) > LARGEST_READING):
             raise InputError(f"X holds an infinite value, or one past {LARGEST_READING:g}")
-        if not 2 <= len(labels) <= MOST_CLASSES:
-            count = "one class" if len(labels) == 1 else f"{len(labels)} classes"
-            raise InputError(f"y has {count}; it needs 2 to {MOST_CLASSES}")
-        schema = Schema.of_array(readings.shape[1], getattr(X, "columns", names), labels.tolist())
+        if not 1 <= len(labels) <= MOST_CLASSES:
+            raise InputError(f"y has {len(labels)} classes; it needs 2 to {MOST_CLASSES}")
+        classes = padded_labels(labels.tolist())
+        schema = Schema.of_array(readings.shape[1], getattr(X, "columns", names), classes)
         return cls(
-            schema, readings, indices, np.ones(len(indices)), numbers, group_names=group_names
+            schema,
+            readings,
+            indices,
+            np.ones(len(indices)),
+            numbers,
+            group_names=group_names,
+            one_class=len(labels) == 1,
         )
 
     @classmethod
@@ -113,7 +126,7 @@ class Dataset:
             raise InputError(f"the rows have {X.shape[1]} features, not {len(schema.features)}")
         present, y = np.unique(self.y, return_inverse=True)
         classes = class_indices([own.labels[at] for at in present], schema.labels, "the Dataset")
-        return replace(self, schema=schema, X=X, y=classes[y])
+        return replace(self, schema=schema, X=X, y=classes[y], one_class=False)
 
     def __len__(self) -> int:
         return len(self.y)

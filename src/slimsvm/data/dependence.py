@@ -11,6 +11,8 @@ from slimsvm.data.copies import near_copies
 from slimsvm.data.dataset import Dataset, Timeline
 from slimsvm.data.neighbours import Neighbours
 from slimsvm.data.splits import copies_in, independent_units, periods
+from slimsvm.errors import InputError
+from slimsvm.limits import MOST_CLASSES
 from slimsvm.runtime.arrays import Floats, Ints
 
 FEWEST_BLOCKS, MOST_BLOCKS = 4, 20
@@ -23,6 +25,7 @@ def examined(
     independent: bool = False,
     ordered: bool = False,
     clocks: Mapping[str, Floats] | None = None,
+    anomaly: bool = False,
 ) -> Dataset:
     """The rows with their near copies, and in blocks if they are a recording without groups.
 
@@ -31,7 +34,10 @@ def examined(
     independent : The user knows that the rows are independent draws, so nothing is looked for.
     ordered : The user knows that they are a recording.
     clocks : Columns that tell the time, by name, for a recording whose rows were shuffled.
+    anomaly : They are for a one-class model. Else rows that came with one class are refused.
     """
+    if data.one_class and not anomaly:
+        raise InputError(f"y has one class; it needs 2 to {MOST_CLASSES}")
     if independent:
         data = data if data.timeline is None else replace(data, groups=None, timeline=None)
         reason = "the rows are independent draws"

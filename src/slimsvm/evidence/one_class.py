@@ -51,13 +51,13 @@ def partition_one_class(
     normal : As for `normal_labels`, whose refusals this raises too.
     """
     labels = normal_labels(data, test, normal)
-    data = examined(data)
+    data = examined(data, anomaly=True)
     notes = [*data.notes]
     usual = is_normal(data, labels)
     anomalies = [] if usual.all() else [_rows_alone(data, ~usual)]
     rows = _rows_alone(data, usual)
     classes, y = _renumbered(rows.y, rows.schema.labels)
-    rows = replace(rows, schema=replace(rows.schema, labels=classes), y=y)
+    rows = replace(rows, schema=replace(rows.schema, labels=classes), y=y, one_class=False)
     if test is not None:
         test = test.conformed(replace(data.schema, labels=test.schema.labels))
         test = examined(test, independent=data.independent)

@@ -66,7 +66,8 @@ def dataset_of(table: Table, options: ColumnOptions) -> Dataset:
     schema = Schema(tuple(roles.features), classes, declared.label, tuple(table.names), table.named)
     X = contents.readings(roles.features)
     data = Dataset(schema, X, labels.y, np.ones(len(X)), notes=labels.notes)
-    return _with_structure(data, contents, declared, roles, options)
+    data = _with_structure(data, contents, declared, roles, options)
+    return replace(data, one_class=len(labels.names) == 1)
 
 
 def read_for_model(path: Path, schema: Schema, options: ColumnOptions | None = None) -> Dataset:
@@ -164,6 +165,9 @@ def matched_dataset(
     """
     if options.anomaly:
         schema = replace(schema, labels=ONE_CLASS_LABELS)
+        position = options.label or ""
+        if training is not None and position.isdecimal() and int(position) > len(table.names):
+            options = replace(options, label=None)  # only the training file has that column
     features, places = match_columns(table, schema, options, labelled=not options.anomaly)
     declared = _declare_matched(table, schema, options, features, places, training)
     contents = declared_contents(table, declared)
