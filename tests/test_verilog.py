@@ -53,7 +53,7 @@ def assert_passes(folder, model, X, lanes):
 )
 def test_scores_are_pythons(tmp_path, widths, shape, lanes):
     model, X = random_model(widths, **shape)
-    assert assert_passes(tmp_path, model, X, lanes) >= 0
+    assert_passes(tmp_path, model, X, lanes)
     if lanes == 3:
         assert simulate(tmp_path, "-g2012")[-1] == "PASS"
         require("verilator")
@@ -78,7 +78,7 @@ def test_every_simulator_passes_a_core_whose_comments_give_hostile_names(tmp_pat
 
 
 def test_26_voting_classes_at_generous_widths(tmp_path):
-    assert assert_passes(tmp_path, *random_model(GENEROUS, 26, votes=True, vectors=12), 2) >= 0
+    assert_passes(tmp_path, *random_model(GENEROUS, 26, votes=True, vectors=12), 2)
 
 
 @settings(max_examples=8)
@@ -93,15 +93,13 @@ def test_26_voting_classes_at_generous_widths(tmp_path):
     lanes=st.integers(1, 8),
 )
 def test_small_odd_shapes(tmp_path_factory, widths, lanes, **shape):
-    assert (
-        assert_passes(tmp_path_factory.mktemp("core"), *random_model(widths, **shape), lanes) >= 0
-    )
+    assert_passes(tmp_path_factory.mktemp("core"), *random_model(widths, **shape), lanes)
 
 
 @pytest.mark.parametrize("svm", [SVC(), SVC(kernel="linear"), LinearSVC()], ids=str)
 def test_imported_models(tmp_path, svm):
-    X, y = blobs(40, 3, 3 - isinstance(svm, LinearSVC))
-    assert assert_passes(tmp_path, slimsvm.from_sklearn(svm.fit(X, y)), X, None) >= 0
+    X, y = blobs(40, 3, 2 if isinstance(svm, LinearSVC) else 3)
+    assert_passes(tmp_path, slimsvm.from_sklearn(svm.fit(X, y)), X, None)
 
 
 def test_what_the_core_cannot_hold_is_named(tmp_path):

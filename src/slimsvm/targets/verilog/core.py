@@ -33,6 +33,7 @@ def _each(
 
 
 def _rounded(pipe: Pipeline, total: Wire, shift: int, limit: int) -> Wire:
+    """A projected coordinate: the total over 2^shift, rounded, and clipped at the limit."""
     half = 1 << shift >> 1
     ends = ((end + half) >> shift for end in (total.low, total.high))
     point = pipe.register(Wire((total.value + half).shift_right(shift), *ends), "rounded").value
@@ -41,6 +42,7 @@ def _rounded(pipe: Pipeline, total: Wire, shift: int, limit: int) -> Wire:
 
 
 def _gaussian(pipe: Pipeline, name: str, table: ExpTable, distance: Wire) -> Wire:
+    """The table's value for a distance, whose bits are: octave, index, and share to blend by."""
     top = table.octave_bits
     count = 2**table.index_bits
     bits = Signal(max(len(distance.value), top + 1), name="distance")
@@ -61,6 +63,7 @@ def _gaussian(pipe: Pipeline, name: str, table: ExpTable, distance: Wire) -> Wir
 
 
 def _voter(pipe: Pipeline, model: IntegerModel, score: Wire, pair: Wire) -> Wire:
+    """The class that gains the vote of the score with the number `pair`."""
     sides = [side.tolist() for side in np.triu_indices(model.rule.classes, 1)]
     first, second = (pipe.at(side, score.age) for side in pipe.read("pairs", sides, pair))
     vote = Mux(score.value > 0, first.value, second.value)
@@ -110,6 +113,7 @@ class Core:
         self.ports = [*inputs, *self._answer(stream, plan.bias.tolist())]
 
     def _answer(self, sums: Stream, biases: list[int]) -> list[Signal]:
+        """Add the biases and decide. Returns the output ports, and sets the width and latency."""
         m = self.module
         model = self.model
         rule = model.rule
@@ -141,7 +145,8 @@ class Core:
             m.d.sync += [out_valid.eq(valid), out_score.eq(score.value), out_last.eq(ending)]
         with m.If(sums.ready & valid):
             if rule.kind is RuleKind.SIGN:
-                m.d.sync += out_class.eq(score.value >= (rule.ties is Ties.FIRST))
+                least_of_second_class = 1 if rule.ties is Ties.FIRST else 0
+                m.d.sync += out_class.eq(score.value >= least_of_second_class)
             elif voting:
                 self._count_vote(entrant.value, ending, out_class)
             else:
@@ -155,7 +160,8 @@ class Core:
         m = self.module
         classes = self.model.rule.classes
         votes = Array(Signal(range(classes), name=f"votes_{label}") for label in range(classes))
-        most, before = (Signal(range(classes), name=name) for name in ("most_votes", "own_votes"))
+        most = Signal(range(classes), name="most_votes")
+        before = Signal(range(classes), name="own_votes")
         m.d.comb += before.eq(votes[voter])
         for label, count in enumerate(votes):
             m.d.sync += count.eq(Mux(ending, 0, count + (voter == label)))

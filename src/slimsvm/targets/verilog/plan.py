@@ -56,6 +56,7 @@ class Sums:
     lengths: Ints | None = None
     """[sum] how many steps each takes."""
     kept_inputs: int = 0
+    """With `places`, how many inputs there are."""
 
     @property
     def inputs(self) -> int:
@@ -116,17 +117,19 @@ class Sums:
     @cached_property
     def bounds(self) -> tuple[int, int]:
         """Of every partial sum, for any inputs."""
-        words, steps = self.words.astype(object), self.lengths
-        ends = [
-            words * end if self.entry_shift is None else (end - (words << self.entry_shift)) ** 2
-            for end in (self.low, self.high)
-        ]
-        starts = np.arange(self.passes) * self.inputs if steps is None else np.cumsum(steps) - steps
-        least, most = (
-            np.add.reduceat(pick(pick(*ends), 0).sum(axis=2), starts)
-            for pick in (np.minimum, np.maximum)
-        )
-        return int(least.min()), int(most.max())
+        words = self.words.astype(object)
+        if self.entry_shift is None:
+            terms = [words * end for end in (self.low, self.high)]
+        else:
+            terms = [(end - (words << self.entry_shift)) ** 2 for end in (self.low, self.high)]
+        if self.lengths is None:
+            starts = np.arange(self.passes) * self.inputs
+        else:
+            starts = np.cumsum(self.lengths) - self.lengths
+        # A sum may stop at any step, so no term is relied on to cancel another.
+        falls = np.minimum(np.minimum(*terms), 0).sum(axis=2)
+        rises = np.maximum(np.maximum(*terms), 0).sum(axis=2)
+        return int(np.add.reduceat(falls, starts).min()), int(np.add.reduceat(rises, starts).max())
 
 
 def _evened(count: int, lanes: int) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib.memory import Memory
 
-from slimsvm.targets.verilog.pipeline import Pipeline, Wire, shape_of
+from slimsvm.targets.verilog.pipeline import Addend, Pipeline, Wire, shape_of
 from slimsvm.targets.verilog.plan import Sums
 
 
@@ -27,7 +27,8 @@ def counter(m: Module, name: str, count: int, step: Value) -> tuple[Wire, Value]
     """Counts round from 0. Also whether it is at the last."""
     if count == 1:
         return Wire(Const(0, 1), 0, 0), Const(1)
-    value, last = Signal(range(count), name=name), Signal(name=f"{name}_last")
+    value = Signal(range(count), name=name)
+    last = Signal(name=f"{name}_last")
     with m.If(step):
         m.d.sync += [value.eq(Mux(last, 0, value + 1)), last.eq(value == count - 2)]
     return Wire(value, 0, count - 1), last
@@ -37,6 +38,7 @@ def _buffer(
     pipe: Pipeline,
     name: str,
     source: Stream,
+    *,
     inputs: int,
     place: Wire,
     last_step: Value,
@@ -72,31 +74,35 @@ def _buffer(
     for wire in source.values:
         bits = read.data[start : start + len(wire.value)]
         start += len(wire.value)
-        values.append(
-            Wire(bits.as_signed() if wire.low < 0 else bits, wire.low, wire.high, place.age + 1)
-        )
+        values.append(Wire.stored(bits, wire.low, wire.high, place.age + 1))
     return values
 
 
 def add_sums(m: Module, name: str, plan: Sums, source: Stream) -> Stream:
     """Add the hardware for `plan` to `m`, with signals called `name`, fed by `source`."""
-    moving, going = Signal(name=f"{name}_moving"), Signal(name=f"{name}_going")
+    moving = Signal(name=f"{name}_moving")  # the pipeline is not stalled
+    going = Signal(name=f"{name}_going")  # there is an input to take
     pipe = Pipeline(m, moving)
     stepping = moving & going
     words = plan.words
     step, last_step = counter(m, f"{name}_step", len(words), stepping)
+
+    # Which input each step takes, and whether the step closes a sum.
     if plan.places is None or plan.lengths is None:
-        place, ending = (
-            counter(m, f"{name}_place", plan.inputs, stepping)
-            if plan.buffered
-            else (step, last_step)
-        )
+        if plan.buffered:
+            place, ending = counter(m, f"{name}_place", plan.inputs, stepping)
+        else:
+            place, ending = step, last_step
         closing = Wire(ending, 0, 1)
     else:
         ends = np.isin(np.arange(len(words)), np.cumsum(plan.lengths) - 1).astype(int)
         place, closing = pipe.read(f"{name}_order", [plan.places.tolist(), ends.tolist()], step)
+
+    # Each lane's term, from the inputs and the table's entries.
     if plan.buffered:
-        inputs = _buffer(pipe, name, source, plan.inputs, place, last_step, going)
+        inputs = _buffer(
+            pipe, name, source, inputs=plan.inputs, place=place, last_step=last_step, going=going
+        )
     else:
         m.d.comb += [source.ready.eq(moving), going.eq(source.valid)]
         inputs = [pipe.register(wire, f"{name}_input") for wire in source.values]
@@ -110,12 +116,13 @@ def add_sums(m: Module, name: str, plan: Sums, source: Stream) -> Stream:
             return pipe.product(value, entry)
         return pipe.squared_difference(value, entry.shifted(plan.entry_shift))
 
-    terms = [pipe.total([(term(value), 0) for value in inputs]) for _ in range(plan.lanes)]
+    terms = [pipe.total([Addend(term(value)) for value in inputs]) for _ in range(plan.lanes)]
     age = max(each.age for each in terms)
     valid = pipe.flag(going, age, f"{name}_valid")
     finishing = valid & pipe.at(closing, age, f"{name}_closing").value
     last_beats = pipe.at(Wire(last_step, 0, 1), age, f"{name}_final").value
 
+    # The running sums. Finished ones move to a shift register, and leave it a beat at a time.
     shape = shape_of(*plan.bounds)
     width = plan.out_width
     leaving = [Signal(shape, name=f"{name}_sum", reset_less=True) for _ in terms]
