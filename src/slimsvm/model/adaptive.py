@@ -1,7 +1,7 @@
 """Classes from float32 matrix products, for the rows where that is proven to be enough.
 
 A kernel's argument is a float32 sum of n terms whose factors were rounded first, so it is off by at
-most (n + 3) 2^-24 times the sum of the terms' sizes, which Cauchy-Schwarz bounds. That becomes an
+most (n + 4) 2^-24 times the sum of the terms' sizes, which Cauchy-Schwarz bounds. That becomes an
 error in each kernel value. Scores are summed in double precision, and beside them the errors times
 the weights' sizes. docs/error-bounds.md has the details.
 """
@@ -62,21 +62,46 @@ SIGMOID = -2
 class Tables(NamedTuple):
     """The argument is vector . x + offset + square_factor |x|^2, for x less the origin."""
 
-    origin: Floats
-    vectors: Floats  # float32, padded to a multiple of TILE_VECTORS
-    offsets: Floats
-    norms: Floats
+    origin: Floats  # [dimension]
+    vectors: Floats  # [vector, dimension] float32, padded to a multiple of TILE_VECTORS
+    offsets: Floats  # [vector] float32
+    norms: Floats  # [vector] float32
     square_factor: float
     growth: float  # the argument's error over the size of its terms
     degree: int
-    weights: Floats
-    feeds: Ints
+    weights: Floats  # [vector, column]
+    feeds: Ints  # flat, as the weights: the score that each adds to
     sizes: Floats  # [vector] its largest weight
+
+
+class Block(NamedTuple):
+    """The working arrays for ROWS rows. Loops run across the rows, which are the last axis."""
+
+    x: Floats  # [dimension, row] float32, less the origin
+    squares: Floats  # [row] float32 square_factor |x|^2
+    norms: Floats  # [row] float32 |x|
+    dots: Floats  # [vector of the tile, row] float32
+    scores: Floats  # [score, row] without the bias
+    radii: Floats  # [row] a bound on the error of each of its scores
+
+
+def _new_block(dimensions: int, scores: int) -> Block:
+    """From one allocation of each width, since aligning one takes as long as scoring a few rows."""
+    narrow = aligned((2 + TILE_VECTORS + dimensions, ROWS), np.float32)
+    wide = aligned((1 + scores, ROWS), np.float64)
+    return Block(
+        squares=narrow[0],
+        norms=narrow[1],
+        dots=narrow[2 : 2 + TILE_VECTORS],
+        x=narrow[2 + TILE_VECTORS :],
+        radii=wide[0],
+        scores=wide[1:],
+    )
 
 
 @inline
 def _activate(argument: Vector, error: Vector, size: Vector, degree: int) -> tuple[Vector, Vector]:
-    """The kernel's value, and a bound on its error."""
+    """The kernel's value, and a bound on its error, given the argument's error and terms' size."""
     if degree == GAUSSIAN:  # exp(e) - 1 <= e + e^2 for e <= 1
         value = exp_minus(minimum(argument, 0.0), 0.0)
         relative = where_greater(error, 1.0, np.inf, error * error + error + FUNCTION_ERROR)
@@ -98,58 +123,82 @@ def _activate(argument: Vector, error: Vector, size: Vector, degree: int) -> tup
     return value, (slope + FLOOR) * error * (2 * degree) + FLOOR
 
 
+@inline
+def _start_block(points: Floats, tables: Tables, block: Block) -> None:
+    """Take in up to ROWS points, and clear the sums."""
+    for row in range(len(points)):
+        square = 0.0
+        for j in range(points.shape[1]):
+            value = points[row, j] - tables.origin[j]
+            block.x[j, row] = value if abs(value) > NEGLIGIBLE else 0.0
+            square += value * value
+        block.squares[row] = tables.square_factor * square
+        block.norms[row] = np.sqrt(square) + NORM_FLOOR
+    for at in range(0, block.scores.size, LANES):
+        store(block.scores, at, 0.0)
+    for at in range(0, ROWS, LANES):
+        store(block.radii, at, 0.0)
+
+
+@inline
+def _multiply_tile(vectors: Floats, first: int, block: Block) -> None:
+    """Fill `block.dots` for the TILE_VECTORS vectors from `first` on.
+
+    A vector has two running sums, for the left and the right half of the rows. The eight are
+    written out so that they stay in registers.
+    """
+    dimensions = vectors.shape[1]
+    a = b = c = d = e = f = g = h = singles(0.0)
+    for j in range(dimensions):
+        left = load(block.x, j * ROWS)
+        right = load(block.x, j * ROWS + LANES)
+        at = first * dimensions + j
+        entry = splat(vectors, at)
+        a, b = entry * left + a, entry * right + b
+        entry = splat(vectors, at + dimensions)
+        c, d = entry * left + c, entry * right + d
+        entry = splat(vectors, at + 2 * dimensions)
+        e, f = entry * left + e, entry * right + f
+        entry = splat(vectors, at + 3 * dimensions)
+        g, h = entry * left + g, entry * right + h
+    for place, dots in enumerate((a, b, c, d, e, f, g, h)):
+        store(block.dots, place * LANES, dots)
+
+
+@inline
+def _add_vector(tables: Tables, vector: int, in_tile: int, block: Block) -> None:
+    """Add one vector's weighted kernel values to the scores, and their errors to the radii."""
+    columns = tables.weights.shape[1]
+    offset = splat(tables.offsets, vector)
+    for half in range(0, ROWS, LANES):
+        square = load(block.squares, half)  # at most 0
+        largest_dot = load(block.norms, half) * splat(tables.norms, vector)
+        size = largest_dot + maximum(offset, 0.0 - offset) - square
+        argument = load(block.dots, in_tile * ROWS + half) + offset + square
+        value, error = _activate(argument, size * tables.growth + FLOOR, size, tables.degree)
+        radius = doubles(error) * splat(tables.sizes, vector) + load(block.radii, half)
+        store(block.radii, half, radius)
+        for weight in range(vector * columns, (vector + 1) * columns):
+            at = tables.feeds[np.uintp(weight)] * ROWS + half
+            score = doubles(value) * splat(tables.weights, weight) + load(block.scores, at)
+            store(block.scores, at, score)
+
+
 @compiled
-def _score(points: Floats, t: Tables, x: Floats, tile: Floats, sums: Floats, out: Floats) -> None:
-    """out[row] is the scores without the bias, then their radius. The rest is scratch:
-    x [dimension + 2, ROWS], tile [TILE_VECTORS, ROWS], sums [score + 1, ROWS]."""
-    dimensions = points.shape[1]
-    radii = (len(sums) - 1) * ROWS  # where the last row of sums starts
-    for first in range(0, len(points), ROWS):
-        count = min(ROWS, len(points) - first)
-        for row in range(count):
-            square = 0.0
-            for j in range(dimensions):
-                value = points[first + row, j] - t.origin[j]
-                x[j, row] = value if abs(value) > NEGLIGIBLE else 0.0
-                square += value * value
-            x[dimensions, row] = t.square_factor * square
-            x[dimensions + 1, row] = np.sqrt(square) + NORM_FLOOR
-        for at in range(0, sums.size, LANES):
-            store(sums, at, 0.0)
-        for base in range(0, len(t.weights), TILE_VECTORS):
-            a = b = c = d = e = f = g = h = singles(0.0)
-            for j in range(dimensions):
-                left = load(x, j * ROWS)
-                right = load(x, j * ROWS + LANES)
-                at = base * dimensions + j
-                a, b = splat(t.vectors, at) * left + a, splat(t.vectors, at) * right + b
-                at += dimensions
-                c, d = splat(t.vectors, at) * left + c, splat(t.vectors, at) * right + d
-                at += dimensions
-                e, f = splat(t.vectors, at) * left + e, splat(t.vectors, at) * right + f
-                at += dimensions
-                g, h = splat(t.vectors, at) * left + g, splat(t.vectors, at) * right + h
-            for place, dots in enumerate((a, b, c, d, e, f, g, h)):
-                store(tile, place * LANES, dots)
-            for v in range(base, min(base + TILE_VECTORS, len(t.weights))):
-                for half in range(0, ROWS, LANES):
-                    own = load(x, dimensions * ROWS + half)
-                    norm = load(x, (dimensions + 1) * ROWS + half)
-                    offset = splat(t.offsets, v)
-                    size = norm * splat(t.norms, v) + maximum(offset, 0.0 - offset) - own
-                    argument = load(tile, (v - base) * ROWS + half) + offset + own
-                    value, doubt = _activate(argument, size * t.growth + FLOOR, size, t.degree)
-                    store(
-                        sums,
-                        radii + half,
-                        doubles(doubt) * splat(t.sizes, v) + load(sums, radii + half),
-                    )
-                    for column in range(v * t.weights.shape[1], (v + 1) * t.weights.shape[1]):
-                        at = t.feeds[np.uintp(column)] * ROWS + half
-                        store(sums, at, doubles(value) * splat(t.weights, column) + load(sums, at))
-        for row in range(count):
-            for s in range(len(sums)):
-                out[first + row, s] = sums[s, row]
+def _score(points: Floats, tables: Tables, block: Block, scores: Floats, radii: Floats) -> None:
+    """Fill scores [row, score], without the bias, and radii [row]."""
+    vectors = len(tables.weights)
+    for first_row in range(0, len(points), ROWS):
+        rows = points[first_row : first_row + ROWS]
+        _start_block(rows, tables, block)
+        for first in range(0, vectors, TILE_VECTORS):
+            _multiply_tile(tables.vectors, first, block)
+            for vector in range(first, min(first + TILE_VECTORS, vectors)):
+                _add_vector(tables, vector, vector - first, block)
+        for row in range(len(rows)):
+            radii[first_row + row] = block.radii[row]
+            for score in range(scores.shape[1]):
+                scores[first_row + row, score] = block.scores[score, row]
 
 
 def _degree(kernel: Kernel) -> int:
@@ -194,14 +243,16 @@ class SinglePrecision:
         self.rule = model.rule
         self.tables = _tables(model)
 
+    def _bounded_scores(self, points: Floats) -> tuple[Floats, Floats]:
+        """The scores of `points` [row, dimension] and bounds on their errors, each [row, score]."""
+        block = _new_block(points.shape[1], len(self.bias))
+        scores = np.empty((len(points), len(self.bias)))
+        radii = np.empty(len(points))
+        _score(np.ascontiguousarray(points), self.tables, block, scores, radii)
+        return scores + self.bias, WIDENING * radii[:, None] + BIAS_ERROR * np.abs(self.bias)
+
     def certain_classes(self, points: Floats) -> Ints:
         """[row] double precision's class for `points` [row, dimension], or UNCERTAIN."""
-        out = np.empty((len(points), len(self.bias) + 1))
-        x = aligned((points.shape[1] + 2, ROWS), np.float32)
-        tile = aligned((TILE_VECTORS, ROWS), np.float32)
-        sums = aligned((out.shape[1], ROWS), np.float64)
-        _score(np.ascontiguousarray(points), self.tables, x, tile, sums, out)
         with np.errstate(all="ignore"):
-            radius = WIDENING * out[:, -1:] + BIAS_ERROR * np.abs(self.bias)
-            scores = out[:, :-1] + self.bias
+            scores, radius = self._bounded_scores(points)
             return self.rule.certain(scores - radius, scores + radius)
