@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from slimsvm.errors import InputError
-from slimsvm.model.far import last_before_jump
+from slimsvm.model.far import JUMP, last_before_jump
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import Kernel, KernelKind
-from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.arrays import Bools, Floats, Ints
 
 ORDINARY_SIZE = 16.0
 """In scaled units. Smaller coordinates count as this when far ones are looked for."""
@@ -22,6 +22,13 @@ LEAST_SPREAD = 1e-300
 """Keeps the grain of a constant feature finite."""
 STANDARDISED_MEAN = 3
 """In scaled units. Vectors whose mean lies within this are taken to be standardised."""
+
+
+def _ordinary(sizes: Floats) -> Bools | bool:
+    """Which of the sizes [vector, dimension] are not far. If none can be, they need no sorting."""
+    if sizes.max(initial=0) <= JUMP * ORDINARY_SIZE:
+        return True
+    return np.asarray(sizes <= last_before_jump(sizes, ORDINARY_SIZE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +133,7 @@ class Steps:
         """Near their mean, and a round distance from the old centre, so that the move is exact."""
         moved = vectors - self.offset
         # A centre near far vectors would round away the digits of the others.
-        ordinary = np.abs(moved) <= last_before_jump(np.abs(moved), ORDINARY_SIZE)
+        ordinary = _ordinary(np.abs(moved))
         mean = moved.mean(axis=0, where=ordinary)
         if self.centre.any() and not self.offset.any() and np.all(abs(mean) <= STANDARDISED_MEAN):
             return self.centre  # a standardiser's own is the training mean, which is better
