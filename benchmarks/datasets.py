@@ -18,7 +18,9 @@ def data_files(folder):
 
 
 def load(folder, name):
-    data, groups = read_dataset(data_files(folder)[name]), Path(folder, f"{name}-groups.csv")
+    """A set of the folder, with its groups if it has a file of them."""
+    data = read_dataset(data_files(folder)[name])
+    groups = Path(folder, f"{name}-groups.csv")
     if groups.exists():
         numbers = pd.read_csv(groups).iloc[:, 0].factorize()[0]
         data = replace(data, groups=numbers, group_column="group", timeline=None)

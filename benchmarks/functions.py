@@ -16,17 +16,21 @@ from sklearn.svm import SVC
 
 import slimsvm
 
-SVC_ROWS, CHECKED_ROWS = 5000, 20_000
+SVC_ROWS = 5000
+CHECKED_ROWS = 20_000
 
 
 def fitted_svc(X, y):
+    """The peer, which is also the model that is imported."""
     return make_pipeline(StandardScaler(), SVC(C=10)).fit(X[:SVC_ROWS], y[:SVC_ROWS])
 
 
 def make(folder, rows, features, classes, kind=""):
     """data.csv, and scikit-learn's SVC for it as svc.json and as a LIBSVM model."""
     options = {"imbalanced": {"weights": [0.99], "flip_y": 0}, "overlapping": {"flip_y": 0.5}}
-    rows, features, classes = int(rows), int(features), int(classes)
+    rows = int(rows)
+    features = int(features)
+    classes = int(classes)
     X, y = make_classification(
         rows,
         features,
@@ -56,9 +60,13 @@ def make(folder, rows, features, classes, kind=""):
 def calls(folder):
     """By name: slimsvm's call, and a peer's or None. The design's model must be in out/."""
     data = slimsvm.read_dataset(folder / "data.csv")
-    X, y, some = data.X, data.y, data.X[:CHECKED_ROWS]
-    svc, designed = fitted_svc(X, y), slimsvm.load(folder / "out/model.json")
-    model, half = slimsvm.from_sklearn(svc), slimsvm.FloatFormat(11)
+    X = data.X
+    y = data.y
+    some = data.X[:CHECKED_ROWS]
+    svc = fitted_svc(X, y)
+    designed = slimsvm.load(folder / "out/model.json")
+    model = slimsvm.from_sklearn(svc)
+    half = slimsvm.FloatFormat(11)
     few = svc[0].transform(X[:1500]), y[:1500]
     split = [np.split(np.arange(len(few[1])), [len(few[1]) * 2 // 3])]
     grid = {"C": np.logspace(-1, 3, 9), "gamma": np.logspace(-2, 1, 7) / X.shape[1]}
@@ -74,7 +82,7 @@ def calls(folder):
         ),
         "from_sklearn": (lambda: slimsvm.from_sklearn(svc), None),
         "from_libsvm": (lambda: slimsvm.from_libsvm(folder / "svc.libsvm"), None),
-        "save": (lambda: model.save(folder / "copy.json"), None),
+        "KernelModel.save": (lambda: model.save(folder / "copy.json"), None),
         "load": (lambda: slimsvm.load(folder / "svc.json"), None),
         "to_integer": (lambda: slimsvm.to_integer(model, some), None),
         "export": (lambda: slimsvm.export(model, folder / "c"), None),
@@ -107,7 +115,8 @@ def main():
         make(Path(folder), *shape)
         return
     own, peer = calls(Path(folder))[name]
-    took, peak = seconds(own), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    took = seconds(own)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     with contextlib.redirect_stdout(sys.stderr):
         ratio = seconds(peer) / took if peer else 0
     print(took, peak, ratio)

@@ -50,12 +50,14 @@ def run_peer(peer, X, y, splits, parameter, cells):
         daal4py.daalinit(1)
         kind = getattr(svm, kind.__name__)
     distances = euclidean_distances(X, squared=True) if peer == "precomputed" else None
-    seconds, results = 0.0, []
+    seconds = 0.0
+    results = []
     with threadpool_limits(1):
         kind(gamma=1.0).fit(X[:40], np.arange(40) % 2).predict(X[:2])
         for split, value, gamma in cells:
             train, test = splits[split]
-            rows, kernel = (X[train], X[test]), "rbf"
+            rows = X[train], X[test]
+            kernel = "rbf"
             if distances is not None:
                 rows = [np.exp(-gamma * distances[np.ix_(side, train)]) for side in (train, test)]
                 kernel = "precomputed"
@@ -73,7 +75,8 @@ def run_peer(peer, X, y, splits, parameter, cells):
 
 def compare(X, y, grid, pool, cores):
     parameter, values, gammas, splitter = grid
-    splits, small = list(splitter.split(X, y)), len(y) < 2000
+    splits = list(splitter.split(X, y))
+    small = len(y) < 2000
     times = []
     for _ in range(3 if small and parameter == "C" else 1):
         start = time.perf_counter()
@@ -85,7 +88,8 @@ def compare(X, y, grid, pool, cores):
     sample = qmc.Sobol(3, seed=0).random(count) * ours.errors.shape
     at = np.array_split(sample.astype(int), cores)
     shares = [[(s, values[v], gammas[g]) for s, v, g in share] for share in at]
-    ratios, found = [], {}
+    ratios = []
+    found = {}
     for peer in PEERS:
         runs = list(pool.map(partial(run_peer, peer, X, y, splits, parameter), shares))
         ratios.append(sum(run[0] for run in runs) / cores / count * ours.errors.size / seconds)
@@ -103,7 +107,8 @@ def main():
     parser.add_argument("folder")
     parser.add_argument("names", nargs="*", default=SETS)
     parser.add_argument("--grid", choices=GRIDS, action="append")
-    options, cores = parser.parse_args(), available_cores()
+    options = parser.parse_args()
+    cores = available_cores()
     search_grid(np.eye(4), [0, 1, 0, 1], [(range(4), range(4))], C=[1], gamma=[1])
     print(f"| Grid | Data | Seconds | {' | '.join(PEERS)} | Error gap | Vector gap | Unconverged |")
     print("|---|---|" + "--:|" * 7)

@@ -12,7 +12,8 @@ import slimsvm
 from slimsvm.data.noise import SignalLevels
 from slimsvm.errors import BudgetError
 
-SNR, NOISY_ROWS = 10, 20_000
+SNR = 10
+NOISY_ROWS = 20_000
 
 
 def compare(training, test):
@@ -40,9 +41,10 @@ def main():
         if not results:
             print(f"| {name} | none of that size keeps the small classes | | | |", flush=True)
             continue
-        r = np.mean(results, axis=0)
-        figures = "{:,.0f}, {:,.0f} | {:.1f}, {:.1f} | {:.1f}, {:.1f}".format(*r)
-        print(f"| {name} | {figures} | {r[5] - r[4]:+.1f} |", flush=True)
+        means = np.mean(results, axis=0)
+        figures = "{:,.0f}, {:,.0f} | {:.1f}, {:.1f} | {:.1f}, {:.1f}".format(*means)
+        plain_under_noise, robust_under_noise = means[-2:]
+        print(f"| {name} | {figures} | {robust_under_noise - plain_under_noise:+.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -60,7 +60,8 @@ def vote(classes):
 def float_loop(pipeline):
     """The loop that CMSIS-DSP runs, extended to several classes with each kernel computed once."""
     svm = pipeline[-1]
-    classes, features = len(svm.classes_), svm.support_vectors_.shape[1]
+    classes = len(svm.classes_)
+    features = svm.support_vectors_.shape[1]
     tables = floats("vectors", svm.support_vectors_) + floats("weights", svm.dual_coef_.T)
     tables += floats("bias", svm.intercept_)
     tables += f"static const short sizes[] = {{{', '.join(map(str, svm.n_support_))}}};\n"
@@ -80,7 +81,8 @@ def float_loop(pipeline):
 
 def m2cgen_code(pipeline):
     """pow(x, 2), which it calls for every difference, is given to it as one multiplication."""
-    svm, sys_limit = pipeline[-1], sys.getrecursionlimit()
+    svm = pipeline[-1]
+    sys_limit = sys.getrecursionlimit()
     sys.setrecursionlimit(100_000)
     code = m2cgen.export_to_c(svm, function_name="scores")
     sys.setrecursionlimit(sys_limit)
@@ -92,7 +94,8 @@ def m2cgen_code(pipeline):
 def forest_cost(forest, chip, rows):
     """emlearn's inline form, which takes float readings. Converting a forest of over MOST_NODES
     takes too long, so its first trees are built and their cost is scaled up."""
-    part, nodes = copy.copy(forest), np.cumsum([t.tree_.node_count for t in forest.estimators_])
+    part = copy.copy(forest)
+    nodes = np.cumsum([t.tree_.node_count for t in forest.estimators_])
     part.n_estimators = max(1, int(np.sum(nodes <= MOST_NODES)))
     part.estimators_ = forest.estimators_[: part.n_estimators]
     code = emlearn.convert(part, method="inline", dtype="float").save(name="peer")

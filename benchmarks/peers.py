@@ -21,7 +21,8 @@ LAYERS = ((2,), (4,), (8,), (16,), (32,), (64,), (128,), (128, 64))
 
 def tuned_svc(train):
     """Scaler, C and gamma by cross-validation on up to 3,000 rows; then fitted to all."""
-    random, features = np.random.default_rng(0), train.X.shape[1]
+    random = np.random.default_rng(0)
+    features = train.X.shape[1]
     part = sample(train, 3000, random)
     common = {"svc__C": 4.0 ** np.arange(-1, 7)}
     gammas = 4.0 ** np.arange(-3, 3) / features
@@ -50,7 +51,8 @@ def forests(train, test):
                 for size in sizes:
                     votes = np.eye(train.classes, dtype=np.int8)[ballots[:size]].sum(axis=0)
                     part = copy.copy(forest)
-                    part.estimators_, part.n_estimators = trees[:size], size
+                    part.estimators_ = trees[:size]
+                    part.n_estimators = size
                     nodes = sum(tree.tree_.node_count // 2 for tree in trees[:size])
                     accuracy = np.mean(votes.argmax(axis=1) == test.y)
                     yield (kind.__name__, leaves, size), accuracy, nodes, part

@@ -46,7 +46,8 @@ def with_gmpy2(model, X, precision):
 
     def run():
         with context:
-            gamma, scores = gmpy2.mpfr(-model.kernel.gamma), []
+            gamma = gmpy2.mpfr(-model.kernel.gamma)
+            scores = []
             for row in rows:
                 total = 0
                 for vector, weight in zip(vectors, weights, strict=True):
@@ -83,10 +84,12 @@ def with_apytypes(model, X, precision):
 def simulation(folder):
     apytypes.reset_thread_pool(1)
     data, svm = paper_setup("sonar")
-    model, X = svm.fit(data, Workers()), np.tile(data.X, (50, 1))
+    model = svm.fit(data, Workers())
+    X = np.tile(data.X, (50, 1))
     print("| Precision | ns an operation | gmpy2 | APyTypes |\n|--:|--:|--:|--:|")
     for precision in (4, 11, 24, 32, 45, 53):
-        fmt, mpfr = slimsvm.FloatFormat(precision), with_gmpy2(model, X[:20], precision)
+        fmt = slimsvm.FloatFormat(precision)
+        mpfr = with_gmpy2(model, X[:20], precision)
         assert slimsvm.simulate(model, X[:20], fmt).tolist() == mpfr()
         ours = seconds(slimsvm.simulate, model, X, fmt, jobs=1) / len(X)
         peers = seconds(mpfr) / 20, seconds(with_apytypes(model, X[:200], precision)) / 200
@@ -96,14 +99,17 @@ def simulation(folder):
 
 def perturbation(folder):
     data, svm = paper_setup("sonar")
-    subject, random, trials = svm.leaving_one_out(data, Workers()), np.random.default_rng(0), 1000
-    study_perturbation(subject, 10, 0, Workers())
+    studied = svm.leaving_one_out(data, Workers())
+    random = np.random.default_rng(0)
+    trials = 1000
+    study_perturbation(studied, 10, 0, Workers())
     start = time.perf_counter()
-    study = study_perturbation(subject, 10**6, 0, Workers(1))
-    ours, start = time.perf_counter() - start, time.perf_counter()
+    study = study_perturbation(studied, 10**6, 0, Workers(1))
+    ours = time.perf_counter() - start
+    start = time.perf_counter()
     errors = np.zeros((len(LOG2_LEVELS), trials), int)
     for counts, size in zip(errors, 2.0**LOG2_LEVELS, strict=True):
-        for case in subject.cases:
+        for case in studied.cases:
             model = case.model
             weights = model.weights.T + random.uniform(-size, size, (trials, len(model.vectors)))
             bias = model.bias + random.uniform(-size, size, trials)
@@ -125,11 +131,13 @@ def prediction(folder):
         data = load(folder, name)
         scaling = fit_scaling(Scaling.STANDARD, data.X)
         gamma = 0.5 / scaling.dimensions
-        model, points = Svm(scaling, 10.0, gamma).fit(data, Workers()), scaling(data.X)
+        model = Svm(scaling, 10.0, gamma).fit(data, Workers())
+        points = scaling(data.X)
         peers = [kind(C=10.0, gamma=gamma).fit(points, data.y) for kind in (SVC, IntelSVC)]
         for count in (1, 10_000, 200_000):
             X = data.X[np.arange(count) % len(data)]
-            mapped, repeats = scaling(X), 100 if count == 1 else 7
+            mapped = scaling(X)
+            repeats = 100 if count == 1 else 7
             ours = seconds(model.predict, X, repeats=repeats)
             double = seconds(model.in_batches, model.score_batch, X, None, repeats=repeats)
             few = mapped[:5000]
@@ -148,13 +156,16 @@ def _try_bounds(seeds):
     for seed in seeds:
         random = np.random.default_rng(seed)
         model, X = hostile_model(random, random.choice(KernelKind), rows=25)
-        rounding, bits = str(random.choice(["nearest", "truncate"])), random.integers(2, 54)
+        rounding = str(random.choice(["nearest", "truncate"]))
+        bits = random.integers(2, 54)
         fmt = slimsvm.FloatFormat(bits, random.choice([11, 11, 8, 5, 4]), rounding)
         if seed % 5 == 0:
             fmt = slimsvm.FixedFormat(bits, random.integers(bits), rounding)
         bound = slimsvm.error_bound(model, X, fmt)
         broken += bound_violations(model, X, slimsvm.simulate(model, X, fmt), bound)
-        rows, scores, finite = rows + len(X), scores + bound.size, finite + np.isfinite(bound).sum()
+        rows += len(X)
+        scores += bound.size
+        finite += np.isfinite(bound).sum()
     return rows, scores, finite, broken
 
 

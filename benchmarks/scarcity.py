@@ -17,14 +17,17 @@ from slimsvm.studies.scarcity import study_scarcity
 from slimsvm.tuning.search import quick_svm
 
 SETS = "pendigits", "satimage", "shuttle", "spambase"
-FITTED, SAMPLES, TRUTHS = (500, 1000), 5, 10
+FITTED = (500, 1000)
+SAMPLES = 5
+TRUTHS = 10
 
 
 def truth(rest, size):
     def error(seed):
         random = np.random.default_rng(seed)
         order = random.permutation(len(rest))
-        train, test = rest.take(order[:size]), rest.take(order[size : size + 10_000])
+        train = rest.take(order[:size])
+        test = rest.take(order[size : size + 10_000])
         return np.mean(quick_svm(train, random, Workers(1)).class_indices(test.X) != test.y)
 
     return np.mean(Workers().map(error, range(TRUTHS)))

@@ -37,7 +37,7 @@ COMMANDS = {
     },
     "study noise --model": "study noise data.csv --model out/model.json --out study",
 }
-PYTHON = ["read_dataset", "search_grid", "from_sklearn", "from_libsvm", "save", "load"]
+PYTHON = ["read_dataset", "search_grid", "from_sklearn", "from_libsvm", "KernelModel.save", "load"]
 PYTHON += ["to_integer", "export", "simulate", "error_bound"]
 PYTHON += ["KernelModel.predict", "KernelModel.scores", "IntegerModel.predict"]
 COMMAND_BODIES = [
@@ -51,6 +51,7 @@ COMMAND_BODIES = [
 
 
 def run(folder, words, **options):
+    """Time a command, with the files that it names taken from the folder."""
     paths = ("data.csv", "svc.json", "out", "out/model.json", "from", "c", "v", "study")
     words = words.split()
     placed = [
@@ -65,13 +66,16 @@ def cell(seconds, peak, ratio=0.0):
 
 
 def of_shape(folder, shape):
+    """One column of the large table, by the title of its row."""
     timed(*FUNCTIONS, "make", folder, *SHAPES[shape], shape)
     column = {}
     for title, words in COMMANDS.items():
         column[title] = cell(*run(folder, words)[:2])
         print(shape, title, column[title], file=sys.stderr, flush=True)
-    for name in PYTHON + COMMAND_BODIES * (shape == "small"):
-        column[f"slimsvm.{name}"] = cell(*map(float, timed(*FUNCTIONS, name, folder)[2].split()))
+    names = PYTHON + COMMAND_BODIES if shape == "small" else PYTHON
+    for name in names:
+        _, _, printed = timed(*FUNCTIONS, name, folder)
+        column[f"slimsvm.{name}"] = cell(*map(float, printed.split()))
         print(shape, name, column[f"slimsvm.{name}"], file=sys.stderr, flush=True)
     return column
 
@@ -83,7 +87,8 @@ def show(title, seconds, peak, *_):
 def starts(folder):
     """A copy of the package has no compiled loops. A file in the place of each cache folder stands
     in for a read-only installation, since permissions do not bind the superuser."""
-    site, home = folder / "site", folder / "home"
+    site = folder / "site"
+    home = folder / "home"
     package = Path(find_spec("slimsvm").origin).parent
     shutil.copytree(package, site / "slimsvm", ignore=shutil.ignore_patterns("__pycache__"))
     for module in site.rglob("__init__.py"):

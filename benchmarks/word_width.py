@@ -27,17 +27,23 @@ def main():
 
     def figures(model):
         core = measure(model, lanes=1)
-        return (
-            100 * np.mean(model.class_indices(result.evidence.test.X) == result.evidence.test.y),
-            core.luts,
-            core.mhz,
-        )
+        test = result.evidence.test
+        return 100 * np.mean(model.class_indices(test.X) == test.y), core.luts, core.mhz
 
     def at(bits):
-        widths = Widths(bits, bits, bits, bits, 16, index_bits=min(bits, 6), entry_bits=bits)
+        widths = Widths(
+            code_bits=bits,
+            vector_bits=bits,
+            weight_bits=bits,
+            matrix_bits=bits,
+            gain_bits=16,
+            index_bits=min(bits, 6),
+            entry_bits=bits,
+        )
         return figures(lower(result.model.source, widths, result.evidence.selection.training.X))
 
-    measured, own = np.array(Workers().map(at, BITS), float), figures(result.model)
+    measured = np.array(Workers().map(at, BITS), float)
+    own = figures(result.model)
     figure = Figure(figsize=(9.6, 2.9), layout="constrained")
     titles = "held-out accuracy (%)", "LUTs", "clock rate (MHz)"
     for axes, values, title, designed in zip(
