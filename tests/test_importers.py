@@ -273,7 +273,7 @@ def test_random_libsvm_models(tmp_path, seed):
     assert model.predict(rows).astype(str).tolist() == expected
     assert_c_is_within_its_bound(model.fixed_width(rows), rows, rows, 0.95)
     if seed in (2, 6):
-        options = ["--scale-file", "range"] * scaled
+        options = ["--scale-file", "range"] if scaled else []
         assert run_cli("predict", "model", "raw", *options, cwd=tmp_path).stdout.split() == expected
 
 
@@ -412,8 +412,8 @@ def test_design_from_a_model_that_knows_its_rows_by_heart(tmp_path, kernel):
     slimsvm.from_sklearn(fitted.fit(X[:400], y[:400])).save(tmp_path / "m.json")
     write_csv(tmp_path / "seen.csv", [*"abcdefgh", "kind"], *X[:400].T, y[:400])
     write_csv(tmp_path / "new.csv", None, *X[400:].T, y[400:])
-    words = "design", "seen.csv", "--from", "m.json", *["--test", "new.csv"] * (kernel == "rbf")
-    run = run_cli(*words, cwd=tmp_path)
+    test = ["--test", "new.csv"] if kernel == "rbf" else []
+    run = run_cli("design", "seen.csv", "--from", "m.json", *test, cwd=tmp_path)
     assert run.returncode == 0, run.stderr
     summary = json.loads((tmp_path / "slimsvm-out/summary.json").read_text())
     assert summary["vectors"] <= 16

@@ -96,6 +96,8 @@ def test_predict_and_the_noise_study_take_samples(designed):
     levels = pd.DataFrame(json.loads(run_cli(*words, cwd=folder).stdout)["tables"]["losses"])
     accuracy = levels.set_index(["source", "level"])["accuracy"]
     assert accuracy["snr_db", 40] > 0.95 > accuracy["adc_bits", 1]
+    with pytest.raises(slimsvm.InputError, match="takes samples, and a Dataset holds rows"):
+        slimsvm.study_robustness(model, slimsvm.read_dataset("example:iris"))
 
 
 def test_a_gesture_is_known_by_its_course_even_if_it_is_late():

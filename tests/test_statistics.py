@@ -50,7 +50,7 @@ def test_five_by_two_is_mlxtends():
     models = GaussianNB(), KNeighborsClassifier(1)
     _, p = paired_ttest_5x2cv(*models, *blobs(200, apart=0.6), scoring=scoring, random_seed=1)
     differences = -np.diff(np.reshape(scores, (5, 2, 2)))[..., 0]
-    assert five_by_two(differences)[2] == pytest.approx(p)
+    assert five_by_two(differences).classic_p == pytest.approx(p)
 
 
 def test_holm_is_statsmodels():

@@ -210,6 +210,12 @@ def test_messages_name_pythons_keywords(call, start):
         call(dataset(*blobs(60)))
 
 
+def test_a_range_file_without_a_model_is_refused(tmp_path):
+    run = run_cli("study", "noise", "example:iris", "--scale-file", "iris.range", cwd=tmp_path)
+    assert run.returncode == 2
+    assert "--scale-file goes with a LIBSVM model, given with --model" in run.stderr
+
+
 def test_a_saved_model_under_a_sensors_noise(ionosphere, tmp_path):
     summary = json.loads(Path(ionosphere[0], "summary.json").read_text())
     study = "study", "noise", "example:ionosphere", "--model", ionosphere[0] / "model.json"

@@ -17,7 +17,7 @@ from slimsvm.data.artificial import named_problem
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.labelled import read_dataset, read_for_model
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 from slimsvm.importers.files import open_model
 from slimsvm.lower.units import check_units
 from slimsvm.model.integer_model import IntegerModel
@@ -51,6 +51,12 @@ class StudyFiles:
     columns: ColumnOptions
     model: Path | None = None
     scale_file: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.scale_file is not None and self.model is None:
+            raise InputError(
+                f"{option('scale_file')} goes with a LIBSVM model, given with {option('model')}"
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -194,32 +200,49 @@ def robustness(
 
     `deviations` and `bits` are those of `Sensor.parse`, and the rest those of `study_robustness`.
     """
-    from slimsvm.data.episodes import Episodes
     from slimsvm.report.robustness import robustness_report
-    from slimsvm.studies.robustness import Sensor, study_robustness, sweep_noise
-    from slimsvm.studies.sample_noise import sample_bench
+    from slimsvm.studies.robustness import Sensor, study_robustness
 
     assert files.model is not None, "this study needs a model file"
     opened = open_model(files.model, files.scale_file)
     if isinstance(opened, IntegerModel) and opened.front_end:
-        recordings = recordings_for(opened, [files.data], files.columns, labelled=True)
-        on_samples = Sensor.parse(recordings.channels, deviations, bits)
-        episodes = Episodes.of(
-            recordings, independent=files.columns.independent, ordered=files.columns.ordered
+        return _robustness_on_samples(
+            opened, files, job, deviations=deviations, bits=bits, margin=margin, seed=seed
         )
-        bench = sample_bench(opened, episodes, seed)
-
-        def sweep(workers: Workers) -> StudyReport:
-            signal = recordings.signal
-            study = sweep_noise(bench, signal, on_samples, margin=margin, workers=workers)
-            return robustness_report(study)
-
-        return _run(job, sweep)
     rows, model = _read_rows_for(opened, files, job)
     sensor = Sensor.parse(rows.schema.features, deviations, bits)
 
     def make_report(workers: Workers) -> StudyReport:
         study = study_robustness(model, rows, sensor, margin=margin, seed=seed, workers=workers)
+        return robustness_report(study)
+
+    return _run(job, make_report)
+
+
+def _robustness_on_samples(
+    model: IntegerModel,
+    files: StudyFiles,
+    job: StudyJob,
+    *,
+    deviations: Sequence[str],
+    bits: Sequence[str],
+    margin: float,
+    seed: int,
+) -> StudySummary:
+    """As `robustness`, for a model of recordings: the noise is added before its front end."""
+    from slimsvm.data.episodes import Episodes
+    from slimsvm.report.robustness import robustness_report
+    from slimsvm.studies.robustness import Sensor, sweep_noise
+    from slimsvm.studies.sample_noise import sample_bench
+
+    columns = files.columns
+    recordings = recordings_for(model, [files.data], columns, labelled=True)
+    sensor = Sensor.parse(recordings.channels, deviations, bits)
+    episodes = Episodes.of(recordings, independent=columns.independent, ordered=columns.ordered)
+    bench = sample_bench(model, episodes, seed)
+
+    def make_report(workers: Workers) -> StudyReport:
+        study = sweep_noise(bench, recordings.signal, sensor, margin=margin, workers=workers)
         return robustness_report(study)
 
     return _run(job, make_report)

@@ -93,6 +93,12 @@ def proven_precisions(model: KernelModel, points: Floats, workers: Workers) -> I
     return holds
 
 
+def bits_for_all(row_bits: Ints) -> int | None:
+    """The largest of the rows' `proven_precisions`, or None if one is UNPROVEN."""
+    most = int(row_bits.max())
+    return None if most == UNPROVEN else most
+
+
 @dataclass(frozen=True, eq=False)
 class Certificate:
     """What can be proven about a model's labels on some rows, and its scores on an input range.
@@ -115,7 +121,7 @@ class Certificate:
     @property
     def proven_bits(self) -> int | None:
         """The precision at which every row keeps its label; None if one is too near a tie."""
-        return None if self.row_bits.max() == UNPROVEN else int(self.row_bits.max())
+        return bits_for_all(self.row_bits)
 
     @property
     def narrowest_format(self) -> str | None:

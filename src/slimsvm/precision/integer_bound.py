@@ -12,7 +12,7 @@ from slimsvm.model.gaussian import DOUBLE_ROUNDING
 from slimsvm.model.input_map import MOST_COORDINATE, InputMap
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.precision.enclosure import Enclosure, enclose, rounding_errors
-from slimsvm.precision.formats import FloatFormat
+from slimsvm.precision.formats import DOUBLE_PRECISION, FloatFormat
 from slimsvm.precision.intervals import SLACK
 from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers
@@ -47,7 +47,7 @@ def enclose_integer(model: IntegerModel, X: Floats, workers: Workers) -> Enclosu
     scores = model.in_batches(model.score_batch, X, workers.jobs) * model.score_unit
     with np.errstate(invalid="ignore", over="ignore"):
         doubt = _map_error(source.input_map, X)
-        doubles = rounding_errors(FloatFormat(53))
+        doubles = rounding_errors(FloatFormat(DOUBLE_PRECISION))
         exact = enclose(source, points - doubt, points + doubt, doubles, workers)
         gap = np.maximum(scores - exact.low, exact.high - scores)
         radius = gap + SLACK * (np.abs(scores) + gap) + exact.radius

@@ -20,7 +20,7 @@ from slimsvm.report.tolerance import (
     tolerated_levels,
 )
 from slimsvm.runtime.arrays import Floats
-from slimsvm.stats.comparison import ALPHA, Verdict
+from slimsvm.stats.comparison import ALPHA, Verdict, in_points
 from slimsvm.studies.noise import NoiseStudy, NoiseSweep
 from slimsvm.studies.noise_sources import NoiseSource
 from slimsvm.studies.noise_trials import CAPS, CONDITIONS, SPLITS, UNCAPPED
@@ -98,7 +98,7 @@ def _comparisons_sentence(study: NoiseStudy) -> str:
         within = rest.count(Verdict.WITHIN)
         in_doubt = len(rest) - within
         sentence += (
-            f" Of the rest, the loss is shown to be at most {study.margin:g} points in "
+            f" Of the rest, the loss is shown to be at most {in_points(study.margin)} in "
             f"{within or 'none'}; in {in_doubt or 'none'} the data is too scarce to tell."
         )
     return sentence

@@ -8,15 +8,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slimsvm.precision.bounds import UNPROVEN, proven_precisions
-from slimsvm.precision.formats import NAMED_FORMATS, FloatFormat
+from slimsvm.precision.bounds import bits_for_all, proven_precisions
+from slimsvm.precision.formats import (
+    DOUBLE_EXPONENT_BITS,
+    DOUBLE_PRECISION,
+    NAMED_FORMATS,
+    FloatFormat,
+)
 from slimsvm.precision.simulation import rounded_parameters, simulate_points
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.parallel import Workers
 from slimsvm.studies.cases import Case, StudiedSvm
 
-DOUBLE_PRECISION = 53
-DOUBLE_EXPONENT_BITS = 11
 PRECISIONS = np.arange(4, DOUBLE_PRECISION + 1)
 """Those tried, in bits that count the hidden one."""
 EXPONENT_BITS = np.arange(2, DOUBLE_EXPONENT_BITS + 1)
@@ -70,8 +73,7 @@ class PrecisionStudy:
     @property
     def proven_bits(self) -> int | None:
         """The precision that is proven to keep every label. None if a row is too near a tie."""
-        most = int(self.row_bits.max())
-        return None if most == UNPROVEN else most
+        return bits_for_all(self.row_bits)
 
     @property
     def narrowest_format(self) -> str:

@@ -189,7 +189,7 @@ def study_robustness(
 
     Parameters
     ----------
-    model : It is studied as it is, and nothing is trained.
+    model : It is studied as it is, and nothing is trained. It must take rows, not recordings.
     data : Labelled rows with the model's features and classes, in its order. Rows that it was
         trained on flatter it.
     sensor : A real sensor's noise, which is tried at 1/4 to 8 times its size.
@@ -208,6 +208,11 @@ def study_robustness(
     `decline.tolerance(margin).holds_to` is the harshest level that is shown to cost at most the
     margin, or None.
     """
+    if isinstance(model, IntegerModel) and model.front_end:
+        raise InputError(
+            "a model of recordings takes samples, and a Dataset holds rows of features. For noise "
+            "on the samples, use the command `slimsvm study noise`"
+        )
     bench = Bench(model, data, seed, most_rows)
     return sweep_noise(
         bench, signal or _default_signal(model, data), sensor, margin=margin, workers=workers

@@ -139,7 +139,8 @@ def _as_model(
     gamma: float,
 ) -> KernelModel:
     """The last cell of a path as a model over all the schema's classes, present or not."""
-    y, settings = problem.y, problem.settings
+    y = problem.y
+    settings = problem.settings
     classes = len(schema.labels)
     present = problem.classes
     support = np.flatnonzero(out.support[-1, problem.column_of])
@@ -164,4 +165,12 @@ def _as_model(
     if settings.kernel is KernelKind.LINEAR:  # the solver saw the rows centred
         bias -= rule.weigh((points[support] @ problem.origin)[None], coefficients)[0]
     kernel = Kernel(settings.kernel, float(gamma), settings.coef0, settings.degree)
-    return KernelModel(schema, input_map, kernel, points[support], coefficients, bias, rule)
+    return KernelModel(
+        schema=schema,
+        input_map=input_map,
+        kernel=kernel,
+        vectors=points[support],
+        weights=coefficients,
+        bias=bias,
+        rule=rule,
+    )

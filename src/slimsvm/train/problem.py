@@ -38,6 +38,7 @@ class Settings:
     """All that defines a fit, apart from the data and the cell."""
 
     kernel: KernelKind = KernelKind.GAUSSIAN
+    """Not the sigmoid: the solvers need a positive definite kernel."""
     degree: int = 3
     coef0: float = 0.0
     by_nu: bool = False
@@ -114,7 +115,7 @@ class Problem:
             self.degree = GAUSSIAN
             self.origin = X[training].mean(axis=0)
         else:
-            self.degree = 1 if settings.kernel is KernelKind.LINEAR else settings.degree
+            self.degree = 1
             self.origin = central_point(X[training])
         features = X.shape[1] + -X.shape[1] % FEATURE_STEP
         self.points = aligned((self.width // LANES, features, LANES), np.float32)

@@ -52,7 +52,7 @@ def fit_scaling(scaling: Scaling, X: Floats) -> InputMap:
     low, high = np.fmin.reduce(X), np.fmax.reduce(X)
     features = np.flatnonzero(high > low)
     if not len(features):
-        return InputMap(np.zeros(1, np.intp), np.zeros(1), np.ones(1))
+        return InputMap(features=np.zeros(1, np.intp), centre=np.zeros(1), scale=np.ones(1))
     X = X[:, features]
     knee = None
     if scaling is Scaling.LOGARITHMIC:
