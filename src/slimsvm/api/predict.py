@@ -32,7 +32,7 @@ def predict_files(
 ) -> Predictions:
     """The answers for files, folders and zips.
 
-    A byte a row is kept, so that a late fault leaves nothing half printed.
+    Two bytes a row are kept, so that a late fault leaves nothing half printed.
     """
     if isinstance(model, IntegerModel) and model.front_end:
         recordings = recordings_for(model, paths, columns)
@@ -49,7 +49,7 @@ def predict_files(
         for number, X in enumerate(stream):
             if number == 0:
                 check_units_to_predict(model, X)
-            batches.append(model.class_indices(X, jobs).astype(np.uint8))
+            batches.append(model.class_indices(X, jobs).astype(np.int16))
             missing += int(np.isnan(X).sum())
     return Predictions(batches, (*found.notes, *missing_note(missing)))
 

@@ -132,7 +132,7 @@ def predict(
     loaded = as_model(model, scale_file)
     predictions = predict_files(loaded, data, columns, run.jobs)
     display.show([("Note", note) for note in predictions.notes], sys.stderr)
-    display.show_labels(loaded.schema.labels, predictions.batches, as_json=run.as_json)
+    display.show_labels(loaded.answer_labels, predictions.batches, as_json=run.as_json)
 
 
 @command()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
@@ -15,6 +15,9 @@ from slimsvm.runtime.arrays import Ints
 Label = str | int | float | bool
 ONE_CLASS_LABELS = ("normal", "anomaly")
 """The answers of a one-class model. Data without labels has the first."""
+
+ONE_CLASS_LABELS = ("normal", "anomaly")
+"""The labels of a model that has learnt normal data alone."""
 
 
 class Further(Enum):
@@ -74,10 +77,16 @@ class Schema:
 
     def labels_of(self, indices: Ints) -> NDArray[np.generic]:
         """The label of each class index, in an array of the same shape."""
-        labels = np.asarray(self.labels)
-        if labels.tolist() != list(self.labels):  # NumPy's text drops trailing NUL characters
-            labels = np.asarray(self.labels, object)
-        return labels[indices]
+        return labels_at(self.labels, indices)
+
+
+def labels_at(labels: Sequence[Label], indices: Ints) -> NDArray[np.generic]:
+    """The label at each of the `indices`, in an array of the same shape."""
+    array = np.asarray(labels)
+    # NumPy's text drops trailing NUL characters, and turns numbers beside it into text.
+    if array.tolist() != list(labels):
+        array = np.asarray(labels, object)
+    return array[indices]
 
 
 def padded_labels(labels: Iterable[Label]) -> tuple[Label, ...]:

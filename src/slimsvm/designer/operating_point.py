@@ -9,7 +9,6 @@ from scipy.special import chdtrc, log_softmax
 from slimsvm.model.decision import RuleKind
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.arrays import Floats, Ints
-from slimsvm.shrink.distillation import class_margins
 from slimsvm.shrink.network import UNIT_GAUSSIAN
 
 FILE_PRECISION = 1e-5
@@ -79,7 +78,7 @@ def _weights_from_scores(model: KernelModel, scores: Floats, y: Ints) -> Floats:
     predicted = np.bincount(model.rule.decide(scores), minlength=classes)
     if np.all(np.abs(predicted - labelled) <= CLEAR_LEAN * labelled):
         return np.ones(classes)
-    margins = class_margins(model, scores)
+    margins = model.rule.margins(scores)
     margins /= np.median(np.abs(margins.max(axis=1))) + 1e-12
     truth = np.eye(classes)[y]
 

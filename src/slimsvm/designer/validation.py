@@ -17,7 +17,6 @@ from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.arrays import Floats, Ints, Split
 from slimsvm.runtime.parallel import Workers
 from slimsvm.shrink.chain import Recipe, Shrinker
-from slimsvm.shrink.distillation import class_margins
 
 FOLDS = 5
 FEW_ROWS = 1000
@@ -46,7 +45,7 @@ class Scores:
 
         def of_batch(rows: Floats) -> Floats:
             scores = model.score_batch(rows)
-            margins = class_margins(source, np.asarray(scores, np.float64))
+            margins = source.rule.margins(np.asarray(scores, np.float64))
             return np.column_stack([model.rule.decide(scores), margins])
 
         table = model.in_batches(of_batch, X)

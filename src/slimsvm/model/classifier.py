@@ -11,9 +11,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from slimsvm.data.schema import Further, Schema
+from slimsvm.data.schema import Further, Label, Schema, labels_at
 from slimsvm.errors import InputError
-from slimsvm.model.decision import DecisionRule, RuleKind
+from slimsvm.model.decision import DecisionRule
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.files import write_files
 from slimsvm.runtime.parallel import Workers, one_blas_thread
@@ -104,7 +104,7 @@ class Classifier(ABC):
 
     def shaped(self, scores: NDArray[Any]) -> NDArray[Any]:
         """[row, score] as users get it: flat for two classes."""
-        return scores[:, 0] if self.rule.kind is RuleKind.SIGN else scores
+        return scores[:, 0] if self.rule.is_by_sign else scores
 
     def scores(self, X: ArrayLike) -> NDArray[Any]:
         """The scores of the raw readings X [row, feature].
@@ -133,7 +133,12 @@ class Classifier(ABC):
             for each decision. So do its `scores`, `class_indices` and `flags`.
         jobs : The cores that a large input may use, by default all.
         """
-        return self.schema.labels_of(self.class_indices(X, jobs))
+        return labels_at(self.answer_labels, self.class_indices(X, jobs))
+
+    @property
+    def answer_labels(self) -> tuple[Label, ...]:
+        """What `class_indices` are positions in: the schema's labels, and any other answer."""
+        return self.schema.labels
 
     @abstractmethod
     def to_json(self) -> str:

@@ -16,10 +16,12 @@ class CodeRange:
     ----------
     bits : The width of a code.
     limits : [dimension] the largest size that each code can have.
+    central_bits : Vectors lie among the codes of so many bits. By default, among all.
     """
 
     bits: int
     limits: tuple[int, ...]
+    central_bits: int | None = None
 
     @property
     def dimensions(self) -> int:
@@ -32,9 +34,14 @@ class CodeRange:
         return signed_range(self.bits)[1]
 
     @property
+    def vector_code_bits(self) -> int:
+        """The width of the codes among which vectors lie."""
+        return self.central_bits or self.bits
+
+    @property
     def zero(self) -> int:
-        """What the C adds to each code of a point, so that points are unsigned."""
-        return self.largest + 1
+        """What the C adds to each code of a point or a vector, so that vectors are unsigned."""
+        return 1 << (self.vector_code_bits - 1)
 
     @property
     def signed_type(self) -> CType:
@@ -42,6 +49,6 @@ class CodeRange:
         return CType.holding(-self.largest, self.largest)
 
     @property
-    def unsigned_type(self) -> CType:
+    def point_type(self) -> CType:
         """The C type of a code plus `zero`."""
-        return CType.holding(0, self.largest + self.zero)
+        return CType.holding(self.zero - self.largest, self.zero + self.largest)

@@ -26,6 +26,8 @@ class RuleKind(Enum):
     pair's first class, else for its second. A tie in votes goes to the earliest class."""
     LARGEST = "largest"
     """One score a class. A tie goes to the earliest class."""
+    NEAREST = "nearest"
+    """As SIGN, but the score is the least of the weighted values, and not their sum."""
 
 
 class Ties(Enum):
@@ -40,7 +42,9 @@ class Ties(Enum):
 
 _KIND_WITH_TIES = {Ties.FIRST: RuleKind.SIGN, Ties.CONFIDENCE: RuleKind.VOTES}
 UNCERTAIN = -1
-"""In place of a class index."""
+"""In place of a class index, where bounds on the scores do not settle it."""
+UNKNOWN = -1
+"""In place of a class index, for an input unlike the training data."""
 _TIE_BREAK_SLACK = 1e-9
 """Covers the rounding of `_tie_break`."""
 
@@ -81,7 +85,7 @@ class DecisionRule:
 
     def __post_init__(self) -> None:
         check_integer(self, "classes", 2, MOST_CLASSES)
-        if (self.kind is RuleKind.SIGN) != (self.classes == 2):
+        if self.is_by_sign != (self.classes == 2):
             raise InputError("two classes, and only two, are decided by sign")
         object.__setattr__(self, "ties", Ties(self.ties))
         if self.ties is not Ties.USUAL and _KIND_WITH_TIES[self.ties] is not self.kind:
@@ -95,6 +99,11 @@ class DecisionRule:
     def for_shared_vectors(cls, classes: int) -> DecisionRule:
         """The rule for so many `classes` where every vector adds to every score."""
         return cls(RuleKind.SIGN if classes == 2 else RuleKind.LARGEST, classes)
+
+    @property
+    def is_by_sign(self) -> bool:
+        """Whether there is one score, whose sign is the class."""
+        return self.kind in (RuleKind.SIGN, RuleKind.NEAREST)
 
     @property
     def weights_per_vector(self) -> int:
@@ -119,6 +128,8 @@ class DecisionRule:
 
     def weigh(self, kernel: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
         """`kernel` values [row, vector] and `weights` [vector, weight] to [row, score], no bias."""
+        if self.kind is RuleKind.NEAREST:
+            return np.asarray((kernel * weights.T).min(axis=1, keepdims=True))
         if self.vectors_per_class is None:
             return np.asarray(kernel @ weights)
         ends = np.cumsum(self.vectors_per_class)
@@ -156,7 +167,7 @@ class DecisionRule:
         if self.kind is RuleKind.LARGEST:
             return _earliest_largest(scores)
         above = self._above(scores)
-        if self.kind is RuleKind.SIGN:
+        if self.is_by_sign:
             return above[:, 0].astype(np.intp)
         tally = self.votes(above, ~above)
         if self.ties is not Ties.CONFIDENCE:
@@ -166,10 +177,39 @@ class DecisionRule:
         leads = tally == tally.max(axis=1, keepdims=True)
         return _earliest_largest(np.where(leads, sums, least))
 
+    def margins(self, scores: NDArray[Any]) -> NDArray[Any]:
+        """[row, class] each class's lead over its strongest rival, for `scores` [row, score]."""
+        if self.is_by_sign:
+            return np.hstack([-scores, scores])
+        if self.kind is RuleKind.LARGEST:
+            ranked = np.sort(scores, axis=1)
+            best, runner_up = ranked[:, -1:], ranked[:, -2:-1]
+            return np.asarray(scores - np.where(scores == best, runner_up, best))
+        first, second = self._pairs
+        return np.column_stack(
+            [
+                np.hstack([scores[:, first == label], -scores[:, second == label]]).min(axis=1)
+                for label in range(self.classes)
+            ]
+        )
+
+    def leads(self, scores: NDArray[Any], classes: Ints) -> NDArray[Any]:
+        """[row] the margin of each row's class, or 0 if it won by votes and lost some pair."""
+        return np.asarray(np.maximum(self.margins(scores)[np.arange(len(scores)), classes], 0))
+
+    def favouring(self, favours: Floats) -> Floats:
+        """[score] what to add to the scores, so that each class gains its `favours` [class]."""
+        if self.kind is RuleKind.LARGEST:
+            return favours
+        if self.is_by_sign:
+            return np.diff(favours)
+        first, second = self._pairs
+        return np.asarray(favours[first] - favours[second])
+
     def certain(self, low: Floats, high: Floats) -> Ints:
         """[row] the class that all scores from `low` to `high` [row, score] give, or UNCERTAIN."""
         bounded = (np.isfinite(low) & np.isfinite(high)).all(axis=1)
-        if self.kind is RuleKind.SIGN:
+        if self.is_by_sign:
             surely = self._above(low[:, 0])
             maybe = self._above(high[:, 0])
             return np.where(bounded & (surely == maybe), surely, UNCERTAIN)

@@ -9,9 +9,17 @@ from pathlib import Path
 from slimsvm.data.schema import Further, Schema
 from slimsvm.errors import InputError
 from slimsvm.model.code_range import CodeRange
+from slimsvm.model.confidence import Confidence, LeadConfidence
 from slimsvm.model.decision import DecisionRule, RuleKind, Ties
 from slimsvm.model.encoder import Encoder
-from slimsvm.model.file_writer import FORMAT, FRONT_END_FORMAT, REAL_TYPE, TABLE_TYPE, WIDE_TYPE
+from slimsvm.model.file_writer import (
+    FORMAT,
+    LATER_FORMAT,
+    REAL_TYPE,
+    TABLE_TYPE,
+    WIDE_TYPE,
+    format_of,
+)
 from slimsvm.model.heads import HEADS
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.integer_kernels.base import IntegerKernel
@@ -20,11 +28,12 @@ from slimsvm.model.integer_kernels.linear import Linear
 from slimsvm.model.integer_kernels.polynomial import Polynomial
 from slimsvm.model.integer_kernels.series_gaussian import SeriesGaussian
 from slimsvm.model.integer_kernels.sigmoid import Sigmoid
+from slimsvm.model.integer_kernels.squared_distance import SquaredDistance
 from slimsvm.model.integer_kernels.table_gaussian import TableGaussian
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.model.projection import MatrixProjection, NoProjection, Projection
+from slimsvm.model.projection import MatrixProjection, NoProjection, Projection, SparseProjection
 from slimsvm.model.stored import Stored, Take, taking_all
 from slimsvm.runtime.files import read_limited
 
@@ -88,6 +97,7 @@ def _real_model(stored: Stored) -> KernelModel:
             weights=take("weights"),
             bias=take("bias"),
             rule=_rule(take("rule")),
+            one_class=take("one_class", False),
         )
 
 
@@ -109,6 +119,15 @@ def _projection(stored: Stored | None, inputs: CodeRange) -> Projection:
     if stored is None:
         return NoProjection(inputs=inputs)
     with taking_all(stored) as take:
+        if "sources" in stored:
+            return SparseProjection(
+                inputs=inputs,
+                sources=take("sources"),
+                factors=take("factors"),
+                shift=take("shift"),
+                bits=take("bits"),
+                central_bits=take("central_bits"),
+            )
         return MatrixProjection(inputs=inputs, matrix=take("matrix"), shift=take("shift"))
 
 
@@ -140,6 +159,8 @@ def _integer_kernel(stored_type: str, take: Take, inputs: CodeRange) -> IntegerK
     match kind:
         case "rbf":
             return SeriesGaussian(**shared, far_distance=far_distance, shift=shift)
+        case "distance":
+            return SquaredDistance(**shared, far_distance=far_distance, shift=shift)
         case "poly":
             return Polynomial(**shared, offsets=offsets, shift=shift, degree=degree)
         case "sigmoid":
@@ -149,7 +170,15 @@ def _integer_kernel(stored_type: str, take: Take, inputs: CodeRange) -> IntegerK
     raise InputError(f"it holds an unknown kernel, {kind!r}")
 
 
-def _integer_model(stored_type: str, stored: Stored, *, has_front_end: bool) -> IntegerModel:
+def _confidence(stored: Stored, rule: DecisionRule) -> Confidence:
+    with taking_all(stored) as take:
+        match kind := take("kind"):
+            case "lead":
+                return LeadConfidence(rule=rule, shift=take("shift"), table=take("table"))
+        raise InputError(f"it holds an unknown kind of confidence, {kind!r}")
+
+
+def _integer_model(stored_type: str, stored: Stored) -> IntegerModel:
     with taking_all(stored) as take:
         source = _real_model(take("source"))
         encoder = _encoder(take("encoder"))
@@ -162,8 +191,10 @@ def _integer_model(stored_type: str, stored: Stored, *, has_front_end: bool) -> 
             weights=take("weights"),
             bias=take("bias"),
         )
+        confidence = take("confidence", None)
+        guard = take("guard", None)
         front_end = None
-        if has_front_end:
+        if "front_end" in stored:
             from slimsvm.model.front.file import read_front_end
 
             front_end = read_front_end(take("front_end"))
@@ -177,21 +208,28 @@ def _integer_model(stored_type: str, stored: Stored, *, has_front_end: bool) -> 
             training_low=take("training_low"),
             training_high=take("training_high"),
             front_end=front_end,
+            calibration=None if confidence is None else _confidence(confidence, source.rule),
+            guard=None if guard is None else _integer_model(WIDE_TYPE, guard),
         )
 
 
 def _model(document: Stored) -> KernelModel | IntegerModel:
     number = document["format"]
-    if number not in (FORMAT, FRONT_END_FORMAT):
+    if number not in (FORMAT, LATER_FORMAT):
         raise InputError(
-            f"it has format {number!r}; this version reads {FORMAT} and {FRONT_END_FORMAT}"
+            f"it has format {number!r}; this version reads {FORMAT} and {LATER_FORMAT}"
         )
-    stored_type = document["type"]
-    if stored_type == REAL_TYPE and number == FORMAT:
-        return _real_model(document["model"])
-    if stored_type in (TABLE_TYPE, WIDE_TYPE):
-        return _integer_model(stored_type, document["model"], has_front_end=number != FORMAT)
-    raise InputError(f"it holds an unknown type of model, {stored_type!r}")
+    stored_type, stored = document["type"], document["model"]
+    model: KernelModel | IntegerModel
+    if stored_type == REAL_TYPE:
+        model = _real_model(stored)
+    elif stored_type in (TABLE_TYPE, WIDE_TYPE):
+        model = _integer_model(stored_type, stored)
+    else:
+        raise InputError(f"it holds an unknown type of model, {stored_type!r}")
+    if format_of(stored) != number:
+        raise InputError(f"its fields are not those of format {number}")
+    return model
 
 
 def parse(content: bytes, path: Path) -> KernelModel | IntegerModel:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from slimsvm.data.schema import Further, Schema
+from slimsvm.model.confidence import Confidence, LeadConfidence
 from slimsvm.model.decision import DecisionRule, Ties
 from slimsvm.model.encoder import Encoder
 from slimsvm.model.input_map import InputMap
@@ -22,9 +23,10 @@ from slimsvm.model.integer_kernels.polynomial import Polynomial
 from slimsvm.model.integer_kernels.product import ProductKernel
 from slimsvm.model.integer_kernels.series_gaussian import SeriesGaussian
 from slimsvm.model.integer_kernels.sigmoid import Sigmoid
+from slimsvm.model.integer_kernels.squared_distance import SquaredDistance
 from slimsvm.model.integer_kernels.table_gaussian import TableGaussian
 from slimsvm.model.kernel import Kernel
-from slimsvm.model.projection import MatrixProjection, NoProjection, Projection
+from slimsvm.model.projection import MatrixProjection, NoProjection, Projection, SparseProjection
 from slimsvm.model.stored import Stored
 
 if TYPE_CHECKING:
@@ -32,8 +34,9 @@ if TYPE_CHECKING:
     from slimsvm.model.kernel_model import KernelModel
 
 FORMAT = 1
-FRONT_END_FORMAT = 2
-"""Only for a model with a front end, so that earlier versions still open all others."""
+LATER_FORMAT = 2
+"""Only for a model with one of the keys below, so that earlier versions still open all others."""
+LATER_KEYS = frozenset({"front_end", "confidence", "guard", "one_class"})
 # The values of "type".
 REAL_TYPE = "KernelModel"
 TABLE_TYPE = "IntegerModel"
@@ -90,7 +93,7 @@ def _rule(rule: DecisionRule) -> Stored:
 
 
 def _real_model(model: KernelModel) -> Stored:
-    return {
+    stored: Stored = {
         "schema": _schema(model.schema),
         "input_map": _input_map(model.input_map),
         "kernel": _real_kernel(model.kernel),
@@ -99,6 +102,9 @@ def _real_model(model: KernelModel) -> Stored:
         "bias": model.bias,
         "rule": _rule(model.rule),
     }
+    if model.one_class:
+        stored["one_class"] = True
+    return stored
 
 
 def _encoder(encoder: Encoder) -> Stored:
@@ -120,6 +126,14 @@ def _projection(projection: Projection) -> Stored | None:
             return None
         case MatrixProjection():
             return {"matrix": projection.matrix, "shift": projection.shift}
+        case SparseProjection():
+            return {
+                "sources": projection.sources,
+                "factors": projection.factors,
+                "shift": projection.shift,
+                "bits": projection.bits,
+                "central_bits": projection.central_bits,
+            }
     raise TypeError(f"cannot store {type(projection).__name__}")
 
 
@@ -136,6 +150,8 @@ def _activation(kernel: IntegerKernel) -> Stored:
             }
         case SeriesGaussian():
             return {"kind": "rbf", "shift": kernel.shift, "degree": 1}
+        case SquaredDistance():
+            return {"kind": "distance", "shift": kernel.shift, "degree": 1}
         case Polynomial():
             return {"kind": "poly", "shift": kernel.shift, "degree": kernel.degree}
         case Sigmoid():
@@ -145,8 +161,20 @@ def _activation(kernel: IntegerKernel) -> Stored:
     raise TypeError(f"cannot store {type(kernel).__name__}")
 
 
+def _confidence(confidence: Confidence) -> Stored:
+    match confidence:
+        case LeadConfidence():
+            return {"kind": "lead", "shift": confidence.shift, "table": confidence.table}
+    raise TypeError(f"cannot store {type(confidence).__name__}")
+
+
+def format_of(stored: Stored) -> int:
+    """The earliest format that has all the keys of a stored model."""
+    return LATER_FORMAT if LATER_KEYS & {*stored, *stored.get("source", ())} else FORMAT
+
+
 def _text(stored_type: str, stored: Stored) -> str:
-    number = FRONT_END_FORMAT if "front_end" in stored else FORMAT
+    number = format_of(stored)
     document = {"format": number, "type": stored_type, "model": stored}
     text = json.dumps(
         document,
@@ -164,6 +192,11 @@ def real_model_text(model: KernelModel) -> str:
 
 def integer_model_text(model: IntegerModel) -> str:
     """The text of an integer model's file."""
+    stored_type = TABLE_TYPE if isinstance(model.kernel, TableGaussian) else WIDE_TYPE
+    return _text(stored_type, _integer_model(model))
+
+
+def _integer_model(model: IntegerModel) -> Stored:
     kernel = model.kernel
     stored = {
         "source": _real_model(model.source),
@@ -184,8 +217,12 @@ def integer_model_text(model: IntegerModel) -> str:
         from slimsvm.model.front.file import store_front_end
 
         stored["front_end"] = store_front_end(model.front_end)
+    if model.calibration:
+        stored["confidence"] = _confidence(model.calibration)
+    if model.guard:
+        stored["guard"] = _integer_model(model.guard)
     if isinstance(kernel, TableGaussian):
-        return _text(TABLE_TYPE, stored)
+        return stored
     no_offsets = np.zeros(len(kernel.vectors), np.int64)
     stored["offsets"] = kernel.offsets if isinstance(kernel, ProductKernel) else no_offsets
-    return _text(WIDE_TYPE, stored)
+    return stored

@@ -10,17 +10,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slimsvm.data.schema import Schema
-from slimsvm.errors import InputError
+from slimsvm.data.schema import Label, Schema
+from slimsvm.errors import InputError, option
 from slimsvm.model.classifier import Classifier
-from slimsvm.model.decision import DecisionRule
+from slimsvm.model.confidence import Confidence
+from slimsvm.model.decision import UNKNOWN, DecisionRule, RuleKind
 from slimsvm.model.encoder import Encoder, ordered_bits
 from slimsvm.model.fields import freeze_reals
 from slimsvm.model.file_writer import integer_model_text
 from slimsvm.model.flags import Flag
 from slimsvm.model.heads.base import Head
 from slimsvm.model.integer_kernels.base import IntegerKernel
+from slimsvm.model.integer_kernels.squared_distance import SquaredDistance
 from slimsvm.model.kernel_model import KernelModel
+from slimsvm.model.novelty import NOVELTY_THRESHOLD, NoveltyScale, blame
 from slimsvm.model.part import Part, PartCost
 from slimsvm.model.projection import Projection
 from slimsvm.runtime.arrays import Floats, Ints
@@ -29,23 +32,37 @@ if TYPE_CHECKING:
     from slimsvm.model.front.front_end import FrontEnd
 
 _HASH_BYTES = 4
+UNKNOWN_LABEL = "unknown"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Decisions:
+class Answers:
+    """What the C's `model_result_t` holds of each row, but for the flags.
+
+    Parameters
+    ----------
+    classes : [row] positions in `schema.labels`, or UNKNOWN.
+    confidence, novelty : [row] as the model's methods of those names, or 0 where it has none.
+    """
+
+    classes: Ints
+    confidence: Ints
+    novelty: Ints
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Decisions(Answers):
     """What a model of recordings answers, window by window.
 
     Parameters
     ----------
     starts : [decision] the window's first sample.
     rows : [decision, feature] its features, which `of_rows` takes.
-    classes : [decision] positions in `schema.labels`.
     flags : [decision] as `IntegerModel.flags`.
     """
 
     starts: Ints
     rows: Floats
-    classes: Ints
     flags: Ints
 
 
@@ -66,6 +83,8 @@ class IntegerModel(Classifier):
     score_unit : What a score of 1 is in the source's units.
     training_low, training_high : [feature] the range of the training readings.
     front_end : Samples to rows of features, for a model of recordings.
+    calibration : Scores to a confidence.
+    guard : A one-class model of the same features. Its anomalies get the answer UNKNOWN.
     """
 
     source: KernelModel
@@ -77,6 +96,8 @@ class IntegerModel(Classifier):
     training_low: Floats
     training_high: Floats
     front_end: FrontEnd | None = None
+    calibration: Confidence | None = None
+    guard: IntegerModel | None = None
 
     def __post_init__(self) -> None:
         for name in ("training_low", "training_high"):
@@ -87,10 +108,19 @@ class IntegerModel(Classifier):
             raise InputError("a linear integer model needs one vector for each score")
         if self.front_end and not self._reads_all_of(self.front_end):
             raise InputError("the model must read each of its front end's features, in order")
+        if self.calibration and (self.source.one_class or not self.calibration.fits(self.head)):
+            raise InputError("the confidence does not go with the head")
+        if self.guard and not self._can_be_guarded_by(self.guard):
+            raise InputError("the guard must be a one-class model of a classifier's own features")
+
+    def _can_be_guarded_by(self, guard: IntegerModel) -> bool:
+        is_plain = guard.rule.kind is RuleKind.NEAREST and guard.front_end is None
+        has_same_features = guard.schema.features == self.schema.features
+        return is_plain and has_same_features and not self.source.one_class
 
     def _reads_all_of(self, front_end: FrontEnd) -> bool:
         count = len(front_end.features)
-        in_order = np.array_equal(self.encoder.features, np.arange(count))
+        in_order = np.array_equal(self.read_features, np.arange(count))
         return in_order and len(self.schema.features) == count
 
     def _parts_fit_each_other(self) -> bool:
@@ -100,6 +130,7 @@ class IntegerModel(Classifier):
             and self.kernel.inputs == self.projection.output
             and self.head.inputs == self.kernel.output
             and len(self.head.weights) == len(self.kernel.vectors)
+            and isinstance(self.kernel, SquaredDistance) == (self.rule.kind is RuleKind.NEAREST)
         )
 
     def _parts_fit_the_source(self) -> bool:
@@ -111,7 +142,7 @@ class IntegerModel(Classifier):
         )
 
     def __repr__(self) -> str:
-        features = f"{len(self.encoder.features)} of {len(self.schema.features)} features"
+        features = f"{len(self.read_features)} of {len(self.schema.features)} features"
         if front_end := self.front_end:
             features = f"{len(front_end.features)} features of {front_end.window} samples"
         return (
@@ -130,8 +161,30 @@ class IntegerModel(Classifier):
 
     @property
     def parts(self) -> tuple[Part, ...]:
-        """The parts, in the order in which a row goes through them."""
+        """The parts, in the order in which a row goes through them to its class."""
         return self.encoder, self.projection, self.kernel, self.head
+
+    @property
+    def read_features(self) -> Ints:
+        """The positions of the features that it reads, itself or by its guard."""
+        if self.guard is None:
+            return self.encoder.features
+        return np.union1d(self.encoder.features, self.guard.encoder.features)
+
+    @property
+    def detector(self) -> IntegerModel | None:
+        """The one-class model that gives the novelty: this one, its guard, or none."""
+        return self.of_rows if self.source.one_class else self.guard
+
+    @property
+    def has_results(self) -> bool:
+        """Whether it gives more than a class and flags, so that its C has `model_result_t`."""
+        return bool(self.front_end or self.calibration or self.detector)
+
+    @property
+    def answer_labels(self) -> tuple[Label, ...]:
+        """The schema's labels, and with a guard "unknown", which the index UNKNOWN finds."""
+        return (*self.schema.labels, UNKNOWN_LABEL) if self.guard else self.schema.labels
 
     @property
     def schema(self) -> Schema:  # type: ignore[override]
@@ -170,12 +223,15 @@ class IntegerModel(Classifier):
 
     @cached_property
     def cost(self) -> PartCost:
-        """The sum of the parts' costs, with the front end's tables."""
+        """That of the parts, the guard, and what else `model_push` needs."""
         cost = sum((part.cost for part in self.parts), PartCost())
+        if self.guard:
+            cost += self.guard.cost
         if self.front_end:
             from slimsvm.model.front.program import Program
 
             cost += Program(self.front_end).cost
+            cost += self.calibration.cost if self.calibration else PartCost()
         return cost
 
     @property
@@ -224,8 +280,67 @@ class IntegerModel(Classifier):
         flags = front_end.faults(samples, resets, starts).flags
         far = self.in_batches(lambda batch: self.kernel.is_far(self.points(batch)), rows, jobs)
         flags[far] |= Flag.FAR.value
-        classes = self.of_rows.class_indices(rows, jobs)
-        return Decisions(starts=starts, rows=rows, classes=classes, flags=flags)
+        answers = self.of_rows.answers(rows, jobs=jobs)
+        return Decisions(starts=starts, rows=rows, flags=flags, **vars(answers))
+
+    def class_indices(self, X: ArrayLike, jobs: int | None = 1) -> Ints:
+        """[row] the position in `schema.labels` of each class, for raw readings X [row, feature].
+
+        With a guard, it is -1 for an unknown input. Large inputs use `jobs` cores, or all for None.
+        """
+        return self.answers(X, jobs=jobs).classes if self.guard else super().class_indices(X, jobs)
+
+    def answers(self, X: ArrayLike, *, jobs: int | None = 1) -> Answers:
+        """The class, the confidence and the novelty of each row of X, as `predict` takes it."""
+        classes, confidence, novelty = self.in_batches(self._answer_batch, self.rows(X), jobs).T
+        return Answers(classes=classes, confidence=confidence, novelty=novelty)
+
+    def _answer_batch(self, X: Floats) -> Ints:
+        scores = self.score_batch(X)
+        classes = self.rule.decide(scores)
+        nothing = np.zeros(len(X), np.int64)
+        confidence = self.calibration(scores, classes) if self.calibration else nothing
+        novelty = NoveltyScale.of(self)(scores) if self.source.one_class else nothing
+        if self.guard:
+            novelty = NoveltyScale.of(self.guard)(self.guard.score_batch(X))
+            is_unknown = novelty >= NOVELTY_THRESHOLD
+            classes = np.where(is_unknown, UNKNOWN, classes)
+            confidence = np.where(is_unknown, 0, confidence)
+        return np.column_stack([classes, confidence, novelty])
+
+    def confidence(self, X: ArrayLike) -> Ints:
+        """[row] how often such an answer is right, from 0 to 100, for X as `predict` takes it.
+
+        It is 0 for "unknown", and for a one-class model's answers, of which no data could tell.
+        """
+        if not (self.calibration or self.detector):
+            raise InputError(
+                "this model has no confidence: design it from labelled data, or import it with "
+                "its probabilities"
+            )
+        return self.answers(X).confidence
+
+    def novelty(self, X: ArrayLike) -> Ints:
+        """[row] how strange each row of X is, from 0 to 65535, for X as `predict` takes it.
+
+        From 4096 on, the answer is "anomaly" or "unknown".
+        """
+        self._require_detector()
+        return self.answers(X).novelty
+
+    def blame(self, X: ArrayLike) -> Floats:
+        """[row, feature] from 0 to 1: the share of each row's strangeness that would vanish if
+        that feature alone were put right. X is as `predict` takes it."""
+        source = self._require_detector().source
+        return self.in_batches(lambda rows: blame(source, rows), self.rows(X))
+
+    def _require_detector(self) -> IntegerModel:
+        if self.detector is None:
+            raise InputError(
+                f"this model has no novelty: design it with {option('unknown')} or "
+                f"{option('anomaly')}"
+            )
+        return self.detector
 
     def points(self, X: Floats) -> Ints:
         """[row, dimension] what the kernel sees of the checked rows X [row, feature]."""
@@ -260,7 +375,7 @@ class IntegerModel(Classifier):
         codes, clipped = self.encoder(X)
 
         flags = np.zeros(len(X), np.int64)
-        flags[np.isnan(readings).any(axis=1)] |= Flag.MISSING.value
+        flags[np.isnan(X[:, self.read_features]).any(axis=1)] |= Flag.MISSING.value
         flags[(clipped & (below | above)).any(axis=1)] |= Flag.SATURATED.value
         flags[self.kernel.is_far(self.projection(codes))] |= Flag.FAR.value
         return flags

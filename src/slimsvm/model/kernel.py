@@ -1,4 +1,4 @@
-"""The four kernels."""
+"""The kernels."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from enum import Enum
 
 import numpy as np
 
+from slimsvm.data.geometry import squared_distances
 from slimsvm.errors import InputError
 from slimsvm.model.gaussian import Gaussian
 from slimsvm.runtime.arrays import Floats
@@ -23,23 +24,26 @@ class KernelKind(Enum):
     POLYNOMIAL = "poly"
     SIGMOID = "sigmoid"
     LINEAR = "linear"
+    DISTANCE = "distance"
+    """Of a one-class design alone. No SVM has it."""
 
     @classmethod
     def named(cls, name: str) -> KernelKind:
         """The kind with this name, scikit-learn's or the member's in lower case."""
         for kind in cls:
-            if name in (kind.value, kind.name.lower()):
+            if kind is not cls.DISTANCE and name in (kind.value, kind.name.lower()):
                 return kind
         raise InputError(f"unknown kernel {name!r}: use rbf, poly or linear")
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """exp(-gamma |u - v|^2), (gamma u.v + coef0)^degree, tanh(gamma u.v + coef0), or u.v.
+    """exp(-gamma |u - v|^2), (gamma u.v + coef0)^degree, tanh(gamma u.v + coef0), u.v, or
+    |u - v|^2.
 
     Parameters
     ----------
-    kind : Which of the four.
+    kind : Which of those.
     gamma, coef0, degree : The constants. Those that the kind does not use count for nothing.
     """
 
@@ -59,6 +63,8 @@ class Kernel:
 
     def against(self, vectors: Floats) -> Callable[[Floats], Floats]:
         """The kernel as a function of the rows, with the vectors' share of the work done once."""
+        if self.kind is KernelKind.DISTANCE:
+            return lambda rows: squared_distances(rows, vectors)
         if self.kind is not KernelKind.GAUSSIAN:
             return lambda rows: self._of_products(rows @ vectors.T)
         return Gaussian(self.gamma, vectors)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from slimsvm.data.schema import Further, Schema
 from slimsvm.errors import InputError
 from slimsvm.model.classifier import Classifier
-from slimsvm.model.decision import UNCERTAIN, DecisionRule
+from slimsvm.model.decision import UNCERTAIN, DecisionRule, RuleKind
 from slimsvm.model.fields import freeze_reals
 from slimsvm.model.file_writer import real_model_text
 from slimsvm.model.input_map import InputMap
@@ -42,6 +42,7 @@ class KernelModel(Classifier):
     weights : [vector, rule.weights_per_vector]
     bias : [score]
     rule : Which score each weight adds to, and how scores give a class.
+    one_class : Whether it has learnt normal data alone. Its second class is then the anomalies.
     """
 
     schema: Schema
@@ -51,6 +52,7 @@ class KernelModel(Classifier):
     weights: Floats
     bias: Floats
     rule: DecisionRule
+    one_class: bool = False
 
     def __post_init__(self) -> None:
         freeze_reals(self, "vectors", (None, self.input_map.dimensions))
@@ -61,6 +63,13 @@ class KernelModel(Classifier):
             raise InputError("the number of labels differs from the number of classes")
         if self.input_map.features.max() >= len(self.schema.features):
             raise InputError("the input map uses a feature that the model does not name")
+        by_nearest = self.rule.kind is RuleKind.NEAREST
+        if by_nearest != (self.kernel.kind is KernelKind.DISTANCE):
+            raise InputError("the kernel does not go with the rule for classes")
+        if self.one_class is not True and (by_nearest or self.one_class is not False):
+            raise InputError("one_class does not go with the rule for classes")
+        if self.one_class and not self.rule.is_by_sign:
+            raise InputError("a one-class model has two labels")
 
     def __getstate__(self) -> dict[str, object]:
         """What is cached is left out: it holds closures."""
@@ -75,6 +84,14 @@ class KernelModel(Classifier):
     def to_json(self) -> str:
         """The text of the model's file."""
         return real_model_text(self)
+
+    def require_sums(self, work: str) -> None:
+        """Raise InputError, naming the `work`, unless the scores are sums over the vectors."""
+        if self.rule.kind is RuleKind.NEAREST:
+            raise InputError(
+                f"{work} is for models that add up their kernels, and a one-class design takes "
+                "only the nearest"
+            )
 
     @property
     def is_collapsed(self) -> bool:
@@ -155,7 +172,7 @@ class KernelModel(Classifier):
     def _class_batch(self, X: Floats) -> Ints:
         """In float32 where that provably gives double precision's class, and else in double."""
         points = self.input_map(X)
-        if len(X) < WORTH_SINGLE_PRECISION:
+        if len(X) < WORTH_SINGLE_PRECISION or self.rule.kind is RuleKind.NEAREST:
             return self.rule.decide(self.score_points(points))
         classes = self.single_precision.certain_classes(points)
         if (unsure := classes == UNCERTAIN).any():

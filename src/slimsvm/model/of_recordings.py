@@ -9,6 +9,7 @@ import numpy as np
 from slimsvm.errors import InputError
 from slimsvm.model.front.front_end import FrontEnd
 from slimsvm.model.integer_model import IntegerModel
+from slimsvm.runtime.arrays import Ints
 
 
 def with_front_end(model: IntegerModel, front_end: FrontEnd) -> IntegerModel:
@@ -21,8 +22,14 @@ def with_front_end(model: IntegerModel, front_end: FrontEnd) -> IntegerModel:
     """
     if len(front_end.features) != len(model.schema.features):
         raise InputError("the front end needs one feature for each of the model's")
-    used = model.encoder.features
-    renumbered = np.arange(len(used))
+    used = model.read_features
+    return replace(_on_features(model, used), front_end=front_end.keeping(used.tolist()))
+
+
+def _on_features(model: IntegerModel, used: Ints) -> IntegerModel:
+    """The same model, for rows that hold only these features."""
+    places = {feature: place for place, feature in enumerate(used.tolist())}
+    renumbered = np.array([places[feature] for feature in model.encoder.features.tolist()])
     names = tuple(model.schema.features[feature] for feature in used)
     source = replace(
         model.source,
@@ -35,5 +42,5 @@ def with_front_end(model: IntegerModel, front_end: FrontEnd) -> IntegerModel:
         encoder=replace(model.encoder, features=renumbered),
         training_low=model.training_low[used],
         training_high=model.training_high[used],
-        front_end=front_end.keeping(used.tolist()),
+        guard=model.guard and _on_features(model.guard, used),
     )

@@ -16,6 +16,7 @@ from slimsvm.runtime.arrays import Ints
 
 MOST_MATRIX_BITS = 32
 MOST_SHIFT = 32
+MOST_SPARSE_BITS = 15
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -119,3 +120,74 @@ class MatrixProjection(Projection):
     def multiplications(self) -> int:
         """One for each entry of the matrix."""
         return self.matrix.size
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SparseProjection(Projection):
+    """point_d = clip(code_d + round(sum over t of factors_dt * code[sources_dt] / 2^shift)).
+
+    Each dimension is what a few other features leave unexplained of its own.
+
+    Parameters
+    ----------
+    sources, factors : [dimension, term] the other features, and what each counts for.
+    shift : The factors' fraction bits.
+    bits, central_bits : The width of a point's code, and of those among which vectors lie.
+    """
+
+    sources: Ints
+    factors: Ints
+    shift: int
+    bits: int
+    central_bits: int
+
+    def __post_init__(self) -> None:
+        count = self.inputs.dimensions
+        freeze_integers(self, "sources", (count, None), 0, count - 1)
+        freeze_integers(self, "factors", self.sources.shape, *signed_range(MOST_SPARSE_BITS))
+        check_integer(self, "shift", 1, MOST_SPARSE_BITS)
+        check_integer(self, "bits", 2, MOST_SPARSE_BITS)
+        check_integer(self, "central_bits", 2, self.bits)
+        check_sums(self._offset + self.largest_sum)
+
+    @cached_property
+    def output(self) -> CodeRange:
+        """Any code of its width, in each dimension."""
+        largest = signed_range(self.bits)[1]
+        return CodeRange(self.bits, (largest,) * self.inputs.dimensions, self.central_bits)
+
+    @cached_property
+    def largest_sum(self) -> int:
+        """Bounds the size of every partial sum of codes times factors."""
+        limits = np.array(self.inputs.limits)
+        others = (np.abs(self.factors) * limits[self.sources]).sum(axis=1)
+        return int(((limits << self.shift) + others).max())
+
+    def __call__(self, codes: Ints) -> Ints:
+        """[row, used feature] codes to [row, dimension] points."""
+        sums = (codes << self.shift) + (1 << (self.shift - 1))
+        for sources, factors in zip(self.sources.T, self.factors.T, strict=True):
+            sums += codes[:, sources] * factors
+        return np.asarray(np.clip(sums >> self.shift, -self.output.largest, self.output.largest))
+
+    @property
+    def _offset(self) -> int:
+        """The C's sums start at most here, so that it shifts no negative number."""
+        return (self.output.largest + 1) << self.shift
+
+    @property
+    def sum_type(self) -> CType:
+        """The C type of a sum."""
+        return CType.for_sums(-self.largest_sum, self._offset + self.largest_sum)
+
+    @property
+    def fragment(self) -> CFragment:
+        """Keeps the codes, then takes from each what others explain."""
+        sources = CArray("sources", self.sources, "For each feature, those that explain it best.")
+        factors = CArray("factors", self.factors, f"What each counts for, times {2**self.shift}.")
+        return CFragment("projections/sparse.c.jinja", (sources, factors))
+
+    @property
+    def multiplications(self) -> int:
+        """One for each term."""
+        return self.factors.size

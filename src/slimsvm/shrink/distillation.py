@@ -9,7 +9,6 @@ from enum import Enum, auto
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
-from slimsvm.model.decision import RuleKind
 from slimsvm.model.input_map import InputMap, expand
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.prices import Prices
@@ -83,23 +82,6 @@ def _batched(array: Floats, order: Ints) -> Floats:
 
 def _unbatched(batches: Floats) -> Floats:
     return np.concatenate(batches, axis=1).T.astype(np.float64)
-
-
-def class_margins(model: KernelModel, scores: Floats) -> Floats:
-    """[row, class] each class's lead over its strongest rival, from the model's [row, score]."""
-    if model.rule.kind is RuleKind.SIGN:
-        return np.hstack([-scores, scores])
-    if model.rule.kind is RuleKind.LARGEST:
-        ranked = np.sort(scores, axis=1)
-        best, runner_up = ranked[:, -1:], ranked[:, -2:-1]
-        return scores - np.where(scores == best, runner_up, best)
-    first, second = np.triu_indices(model.rule.classes, 1)
-    return np.column_stack(
-        [
-            np.hstack([scores[:, first == label], -scores[:, second == label]]).min(axis=1)
-            for label in range(model.rule.classes)
-        ]
-    )
 
 
 def _draw(chances: Floats, count: int, random: np.random.Generator) -> Ints:
@@ -189,7 +171,7 @@ def prepare(
     def margins_of(batch: Floats) -> Floats:
         if input_map is not reference.input_map:
             batch = reference.input_map(_raw_rows(batch, input_map, resting=data.X[0]))
-        return class_margins(reference, reference.score_points(batch))
+        return reference.rule.margins(reference.score_points(batch))
 
     margins = reference.in_batches(margins_of, rows, jobs)
     label_trust = LABEL_TRUST if fidelity is Fidelity.LABELS else 0.0

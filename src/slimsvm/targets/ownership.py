@@ -16,7 +16,8 @@ _SKETCH_OF_ROWS = (
     r"// Checks the classifier on this board.*\n#include <\w+\.h>\n\n//.*\n//.*\n"
     r"float readings\[\w+\] = \{[-+.,\s\defNA]*\};\n\n"
     r"void setup\(\) \{\n  Serial\.begin\(9600\);\n  //.*\n  Serial.*_selftest.*\n\}\n\n"
-    r"void loop\(\) \{\n  Serial.*_labels.*\n  delay\(1000\);\n\}\n\Z"
+    r"void loop\(\) \{\n(  int label = \w+\(readings\);\n)?"
+    r"  Serial.*_labels.*\n  delay\(1000\);\n\}\n\Z"
 )
 _SKETCH_OF_SAMPLES = (
     r"// Checks the classifier on this board.*\n#include <\w+\.h>\n\n"

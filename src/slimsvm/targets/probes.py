@@ -46,7 +46,7 @@ def extreme_rows(model: IntegerModel, ordinary: Floats, mixed: int) -> Floats:
 def spread_rows(model: IntegerModel, X: Floats, count: int) -> Floats:
     """Up to `count` of the rows, taken from each predicted class in turn."""
     X = X[:: 1 + len(X) // _MOST_SPREAD_ROWS]
-    predicted = model.class_indices(X)
+    predicted = model.class_indices(X) % len(model.answer_labels)
     return X[np.lexsort((predicted, rank_in_class(predicted)))[:count]]
 
 
@@ -69,14 +69,15 @@ def made_up_rows(model: IntegerModel) -> Floats:
     an imported model are training rows.
     """
     random = np.random.default_rng(0)
-    used = model.encoder.features
+    landmarks = model.guard or model  # a guard turns away all that is far from its own vectors
+    used = landmarks.encoder.features
     low, high = model.training_low, model.training_high
     found: list[Floats] = []
-    reached = np.zeros(model.rule.classes, bool)
+    reached = np.zeros(len(model.answer_labels), bool)
     for least_step in _LEAST_STEPS:
         rows = random.uniform(low, high, (_DRAWN_ROWS, len(low)))
-        vectors = random.choice(model.source.vectors, _DRAWN_ROWS)
-        starts = np.clip(_readings_at(model, vectors), low[used], high[used])
+        vectors = random.choice(landmarks.source.vectors, _DRAWN_ROWS)
+        starts = np.clip(_readings_at(landmarks, vectors), low[used], high[used])
         steps = least_step ** random.random((_DRAWN_ROWS, 1))
         rows[:, used] = starts + steps * (rows[:, used] - starts)
         classes = model.class_indices(rows)

@@ -368,6 +368,17 @@ MODEL_INLINE int model_classify(const int32_t *values, model_score_t *scores, un
     return best;
 }
 
+/* Fills the result, and returns its label. */
+MODEL_INLINE int model_answer(const int32_t *values,
+    model_score_t *scores, unsigned *flags, model_result_t *result)
+{
+    int label = model_classify(values, scores, flags);
+    result->confidence = 0;
+    result->novelty = 0;
+    if (flags) result->flags = *flags;
+    return result->label = label;
+}
+
 /* Runs on the first sample after a reset or a pause, once its codes are known. */
 MODEL_APART void model_resume(model_state_t *state)
 {
@@ -410,8 +421,7 @@ MODEL_APART int model_pause(model_state_t *state, model_result_t *result)
     if (state->still) flags |= MODEL_STUCK;
     model_score_t scores[MODEL_SCORES];
     flags |= MODEL_FAR;
-    result->label = model_classify(&state->total[MODEL_TOTALS], scores, &flags);
-    result->flags = flags;
+    model_answer(&state->total[MODEL_TOTALS], scores, &flags, result);
     return 1;
 }
 

@@ -48,8 +48,10 @@ extern const char *const model_labels[MODEL_CLASSES];
 typedef float model_sample_t;
 
 typedef struct {
-    int label;      /* a class index */
-    unsigned flags; /* as above */
+    int label;          /* a class index */
+    uint8_t confidence; /* always 0: no data could tell how often this model is right */
+    uint16_t novelty;   /* always 0: this model does not measure it */
+    unsigned flags;     /* as above */
 } model_result_t;
 
 /* All that one stream needs. It holds no pointers, and its members are private. */

@@ -3,8 +3,11 @@
 from slimsvm.model.decision import RuleKind
 from slimsvm.model.heads.base import Head
 from slimsvm.model.heads.largest import LargestHead
+from slimsvm.model.heads.nearest import NearestHead
 from slimsvm.model.heads.sign import SignHead
 from slimsvm.model.heads.votes import VotesHead
 
-HEADS: dict[RuleKind, type[Head]] = {head.kind: head for head in (SignHead, LargestHead, VotesHead)}
+HEADS: dict[RuleKind, type[Head]] = {
+    head.kind: head for head in (SignHead, LargestHead, VotesHead, NearestHead)
+}
 """The head for each kind of rule."""

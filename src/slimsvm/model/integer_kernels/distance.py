@@ -46,14 +46,14 @@ class DistanceKernel(IntegerKernel):
     tells_far = True
 
     def __post_init__(self) -> None:
-        self._freeze_vectors(most_bits=self.inputs.bits)
+        self._freeze_vectors(most_bits=self.inputs.vector_code_bits)
         check_integer(self, "far_distance", 0, NEVER_FAR)
         check_sums(self.largest_distance)
 
     @property
     def vector_shift(self) -> int:
         """The bits by which an entry moves up to become a code."""
-        return self.inputs.bits - self.vector_bits
+        return self.inputs.vector_code_bits - self.vector_bits
 
     @cached_property
     def vector_codes(self) -> Ints:
@@ -99,7 +99,8 @@ class DistanceKernel(IntegerKernel):
     @property
     def field_bits(self) -> int | None:
         """The bits that an entry takes where several share a byte; None if each is a whole code."""
-        fitting = (bits for bits in _FIELD_BITS if self.vector_bits <= bits <= self.inputs.bits)
+        widest = self.inputs.vector_code_bits
+        fitting = (bits for bits in _FIELD_BITS if self.vector_bits <= bits <= widest)
         return next(fitting, None)
 
     @property
@@ -137,7 +138,7 @@ class DistanceKernel(IntegerKernel):
         comment = "A row for each vector."
         if self.field_bits is None:
             return CArray("vectors", codes, comment)
-        shift = self.inputs.bits - self.field_bits
+        shift = self.inputs.vector_code_bits - self.field_bits
         packed = pack(codes >> shift, bits=self.field_bits, filler=zero >> shift)
         comment += f" Byte j holds the top {self.field_bits} bits of dimensions"
         comment += f" j, j + {self.stride}" + (", ..." if self.planes > 2 else ".")

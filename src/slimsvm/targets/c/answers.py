@@ -18,6 +18,7 @@ from slimsvm.model.front.front_end import FrontEnd
 from slimsvm.model.integer_model import Decisions, IntegerModel
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.parallel import Workers
+from slimsvm.targets.c.results import RESULT_COLUMNS, result_table
 from slimsvm.targets.c.selftest_streams import answer_table
 from slimsvm.targets.c.toolchain import zig
 from slimsvm.targets.c.writer import c_sources, render
@@ -25,8 +26,8 @@ from slimsvm.targets.streams import EXTREME_STREAMS, stream_length
 
 _FIRST_SCORE = 4
 """In each row that host_driver.c gives, three classes and the flags come before the scores."""
-_FIRST_FEATURE = 3
-"""In each decision's row, the position, the class and the flags come before the features."""
+_FIRST_FEATURE = 1 + len(RESULT_COLUMNS)
+"""In each decision's row, the position and the result come before the features."""
 _BATCH_EFFORT = 2**27
 """About how many multiplications one batch of rows takes."""
 _BATCH_ROWS = 100, 10_000
@@ -51,10 +52,19 @@ def require_decisions(got: Ints, model: IntegerModel, expected: Decisions, where
         ("times of decisions", slice(0, 1)),
         ("features", slice(_FIRST_FEATURE, first_score)),
         ("scores", slice(first_score, None)),
-        ("classes", slice(1, 2)),
-        ("flags", slice(2, 3)),
     ):
         require_equal(got[:, columns], table[:, columns], what, where)
+    _require_columns(got[:, 1:_FIRST_FEATURE], table[:, 1:_FIRST_FEATURE], where)
+
+
+def require_results(got: Ints, model: IntegerModel, rows: Floats, where: str) -> None:
+    """As `require_equal`, for what `model_decide` said of the rows, as in a `result_table`."""
+    _require_columns(got, result_table(model.answers(rows), model.flags(rows)), where)
+
+
+def _require_columns(got: Ints, expected: Ints, where: str) -> None:
+    for column, what in enumerate(RESULT_COLUMNS):
+        require_equal(got[:, column], expected[:, column], what, where)
 
 
 def as_stored_samples(model: IntegerModel, samples: Floats) -> NDArray[Any]:
@@ -147,15 +157,21 @@ def _compare_batch(library: ctypes.CDLL, model: IntegerModel, rows: Floats) -> N
     bits = float_bits(rows)
     int32 = np.iinfo(np.int32)
     integers = np.clip(np.nan_to_num(rows), int32.min, int32.max).astype(np.int32, order="C")
-    out = np.empty((len(rows), _FIRST_SCORE + model.rule.score_count), np.int64)
+    first_result = _FIRST_SCORE + model.rule.score_count
+    result_columns = 2 * len(RESULT_COLUMNS) if model.has_results else 0
+    out = np.empty((len(rows), first_result + result_columns), np.int64)
     library.run_rows(ctypes.c_int64(len(rows)), bits.ctypes, integers.ctypes, out.ctypes)
     plain_classes, detail_classes, integer_classes, flags = out[:, :_FIRST_SCORE].T
 
     where = "on this computer"
     scores = model.in_batches(model.score_batch, rows)
-    classes = model.rule.decide(scores)
-    require_equal(out[:, _FIRST_SCORE:], scores, "scores", where)
+    classes = model.class_indices(rows) if model.guard else model.rule.decide(scores)
+    require_equal(out[:, _FIRST_SCORE:first_result], scores, "scores", where)
     require_equal(plain_classes, classes, "classes", where)
     require_equal(detail_classes, classes, "classes", where)
     require_equal(integer_classes, model.class_indices(integers), "classes for integers", where)
     require_equal(flags, model.flags(rows), "flags", where)
+    if model.has_results:
+        for_floats, for_integers = np.hsplit(out[:, first_result:], 2)
+        require_results(for_floats, model, rows, where)
+        require_results(for_integers, model, integers.astype(np.float64), where)

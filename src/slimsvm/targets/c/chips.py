@@ -15,6 +15,7 @@ from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Ints
 from slimsvm.targets.c import simavr
 from slimsvm.targets.c.emulator import FLAGS, SCORES, STATE_ROOM, Emulator
+from slimsvm.targets.c.results import RESULT_32, RESULT_AVR, unpacked
 from slimsvm.targets.c.stream_boards import (
     STATE_SYMBOL,
     AvrStreamBoard,
@@ -47,6 +48,10 @@ class Board(ABC):
     @abstractmethod
     def detail(self, row: bytes) -> tuple[Ints, int]:
         """`model_predict_detail`'s scores and flags."""
+
+    @abstractmethod
+    def decide(self, row: bytes) -> list[int]:
+        """`model_decide`'s result, as a row of a `result_table`."""
 
     @abstractmethod
     def stack_bytes(self, row: bytes) -> int:
@@ -109,8 +114,17 @@ class _EmulatedBoard(Board):
     def detailed(self) -> Emulator:
         return Emulator(self.chip.link(self.model, "model_predict_detail"), self.chip.arm)
 
+    @cached_property
+    def deciding(self) -> Emulator:
+        return Emulator(self.chip.link(self.model, "model_decide"), self.chip.arm)
+
     def predict(self, row: bytes) -> tuple[int, int]:
-        return self.plain.count(row)
+        label, instructions = self.plain.count(row)
+        return int(np.uint32(label).view(np.int32)), instructions
+
+    def decide(self, row: bytes) -> list[int]:
+        self.deciding.call(row)  # whose second argument is the address SCORES
+        return unpacked(self.deciding.read(SCORES, RESULT_32.itemsize), RESULT_32)
 
     def detail(self, row: bytes) -> tuple[Ints, int]:
         self.detailed.call(row)
@@ -168,22 +182,29 @@ def _with_driver(model: IntegerModel) -> dict[str, str]:
 
 class _AvrBoard(Board):
     # Where each result lies in the bytes that avr_driver.c sends.
-    CLASS = 0
+    CLASS = slice(0, 2)
     STACK = slice(2, 4)
     FLAGS = 4
-    SCORES = slice(6, None)
+    FIRST_SCORE = 6
+    RESULT = slice(-RESULT_AVR.itemsize, None)
 
     def __init__(self, chip: Chip, model: IntegerModel) -> None:
         self.run_row = cache(simavr.Simulator(link(chip.compiler, _with_driver(model))).run_row)
         self.score_type = _score_type(model)
+        self.score_count = model.rule.score_count
 
     def predict(self, row: bytes) -> tuple[int, int]:
         sent, instructions = self.run_row(row)
-        return sent[self.CLASS], instructions
+        return int.from_bytes(sent[self.CLASS], "little", signed=True), instructions
+
+    def decide(self, row: bytes) -> list[int]:
+        sent, _ = self.run_row(row)
+        return unpacked(sent[self.RESULT], RESULT_AVR)
 
     def detail(self, row: bytes) -> tuple[Ints, int]:
         sent, _ = self.run_row(row)
-        return np.frombuffer(sent[self.SCORES], self.score_type), sent[self.FLAGS]
+        scores = np.frombuffer(sent, self.score_type, self.score_count, self.FIRST_SCORE)
+        return scores, sent[self.FLAGS]
 
     def stack_bytes(self, row: bytes) -> int:
         sent, _ = self.run_row(row)
@@ -199,7 +220,9 @@ class Atmega328p(Chip):
     FLASH = 32768
     RAM = 2048
     CODE_ROOM = 5000
-    """Left for the code of both float calls and the driver."""
+    """Left for the code of the float calls and the driver."""
+    GUARD_ROOM = 3000
+    """The same for a guard."""
     STACK_ROOM = 200
     """Left for saved registers."""
     STEP_BYTES = 60
@@ -220,11 +243,16 @@ class Atmega328p(Chip):
         used = len(model.encoder.features)
         readings = _FLOAT_BYTES * len(model.schema.features)
         # The codes and the point; the caller's scores and the model's own.
-        codes = 2 * used * model.kernel.inputs.unsigned_type.bytes
+        codes = 2 * used * model.kernel.inputs.point_type.bytes
         scores = 2 * model.rule.score_count * model.head.score_type.bytes
         ram = readings + codes + scores
         training_ranges = 2 * _FLOAT_BYTES * used
         flash = model.table_bytes + training_ranges
+        if model.guard:
+            flash += self.GUARD_ROOM
+            ram += (
+                2 * len(model.guard.encoder.features) * model.guard.kernel.inputs.point_type.bytes
+            )
         if model.front_end:
             program = Program(model.front_end)
             signals = len(model.front_end.signals)

@@ -9,7 +9,7 @@ from slimsvm.model.encoder import float_bits
 from slimsvm.model.front.program import Program
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Floats
-from slimsvm.targets.c.answers import require_equal
+from slimsvm.targets.c.answers import require_equal, require_results
 from slimsvm.targets.c.chips import Board, Chip
 from slimsvm.targets.c.measure_streams import measure_streams
 from slimsvm.targets.c.measurement import Measurement as Measurement
@@ -57,6 +57,10 @@ def measure(model: IntegerModel, chip: Chip, X: Floats | None = None) -> Measure
     require_equal(scores, model.score_batch(rows), "scores", where)
     require_equal(classes, model.class_indices(rows), "classes", where)
     require_equal(flags, model.flags(rows), "flags", where)
+    decide_flash_bytes = None
+    if model.has_results:
+        require_results(np.array([board.decide(row) for row in encoded]), model, rows, where)
+        decide_flash_bytes = chip.link(model, "model_decide").flash_bytes
     slowest, most = _slowest_row(model, board, rows[instructions.argmax()], tries=affordable)
     stack_bytes = max(board.stack_bytes(row) for row in (slowest, encoded[0]))
     return Measurement(
@@ -64,6 +68,7 @@ def measure(model: IntegerModel, chip: Chip, X: Floats | None = None) -> Measure
         compiler=compiler.name,
         flags=" ".join(compiler.flags),
         flash_bytes=chip.link(model).flash_bytes,
+        decide_flash_bytes=decide_flash_bytes,
         table_bytes=model.table_bytes,
         stack_bytes=stack_bytes,
         ram_bytes=stack_bytes,
@@ -84,7 +89,7 @@ def _slowest_row(model: IntegerModel, board: Board, row: Floats, tries: int) -> 
     low, high = model.training_low, model.training_high
     changes = [
         (feature, bits)
-        for feature in model.encoder.features
+        for feature in model.read_features
         for bits in float_bits(np.array([*_SLOW_READINGS, low[feature], high[feature]]))
     ]
     for feature, bits in changes[:tries]:

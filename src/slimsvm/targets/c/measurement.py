@@ -16,6 +16,7 @@ class Measurement(Record):
     target, compiler, flags : The chip, and how the code was built for it.
     flash_bytes : Code, tables, scaler and every linked helper. For recordings, with `model_reset`.
     table_bytes : The tables' share of that.
+    decide_flash_bytes : For `model_decide` in its place, if the model has that call.
     stack_bytes : At the deepest.
     ram_bytes : That, and for recordings the state.
     instructions : For the slowest row or push found.
@@ -29,6 +30,7 @@ class Measurement(Record):
     flags: str
     flash_bytes: int
     table_bytes: int
+    decide_flash_bytes: int | None = None
     stack_bytes: int
     ram_bytes: int
     instructions: int

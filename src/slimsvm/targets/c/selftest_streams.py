@@ -10,6 +10,7 @@ from slimsvm.model.front.front_end import FrontEnd
 from slimsvm.model.integer_model import Decisions, IntegerModel
 from slimsvm.runtime.arrays import Ints
 from slimsvm.targets import streams
+from slimsvm.targets.c.results import result_table
 
 _ORDINARY_STREAMS = 6
 _FACTOR = 16777619
@@ -18,13 +19,13 @@ _MODULUS = 2**32
 
 
 def answer_table(model: IntegerModel, decisions: Decisions) -> Ints:
-    """[decision, column] the deciding sample's position, the class, the flags, the features and
-    the scores."""
+    """[decision, column] the deciding sample's position, the result, features and scores."""
     assert model.front_end
     positions = decisions.starts + model.front_end.window - 1
     scores = model.in_batches(model.score_batch, decisions.rows)
     features = decisions.rows.astype(np.int64)
-    return np.column_stack([positions, decisions.classes, decisions.flags, features, scores])
+    results = result_table(decisions, decisions.flags)
+    return np.column_stack([positions, results, features, scores])
 
 
 def _checksum(numbers: Ints) -> int:

@@ -13,6 +13,7 @@ from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.targets.c import simavr
 from slimsvm.targets.c.answers import as_stored_samples
 from slimsvm.targets.c.emulator import FEATURES, READINGS, RESULT, SCORES, STATE, Emulator
+from slimsvm.targets.c.results import RESULT_32, RESULT_AVR, unpacked
 from slimsvm.targets.c.toolchain import Image
 
 STATE_SYMBOL = "state"
@@ -26,8 +27,7 @@ class StreamRun:
 
     Parameters
     ----------
-    answers : [decision, column] the sample's position, the class, the flags, the features and the
-        scores.
+    answers : [decision, column] the sample's position, the result, the features and the scores.
     instructions : [sample] of each push.
     stack_bytes : The most that a push took.
     """
@@ -50,7 +50,7 @@ class StreamBoard(ABC):
 
     @abstractmethod
     def push(self, sample: bytes, position: int) -> tuple[list[int] | None, int]:
-        """The decision's class, flags, features and scores, if there is one; and the instructions.
+        """The decision's result, features and scores, if there is one; and the instructions.
 
         At `position` 0 it resets first. It keeps the most stack in `deepest`.
         """
@@ -99,17 +99,18 @@ class EmulatedStreamBoard(StreamBoard):
         if not decided:
             return None, instructions
         self.call_detail()
-        label_and_flags = np.frombuffer(emulator.read(RESULT, 8), "<i4")
+        result = unpacked(emulator.read(RESULT, RESULT_32.itemsize), RESULT_32)
         features = emulator.read(FEATURES, self.feature_bytes)
         scores = emulator.read(SCORES, self.score_bytes)
-        return [*label_and_flags, *self._numbers(features, scores)], instructions
+        return [*result, *self._numbers(features, scores)], instructions
 
 
 class AvrStreamBoard(StreamBoard):
     """In simavr, with front/avr_driver.c in the image."""
 
-    _HEAD_BYTES = 6
-    """The driver sends the class, the flags and the stack as 16 bits each, before the rest."""
+    # Where each part lies in the bytes that the driver sends. The features and scores follow.
+    _RESULT = slice(0, RESULT_AVR.itemsize)
+    _STACK = slice(_RESULT.stop, _RESULT.stop + 2)
 
     def __init__(self, model: IntegerModel, image: Image) -> None:
         super().__init__(model, image)
@@ -120,8 +121,7 @@ class AvrStreamBoard(StreamBoard):
         sent, instructions = self.simulator.run_row(bytes([position == 0]) + sample)
         if not sent:
             return None, instructions
-        label, flags, stack = np.frombuffer(sent[: self._HEAD_BYTES], "<i2").tolist()
-        self.deepest = max(self.deepest, stack)
-        rest = sent[self._HEAD_BYTES :]
+        self.deepest = max(self.deepest, int.from_bytes(sent[self._STACK], "little"))
+        rest = sent[self._STACK.stop :]
         numbers = self._numbers(rest[: self.feature_bytes], rest[self.feature_bytes :])
-        return [label, flags, *numbers], instructions
+        return [*unpacked(sent[self._RESULT], RESULT_AVR), *numbers], instructions

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +18,7 @@ from slimsvm.model.encoder import (
 )
 from slimsvm.model.flags import Flag
 from slimsvm.model.integer_model import IntegerModel
+from slimsvm.model.novelty import MOST_NOVELTY, NOVELTY_THRESHOLD, NoveltyScale
 from slimsvm.model.part import Part
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.targets.names import c_string, check_name, comment_text, identifiers
@@ -54,12 +56,14 @@ _TEMPLATES = code_templates(
     Flag=Flag,
     EXPONENT_BIAS=EXPONENT_BIAS,
     MOST_EXACT=MOST_EXACT,
+    MOST_NOVELTY=MOST_NOVELTY,
+    NOVELTY_THRESHOLD=NOVELTY_THRESHOLD,
     WHOLE_EXPONENT=WHOLE_EXPONENT,
 )
 
 
 def _prefixes(name: str) -> dict[str, str]:
-    return {"name": check_name(name), "NAME": name.upper()}
+    return {"name": name, "NAME": name.upper()}
 
 
 def render(template: str, model: IntegerModel, name: str, **values: object) -> str:
@@ -71,19 +75,58 @@ def render(template: str, model: IntegerModel, name: str, **values: object) -> s
     return _TEMPLATES.select_template(choices).render(model=model, **_prefixes(name), **values)
 
 
-def _macros(part: Part, name: str) -> TemplateModule:
-    """The macros of a part's fragment. model.c.jinja says which it must have."""
-    fragment = part.fragment
-    tables = {table.name: table for table in fragment.tables}
-    template = _TEMPLATES.get_template(fragment.template)
-    return template.make_module({"part": part, "tables": tables, **_prefixes(name)})
-
-
-def _tables(model: IntegerModel) -> list[CArray]:
+def _tables(parts: Sequence[Part]) -> list[CArray]:
     """Every part's tables, in the order of the source."""
-    tables = [table for part in model.parts for table in part.fragment.tables]
+    tables = [table for part in parts for table in part.fragment.tables]
     places = {name: place for place, name in enumerate(_LAST_TABLES)}
     return sorted(tables, key=lambda table: places.get(table.name, -1))
+
+
+def _part_values(model: IntegerModel, name: str, front_end: FrontEnd | None) -> dict[str, object]:
+    """What the frame sees of a model's parts, or of its guard's."""
+    count = f"{name.upper()}_{'OWN' if model.guard else 'USED'}_FEATURES"
+
+    def macros(part: Part) -> TemplateModule:
+        """model.c.jinja says which it must have."""
+        tables = {table.name: table for table in part.fragment.tables}
+        known = {"part": part, "tables": tables, "USED": count, **_prefixes(name)}
+        return _TEMPLATES.get_template(part.fragment.template).make_module(known)
+
+    used = model.encoder.features
+    features = model.schema.features
+    names = [*map(comment_text, features)] if front_end else identifiers(features)
+    calibration = model.calibration
+    values = {
+        "USED": count,
+        "encoder": macros(model.encoder),
+        "projection": macros(model.projection),
+        "kernel": macros(model.kernel),
+        "head": macros(model.head),
+        "confidence": calibration and macros(calibration),
+        "scale": NoveltyScale.of(model) if model.source.one_class else None,
+        "tables": _tables([*model.parts, calibration] if calibration else model.parts),
+        "last_table": _LAST_TABLES[-1],
+        "used": used,
+        "used_names": [names[feature] for feature in used],
+    }
+    if front_end:
+        values["directly"] = _scales_directly(model, front_end)
+        values["has_large_features"] = front_end.largest_features[used].max() > MOST_EXACT
+    return values
+
+
+def _scales_directly(model: IntegerModel, front_end: FrontEnd) -> bool:
+    return model.encoder.scales_directly(front_end.largest_features[model.encoder.features])
+
+
+def _guard_source(model: IntegerModel, name: str) -> str:
+    """The guard's tables and functions; no text if there is none."""
+    if model.guard is None:
+        return ""
+    prefix = f"{name}_guard"
+    values = _part_values(model.guard, prefix, model.front_end)
+    in_front = model.front_end is not None
+    return render("guard.c.jinja", model.guard, prefix, owner=name, in_front=in_front, **values)
 
 
 def _front_values(model: IntegerModel, front_end: FrontEnd, name: str) -> dict[str, object]:
@@ -104,8 +147,9 @@ def _front_values(model: IntegerModel, front_end: FrontEnd, name: str) -> dict[s
         "plan": program.schedule,
         "channel_names": identifiers(front_end.channels),
         "descriptions": descriptions,
-        "used_names": descriptions,
-        "directly": model.encoder.scales_directly(front_end.largest_features),
+        "needs_int_bits": not all(
+            _scales_directly(each, front_end) for each in (model, model.guard) if each
+        ),
     }
     template = _TEMPLATES.get_template(program.schedule.template)
     return values | {"schedule": template.make_module(values | _prefixes(name))}
@@ -122,23 +166,16 @@ def c_sources(
     name : The prefix of every identifier.
     header : The header's file name, by default NAME.h.
     """
+    check_name(name)
     header = header or f"{name}.h"
-    used = model.encoder.features
     training_range = np.column_stack([model.training_low, model.training_high])
-    feature_names = identifiers(model.schema.features)
-    values = {
+    values = _part_values(model, name, model.front_end) | {
         "header": header,
-        "encoder": _macros(model.encoder, name),
-        "projection": _macros(model.projection, name),
-        "kernel": _macros(model.kernel, name),
-        "head": _macros(model.head, name),
-        "tables": _tables(model),
-        "last_table": _LAST_TABLES[-1],
-        "feature_names": feature_names,
-        "used_names": [feature_names[feature] for feature in used],
+        "owner": name,
+        "guard_source": _guard_source(model, name),
+        "feature_names": identifiers(model.schema.features),
         "class_names": identifiers(model.schema.labels),
-        "used": used,
-        "ranges": ordered_bits(training_range[used]),
+        "ranges": ordered_bits(training_range[model.encoder.features]),
     }
     if model.front_end:
         values |= _front_values(model, model.front_end, name)
@@ -172,10 +209,12 @@ def _selftest_rows(model: IntegerModel, X: Floats | None) -> dict[str, object]:
     row_bytes = _VALUE_BYTES * (len(model.schema.features) + model.rule.score_count)
     count = int(np.clip(SELFTEST_BYTES // row_bytes, _LEAST_SELFTEST_ROWS, _MOST_SELFTEST_ROWS))
     rows, ordinary = stored_rows(model, X, count)
+    answers = model.answers(rows)
     return {
         "real": X is not None,
         "ordinary": ordinary,
         "bits": float_bits(rows),
         "scores": model.score_batch(rows),
-        "answers": np.column_stack([model.class_indices(rows), model.flags(rows)]),
+        "answers": np.column_stack([answers.classes, model.flags(rows)]),
+        "results": np.column_stack([answers.confidence, answers.novelty]),
     }

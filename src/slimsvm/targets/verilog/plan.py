@@ -288,6 +288,9 @@ def _refusal(cause: str) -> InputError:
 def _check_holds(model: IntegerModel, lanes: int) -> None:
     if not 1 <= lanes <= MOST_LANES:
         raise InputError(f"{option('lanes')} must be 1 to {MOST_LANES}, not {lanes}")
+    if model.guard or model.rule.kind is RuleKind.NEAREST:
+        asked = option("unknown" if model.guard else "anomaly")
+        raise InputError(f"the core cannot hold a model designed with {asked}: export it as C")
     if model.rule.ties is Ties.CONFIDENCE:
         raise _refusal("scikit-learn's break_ties")
     if table_bits(model) > MOST_TABLE_BITS:
