@@ -16,9 +16,6 @@ Label = str | int | float | bool
 ONE_CLASS_LABELS = ("normal", "anomaly")
 """The answers of a one-class model. Data without labels has the first."""
 
-ONE_CLASS_LABELS = ("normal", "anomaly")
-"""The labels of a model that has learnt normal data alone."""
-
 
 class Further(Enum):
     """What becomes of readings past the last feature. A LIBSVM model does not know its width."""
