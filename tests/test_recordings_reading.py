@@ -26,6 +26,7 @@ from slimsvm.data.read.tables import read_tables, read_test_tables
 from slimsvm.errors import InputError
 
 LENGTH = 60
+STAMPED = "@timeStamps true\n@classLabel true a b\n@data\n"
 
 
 def signal(seed, length=LENGTH):
@@ -204,7 +205,12 @@ def test_small_files_are_examined_once_and_a_bad_line_keeps_its_place(read, monk
         ({"a.json": '{"payload": {"values": []}}'}, "not as Edge Impulse"),
         ({"a.ts": "@classLabel true a\n@data\n1,2:3:a\n"}, "line 3"),
         ({"a.ts": "@classLabel true a\n@data\n1,2:a\n"}, "only the class 'a'"),
-        ({"a.ts": "@timeStamps true\n@data\n(0,1):a\n"}, "a time with each value"),
+        ({"a.ts": STAMPED + "(0,1),(1,2),(2,3),(3,4),(4,5),(5,6),(60,7):a"}, "rise evenly"),
+        ({"a.ts": STAMPED + "(1,1),(0,2):a"}, "rise evenly"),
+        ({"a.ts": STAMPED + "(soon,1),(later,2):a"}, "rise evenly"),
+        ({"a.ts": STAMPED + "(0,1),(1,2):(0,1),(2,2):a"}, "at the same times"),
+        ({"a.ts": STAMPED + "(0,1),2,(2,3):a"}, "pairs of a time and a value"),
+        ({"a.ts": STAMPED + "(0,1),(1,2):a\n(0,1),(2,2):b"}, "line 5 .* one rate"),
         ({"a.ts": "@classLabel true\n@data\n1,2:a\n", "b.csv": signal(1)}, "of one kind"),
     ],
 )
@@ -442,6 +448,16 @@ def test_ts_with_channels_unequal_lengths_and_missing_values(save):
     assert holds_recordings([folder / "x_TRAIN.ts.gz"])
     assert (found.labels, classes(found), classes(test)) == (("2", "10"), ["10", "2"], ["10"])
     np.testing.assert_array_equal(found.samples, [[1, 4], [np.nan, 5], [3, 6], [7, 9], [8, 10]])
+
+
+@pytest.mark.parametrize(
+    ("times", "rate"), [(["0", "5"], None), (["2024-03-01 10:00:00", "2024-03-01 10:00:00.02"], 50)]
+)
+def test_ts_with_time_stamps(read, times, rate):
+    line = "({0},1), ({1},?):({0},3),({1},4):".format(*times)
+    found = read({"x.ts": f"{STAMPED}{line}b\n{line}a\n"})
+    assert (found.rate, classes(found)) == (rate, ["b", "a"])
+    np.testing.assert_array_equal(found.samples, [[1, 3], [np.nan, 4]] * 2)
 
 
 def lines(*frames, end=""):

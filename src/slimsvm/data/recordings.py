@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,15 +13,28 @@ from numpy.typing import ArrayLike, NDArray
 from slimsvm.data.noise import Noise, SignalLevels
 from slimsvm.data.schema import ONE_CLASS_LABELS, Label, numbered_features
 from slimsvm.data.spelling import class_indices
-from slimsvm.errors import InputError
-from slimsvm.limits import LARGEST_READING, MOST_CLASSES
-from slimsvm.runtime.arrays import Ints
+from slimsvm.errors import InputError, option
+from slimsvm.limits import LARGEST_READING, MOST_CHANNELS, MOST_CLASSES
+from slimsvm.runtime.arrays import Floats, Ints
 
-_INT16 = np.iinfo(np.int16)
+INT16 = np.iinfo(np.int16)
 _SIGNAL_SAMPLES = 500_000
+SAME_RATE = 0.05
+"""Rates that differ by this share are one. Sensors' own oscillators are off by a few percent."""
 
 Samples = NDArray[np.float32]
 """[sample, channel] in the file's own units, as the chip takes them. NaN is a missing one."""
+
+
+def same_rate(one: float, other: float) -> bool:
+    """Whether two rates differ by no more than clocks do."""
+    return math.isclose(one, other, rel_tol=SAME_RATE)
+
+
+def are_int16(samples: Floats) -> bool:
+    """Whether all are whole numbers that an int16 holds."""
+    inside = (samples >= INT16.min) & (samples <= INT16.max)
+    return bool(np.all(inside & (samples == np.trunc(samples))))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,8 +50,8 @@ class Recordings:
     bounds: Ints
     """[recording + 1] where each starts, and where the last one ends."""
     groups: Ints
-    """[recording] the subject, or else the recording that it is a piece of. Numbers follow the
-    order of the files."""
+    """[recording] the subject, or else the recording that it is a piece of. Numbers
+    follow the order of the files."""
     group_names: tuple[str, ...]
     channels: tuple[str, ...]
     labels: tuple[Label, ...]
@@ -72,34 +86,30 @@ class Recordings:
         rate : In Hz.
         channels : Their names.
         """
-        try:
-            arrays = [np.asarray(each, np.float64) for each in recordings]
-            samples = np.concatenate([each.reshape(len(each), -1) for each in arrays])
-            labels = ONE_CLASS_LABELS[:1] * len(arrays) if labels is None else labels
-            classes, y = np.unique(labels, return_inverse=True)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"recordings must be numbers with equal channels: {error}") from error
-        names, groups = np.unique(
-            np.arange(1, len(arrays) + 1) if subjects is None else subjects, return_inverse=True
+        samples, lengths = _joined(recordings)
+        given = ONE_CLASS_LABELS[:1] * len(lengths) if labels is None else labels
+        classes, y = _numbered(given, "label", len(lengths))
+        numbers = np.arange(1, len(lengths) + 1)
+        names, groups = _numbered(
+            numbers if subjects is None else subjects, "subject", len(lengths)
         )
-        if not len(arrays) == len(y) == len(groups):
-            raise InputError("each recording needs one label, and one subject if any are given")
-        if channels is not None and len(set(channels)) != samples.shape[1]:
-            raise InputError(f"the recordings need {samples.shape[1]} different channel names")
-        if len(classes) > MOST_CLASSES or np.any(np.abs(samples) > LARGEST_READING):
-            raise InputError(
-                f"the limits are {MOST_CLASSES} classes, and {LARGEST_READING:g} for a sample"
-            )
-        lengths = [len(each) for each in arrays]
+        count = samples.shape[1]
+        channel_names = numbered_features(count) if channels is None else tuple(map(str, channels))
+        if not len(channel_names) == len(set(channel_names)) == count:
+            raise InputError(f"the recordings need {count} different channel names")
+        if len(classes) > MOST_CLASSES:
+            raise InputError(f"there are {len(classes):,} classes, and the limit is {MOST_CLASSES}")
+        if rate is not None and not 0 < rate < math.inf:
+            raise InputError(f"{option('rate', rate)}: a rate must be a positive number of Hz")
         return cls(
-            samples=samples.astype(np.float32),
+            samples=samples,
             y=np.repeat(y, lengths).astype(np.int16),
             bounds=np.r_[0, np.cumsum(lengths)],
             groups=groups,
-            group_names=tuple(map(str, names.tolist())),
-            channels=tuple(channels or numbered_features(samples.shape[1])),
-            labels=tuple(classes.tolist()),
-            rate=rate,
+            group_names=tuple(map(str, names)),
+            channels=channel_names,
+            labels=classes,
+            rate=None if rate is None else float(rate),
             group_column=None if subjects is None else "subject",
             named=channels is not None,
         )
@@ -120,8 +130,7 @@ class Recordings:
     @cached_property
     def are_int16(self) -> bool:
         """Whether all samples are whole numbers that an int16 holds."""
-        inside = (self.samples >= _INT16.min) & (self.samples <= _INT16.max)
-        return bool(np.all(inside & (self.samples == np.trunc(self.samples))))
+        return are_int16(self.samples)
 
     @property
     def signal(self) -> SignalLevels:
@@ -135,7 +144,7 @@ class Recordings:
             return self
         samples = noise(self.samples, random)
         if self.are_int16:
-            samples = np.rint(samples).clip(_INT16.min, _INT16.max)
+            samples = np.rint(samples).clip(INT16.min, INT16.max)
         return replace(self, samples=samples.astype(np.float32))
 
     def samples_of(self, channels: Sequence[str], *, named: bool) -> Samples:
@@ -151,14 +160,20 @@ class Recordings:
             )
         return samples
 
-    def conformed(
-        self, channels: Sequence[str], labels: Sequence[Label], *, named: bool
-    ) -> Recordings:
-        """With a model's channels and classes."""
-        samples = self.samples_of(channels, named=named)
-        classes = class_indices(self.labels, labels, "a test recording").astype(self.y.dtype)
+    def conformed(self, training: Recordings) -> Recordings:
+        """With the channels and classes of `training`, whose rate these must share."""
+        if self.rate and training.rate and not same_rate(self.rate, training.rate):
+            raise InputError(
+                f"the test recordings are sampled at {self.rate:g} Hz, but the training recordings "
+                f"at {training.rate:g} Hz"
+            )
+        classes = class_indices(self.labels, training.labels, "a test recording")
         return replace(
-            self, samples=samples, y=classes[self.y], channels=tuple(channels), labels=tuple(labels)
+            self,
+            samples=self.samples_of(training.channels, named=training.named),
+            y=classes.astype(self.y.dtype)[self.y],
+            channels=training.channels,
+            labels=training.labels,
         )
 
     def recording_of(self, positions: Ints) -> Ints:
@@ -181,3 +196,36 @@ class Recordings:
     def take(self, recordings: Ints) -> Recordings:
         """Those with the given indices."""
         return self.cut(self.bounds[recordings], self.bounds[recordings + 1])
+
+
+def _joined(recordings: Iterable[ArrayLike]) -> tuple[Samples, list[int]]:
+    """Their samples, one recording after another, and their lengths."""
+    try:
+        arrays = [np.asarray(each, np.float64) for each in recordings]
+        samples = np.concatenate([each[:, None] if each.ndim == 1 else each for each in arrays])
+    except (TypeError, ValueError) as error:
+        raise InputError(f"recordings must be numbers with equal channels: {error}") from error
+    if samples.ndim != 2 or samples.shape[1] > MOST_CHANNELS:
+        raise InputError(
+            f"a recording must have the shape (samples, channels), with at most {MOST_CHANNELS} "
+            f"channels, and not {arrays[0].shape}"
+        )
+    if empty := [at for at, each in enumerate(arrays) if not each.size]:
+        raise InputError(f"the recording at index {empty[0]} has no samples")
+    if np.any(np.abs(samples) > LARGEST_READING):
+        raise InputError(f"a sample is past the limit of {LARGEST_READING:g}")
+    return samples.astype(np.float32), [len(each) for each in arrays]
+
+
+def _numbered(given: ArrayLike, what: str, count: int) -> tuple[tuple[Label, ...], Ints]:
+    """The distinct labels or subjects, and each recording's index into them."""
+    values = np.asarray(given)
+    if values.shape != (count,):
+        raise InputError(f"each of the {count:,} recordings needs one {what}")
+    try:
+        names, indices = np.unique(values, return_inverse=True)
+    except TypeError as error:
+        raise InputError(f"a {what} is missing, or of another type than the others") from error
+    if np.any(names != names):  # NaN
+        raise InputError(f"a {what} is missing")
+    return tuple(names.tolist()), indices

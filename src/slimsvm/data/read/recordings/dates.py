@@ -18,7 +18,7 @@ _TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d:\d\d([.,]\d+)?")
 _ORIGIN = pd.Timestamp(0, tz="UTC")
 
 
-def _seconds(cells: pd.Series) -> pd.Series:
+def seconds_of(cells: pd.Series) -> pd.Series:
     """NaN where a cell is no time."""
     if cells.dtype.kind == "m":
         return pd.Series(cells.dt.total_seconds())
@@ -42,7 +42,7 @@ def _holds_times(cells: pd.Series) -> bool:
         return cells.dtype.kind in "mM"
     texts = cells.dropna().iloc[:20].astype(str)
     spelled = all(DATE_OR_TIME.match(text) and ":" in text for text in texts)
-    return spelled and len(texts) > 0 and bool(np.isfinite(_seconds(texts)).all())
+    return spelled and len(texts) > 0 and bool(np.isfinite(seconds_of(texts)).all())
 
 
 def with_seconds(table: JoinedTable) -> tuple[JoinedTable, list[str]]:
@@ -56,7 +56,7 @@ def with_seconds(table: JoinedTable) -> tuple[JoinedTable, list[str]]:
 
     def read(request: BatchRequest) -> Iterator[Batch]:
         for batch in table.read(request):
-            seconds = {name: _seconds(batch.cells[name]) for name in dated}
+            seconds = {name: seconds_of(batch.cells[name]) for name in dated}
             yield replace(batch, cells=batch.cells.assign(**seconds))
 
     return replace(table, read=read) if dated else table, dated

@@ -12,13 +12,14 @@ from slimsvm.data.read.column import Column
 from slimsvm.data.read.damage import Damage
 from slimsvm.data.read.files import Files
 from slimsvm.data.read.labels import Labels
-from slimsvm.data.read.recordings.captures import Capture, capture_reader
+from slimsvm.data.read.recordings.captures import Capture
+from slimsvm.data.read.recordings.formats import capture_reader
 from slimsvm.data.read.recordings.groups import Origins, choose_groups
 from slimsvm.data.read.recordings.names import name_labels, text_labels
-from slimsvm.data.read.recordings.rates import same_rate, settled_rate
+from slimsvm.data.read.recordings.rates import settled_rate
 from slimsvm.data.read.recordings.wanted import Wanted, channel_places, check_amount
 from slimsvm.data.read.sources import Readings
-from slimsvm.data.recordings import Recordings, Samples
+from slimsvm.data.recordings import Recordings, Samples, same_rate
 from slimsvm.data.schema import numbered_features
 from slimsvm.errors import InputError, option
 from slimsvm.limits import LARGEST_READING
@@ -74,7 +75,9 @@ def gathered(
         recordings=everyone,
         readings=Readings([], labels.y),
         columns=[
-            Column.of_texts(name, pd.Series([each.sources.get(name) for each in captures]), True)
+            Column.of_texts(
+                name, pd.Series([each.sources.get(name) for each in captures]), named=True
+            )
             for name in first.sources
             if all(name in each.sources for each in captures)
         ],
@@ -152,7 +155,7 @@ def _kept_channels(names: tuple[str, ...], place: str, options: ColumnOptions) -
     return tuple(name for at, name in enumerate(names) if at not in ignored)
 
 
-def _samples(capture: Capture, own: Sequence[str], kept: Sequence[str], exact: bool) -> Samples:
+def _samples(capture: Capture, own: Sequence[str], kept: Sequence[str], *, exact: bool) -> Samples:
     """The `kept` channels. `own` are the first capture's, and with `exact` it has no more."""
     names = capture.channels or numbered_features(capture.samples.shape[1])
     if capture.channels is None or (exact and len(names) > len(own)):

@@ -99,7 +99,9 @@ def choose_groups(
         if training and best not in subjects
     )
     if best is None:
-        _, rows, groups = np.unique(origins.captures[firsts], True, True)
+        _, rows, groups = np.unique(
+            origins.captures[firsts], return_index=True, return_inverse=True
+        )
         return Groups(groups, tuple(origins.place(row) for row in firsts[rows]), notes=notes)
     found = _by_column(best.column, firsts, best.column.name if best in subjects else None)
     return replace(found, notes=notes)

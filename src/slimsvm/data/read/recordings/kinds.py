@@ -16,7 +16,7 @@ from slimsvm.data.read.columns import declare, find_column, names_a_source_or_cl
 from slimsvm.data.read.files import DataFile, Files, find_files, is_collection
 from slimsvm.data.read.formats import EXAMPLES, example_file
 from slimsvm.data.read.joined import table_with_rows
-from slimsvm.data.read.recordings.captures import capture_reader
+from slimsvm.data.read.recordings.formats import capture_reader
 from slimsvm.data.read.recordings.names import are_numbered, file_labels
 from slimsvm.data.read.table import LABEL_NAMES, Table
 from slimsvm.data.schema import ONE_CLASS_LABELS, Schema

@@ -13,11 +13,10 @@ from slimsvm.data.read.clocks import TICKS_A_SECOND, ticks_since_1970
 from slimsvm.data.read.column import Column
 from slimsvm.data.read.files import Files
 from slimsvm.data.read.recordings.wanted import Wanted
+from slimsvm.data.recordings import SAME_RATE, same_rate
 from slimsvm.errors import InputError, option
 from slimsvm.runtime.arrays import Bools, Floats, Ints
 
-SAME_RATE = 0.05
-"""Rates that differ by this share are one. Sensors' own oscillators are off by a few percent."""
 TIME_WORD = re.compile(r"time|date|epoch|elapsed|^(millis|micros|nanos|seconds)|^ms$", re.I)
 GAP_STEPS = 2.5
 """A gap is longer than so many usual steps, so that one lost sample ends no recording."""
@@ -81,18 +80,17 @@ def timing(times: Floats, starts: Bools) -> Timing:
     pieces = np.cumsum(starts)[ticks]
     within = np.diff(pieces) == 0
     forward = within & (steps > 0)
+    backward = within & (steps < 0)
     restarts = np.zeros(len(times), bool)
     gaps = np.zeros(len(times), bool)
-    restarts[ticks[1:][within & (steps < 0)]] = True
+    restarts[ticks[1:][backward]] = True
     if not forward.any():
         return Timing(restarts, gaps, None)
 
-    low, usual, high = np.quantile(steps[forward], [0.1, 0.5, 0.9])
+    low, usual, high = np.quantile(steps[forward], [0.1, 0.5, 0.9], method="lower")
     is_gap = forward & (steps > max(GAP_STEPS * usual, high + 2 * (high - low)))
     # A counter that overflows may run on, so it ends the recording but not the capture.
-    wraps = (
-        within & (steps < 0) & np.any([abs(steps + at - usual) <= usual / 2 for at in _WRAPS], 0)
-    )
+    wraps = backward & np.any([abs(steps + at - usual) <= usual / 2 for at in _WRAPS], axis=0)
     restarts[ticks[1:][wraps]] = False
     gaps[ticks[1:][is_gap | wraps]] = True
     blocks = np.cumsum(~forward | (np.arange(len(steps)) % _BLOCK_STEPS == 0))
@@ -106,7 +104,9 @@ def timing(times: Floats, starts: Bools) -> Timing:
 
 def _check_one_rate(steps: Floats, rows: Ints, blocks: Ints, ticks: Ints) -> None:
     """Each block's mean period must agree with the others', as far as its jitter lets one tell."""
-    _, firsts, blocks, counts = np.unique(blocks, True, True, True)
+    _, firsts, blocks, counts = np.unique(
+        blocks, return_index=True, return_inverse=True, return_counts=True
+    )
     samples = np.bincount(blocks, rows)
     periods = np.bincount(blocks, steps) / samples
     errors = np.sqrt(np.bincount(blocks, (steps - periods[blocks] * rows) ** 2)) / samples
@@ -145,11 +145,6 @@ def _likely_unit(clock: Column, period: float, *, edge_impulse: bool) -> float |
         if edge_impulse and period > _SURELY_SECONDS:
             return None
     return 1.0 if period < 1 - SAME_RATE and not clock.is_whole else None
-
-
-def same_rate(one: float, other: float) -> bool:
-    """Whether two rates differ by no more than clocks do."""
-    return math.isclose(one, other, rel_tol=SAME_RATE)
 
 
 def expected_rate(options: ColumnOptions, wanted: Wanted | None) -> float | None:
