@@ -9,19 +9,10 @@ from slimsvm.lower.rounding import lower, with_far_distance
 from slimsvm.model.decision import DecisionRule
 from slimsvm.model.front.features import Feature, Statistic
 from slimsvm.model.front.front_end import FrontEnd
+from slimsvm.model.front.pointwise import BelowZero, Difference, Negative, Opposed, Size
 from slimsvm.model.front.sampler import Sampler
-from slimsvm.model.front.signals import (
-    BelowZero,
-    Channel,
-    Difference,
-    Negative,
-    Opposed,
-    Previous,
-    Resonance,
-    Size,
-    Smooth,
-    Thinned,
-)
+from slimsvm.model.front.signals import Channel
+from slimsvm.model.front.stateful import Previous, Resonance, Smooth, Thinned
 from slimsvm.model.input_map import InputMap, compress
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
@@ -73,7 +64,13 @@ def random_front_end(seed, window, hop=None, *, whole=False, stretches=False, ch
         rate=50.0 if seed % 2 else None,
         window=window,
         hop=hop or window,
-        sampler=Sampler(whole=whole, exponents=exponents, offsets=offsets, limit=limit),
+        sampler=Sampler(
+            whole=whole,
+            exponents=exponents,
+            offsets=offsets,
+            limit=limit,
+            octave_bits=[0] * channels,
+        ),
         features=tuple(features),
         watched=tuple(used[: 1 + seed % 3]),
     )

@@ -17,7 +17,9 @@ import slimsvm
 from slimsvm.errors import InputError
 from slimsvm.model.flags import Flag
 from slimsvm.model.front.features import Feature, Statistic
-from slimsvm.model.front.signals import Channel, Resonance, Size
+from slimsvm.model.front.pointwise import Size
+from slimsvm.model.front.signals import Channel
+from slimsvm.model.front.stateful import Resonance
 from slimsvm.model.of_recordings import with_front_end
 from slimsvm.model.widths import Widths
 from slimsvm.targets.streams import EXTREME_STREAMS
@@ -192,6 +194,15 @@ def test_each_fault_has_its_flag():
     levels[29:] = 0.05
     flags = model.flags(as_samples(model.front_end, levels)) & ~Flag.FAR.value
     assert flags.tolist() == [0, Flag.MISSING, Flag.SATURATED, Flag.STUCK]
+
+
+@pytest.mark.parametrize("octave_bits", [0, 10, 12, 16])
+def test_the_loudest_square_wave_saturates_every_channel(octave_bits):
+    sampler = random_front_end(0, 8).sampler
+    sampler = replace(sampler, offsets=[7] * 3, octave_bits=[octave_bits] * 3)
+    samples = EXTREME_STREAMS[2].samples(sampler, 4)
+    for channel in range(3):
+        assert set(sampler.codes(samples, channel)) == {-sampler.limit, sampler.limit}
 
 
 def test_a_front_end_that_could_overflow_is_refused():

@@ -27,9 +27,10 @@ from slimsvm.errors import BudgetError, InputError, VerificationError
 from slimsvm.lower.narrowest import GENEROUS
 from slimsvm.model.flags import Flag
 from slimsvm.model.front.features import Feature, Statistic
+from slimsvm.model.front.pointwise import Negative
 from slimsvm.model.front.program import Program
 from slimsvm.model.front.sampler import FLOAT_EXPONENTS, LARGEST_OFFSET, WHOLE_EXPONENTS
-from slimsvm.model.front.signals import Channel, Negative
+from slimsvm.model.front.signals import Channel
 from slimsvm.model.of_recordings import with_front_end
 from slimsvm.model.widths import Widths
 from slimsvm.runtime.parallel import Workers
@@ -129,6 +130,7 @@ SHAPES = {
     "all thinned": lambda: model_for(thinned(random_front_end(9, 20, count=1), 5)),
     "logarithmic": lambda: model_for(compressed(random_front_end(0, 24, count=40))),
     "partly logarithmic": lambda: model_for(compressed(random_front_end(3, 24, 6), every=2)),
+    "logarithmic limits": lambda: model_for(compressed(at_the_limits(whole=False))),
     "window of one": lambda: model_for(random_front_end(6, 1), GENEROUS),
     "float limits": lambda: model_for(at_the_limits(whole=False)),
     "int16 limits": lambda: model_for(at_the_limits(whole=True)),

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from front_ends import model_for
 from helpers import run_cli
 from scipy.signal import lfilter
 
@@ -20,10 +21,14 @@ from slimsvm.designer.request import Duration
 from slimsvm.designer.window import choose_window
 from slimsvm.evidence.recordings import partition_recordings
 from slimsvm.model.front.features import Feature, Statistic
-from slimsvm.model.front.signals import Channel, Difference, Size, Smooth
-from slimsvm.signals.pool import Pool, prices_of
+from slimsvm.model.front.pointwise import Difference, Size
+from slimsvm.model.front.signals import Channel
+from slimsvm.model.front.stateful import Smooth
+from slimsvm.signals.pool import Pool
+from slimsvm.signals.prices import prices_of
 from slimsvm.signals.shortlist import Shortlist
 from slimsvm.signals.windows import Windowing
+from slimsvm.studies.sample_noise import sample_bench
 
 WORKERS = slimsvm.Workers()
 
@@ -138,7 +143,7 @@ def test_the_window_is_the_shortest_that_keeps_the_accuracy():
     by_loudness = [random.normal(size=2000) * (1 + label) for label in labels]
     for signals, expected in ((by_level, (1,)), (by_loudness, (32, 64))):
         episodes = Episodes.of(Recordings.from_arrays(signals, labels))
-        assert choose_window(episodes, 4096, 0, WORKERS)[0] in expected
+        assert choose_window(episodes, 4096, 0, WORKERS, whole=False)[0] in expected
 
 
 def test_no_window_spans_two_labels_or_recordings():
@@ -315,17 +320,49 @@ def test_certified_windows_never_span_two_recordings(designed):
     assert slimsvm.certify(model, data).rows == 6
 
 
-def test_a_test_without_a_window_is_refused_before_the_work():
-    with pytest.raises(slimsvm.InputError, match="the longest stretch has 20"):
-        slimsvm.design(machines(), machines(3, length=20, seed=1), window=64)
+@pytest.mark.parametrize("window", [64, "auto"])
+def test_a_test_without_a_window_is_refused_once_that_is_known(monkeypatch, window):
+    monkeypatch.delattr("slimsvm.designer.recordings.choose_shortlist")
+    with pytest.raises(slimsvm.InputError, match="the longest stretch has 3"):
+        slimsvm.design(machines(12, length=100), machines(3, length=3, seed=1), window=window)
 
 
-@pytest.mark.parametrize("unit", [1e-30, 1e-9, 1e20])
+def test_test_recordings_at_another_rate_are_refused():
+    with pytest.raises(slimsvm.InputError, match="at 50 Hz, but the training recordings at 100"):
+        slimsvm.design(machines(), replace(machines(3, seed=1), rate=50.0))
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"recordings": [[1, 2], []]}, "index 1 has no samples"),
+        ({"recordings": np.zeros((2, 3, 100))}, r"shape \(samples, channels\).* not \(3, 100\)"),
+        ({"recordings": [[[1, 2]], [3]]}, "equal channels"),
+        ({"recordings": [[1], [np.inf]]}, "past the limit"),
+        ({"labels": ["a"]}, "needs one label"),
+        ({"labels": ["a", None]}, "a label is missing"),
+        ({"subjects": [1, np.nan]}, "a subject is missing"),
+        ({"channels": ["x", "x"]}, "1 different channel names"),
+        ({"rate": 0}, "positive number"),
+    ],
+)
+def test_bad_arrays_are_refused(changes, message):
+    with pytest.raises(slimsvm.InputError, match=message):
+        Recordings.from_arrays(**{"recordings": [[1, 2], [3]], "labels": ["a", "b"]} | changes)
+
+
+@pytest.mark.parametrize("unit", [1e-36, 1e-9, 1e20])
 def test_samples_fill_the_codes_in_any_unit(unit):
     data = machines(3)
     data = replace(data, samples=data.samples * np.float32(unit))
     sampler = Windowing.fitted(data, 32, 32, whole=False).front_end.sampler
     assert sampler.limit / 4 < np.abs(sampler.codes(data.samples, 0)).max() < sampler.limit
+
+
+def test_samples_too_small_to_fill_the_codes_are_refused():
+    data = machines(6)
+    with pytest.raises(slimsvm.InputError, match="channel 'f1' has a range of only"):
+        slimsvm.design(replace(data, samples=data.samples * np.float32(1e-38)))
 
 
 def test_a_test_recording_that_was_cut_from_a_training_one_is_found():
@@ -340,12 +377,15 @@ def test_a_test_recording_that_was_cut_from_a_training_one_is_found():
 
 
 @pytest.mark.parametrize(("drifts", "blocks"), [(True, {2}), (False, range(8, 41))])
-def test_the_interval_rests_on_blocks_that_outlast_a_drift(drifts, blocks):
+def test_intervals_rest_on_blocks_that_outlast_a_drift(drifts, blocks):
     steps = seeded().normal(size=(2, 1500, 2))
     data = Recordings.from_arrays(steps.cumsum(axis=1) if drifts else steps, ["a", "b"])
     parts = partition_recordings(data, None, seeded(), independent=False)
     windowing = Windowing.fitted(parts.training.recordings, 32, 32, whole=False)
     assert len(set(windowing.to_test(parts.test, WORKERS).rows.groups)) in blocks
+    model = model_for(windowing.front_end.keeping([0, 1]), classes=2, samples=data.samples)
+    studied = len(set(sample_bench(model, Episodes.of(data), 0).data.groups))
+    assert (studied < 8) == drifts
 
 
 def test_later_windows_of_long_captures_are_trained_on_as_the_chip_sees_them():

@@ -11,9 +11,9 @@ from slimsvm.data.dataset import Dataset
 from slimsvm.data.episodes import Episodes
 from slimsvm.errors import InputError
 from slimsvm.runtime.parallel import Workers
-from slimsvm.signals.pool import prices_of
+from slimsvm.signals.prices import prices_of
 from slimsvm.signals.shortlist import Shortlist
-from slimsvm.signals.windows import ALIGNED_BOUT, Windowing
+from slimsvm.signals.windows import ALIGNED_BOUT, Windowing, holds_one_event_each
 from slimsvm.train.scaling import Scaling
 from slimsvm.tuning.search import Effort, search, steady_error
 
@@ -28,15 +28,16 @@ SHORTEST_WINDOW = 4
 FEWEST_WINDOWS = 8
 """That do not overlap, of each class in a stream."""
 LEAST_COVERED = 0.9
-"""The share of each class's bouts, or else of its samples, in bouts that hold a window."""
+"""The share of each class's samples that must lie in bouts that hold a window. Where a recording
+has one label, so must this share of the recordings."""
 ALLOWED_LOSS = 0.01
 """A shorter window may lose this much accuracy."""
 FEWEST_FEATURES, MOST_FEATURES = 24, 48
 FEATURES_A_CLASS, SPARE_FEATURES = 3, 8
-SMOOTHING = 1.5
 SHORTER_LISTS = 1 / 6, 1 / 3, 1 / 2
 """Relative to the usual length."""
 FLAWLESS = 0.003
+"""An error that counts as none."""
 WORTH_DOUBLING = 0.02
 """The accuracy for which the shortlist is made twice as long."""
 
@@ -53,32 +54,33 @@ class WindowTrial:
 
 
 def choose_window(
-    training: Episodes, longest: int, seed: int, workers: Workers
+    training: Episodes, longest: int, seed: int, workers: Workers, *, whole: bool
 ) -> tuple[int, list[WindowTrial]]:
     """The shortest that keeps the accuracy of the best, and all that were tried.
 
     Accuracy falls once windows are too short, so the search ends when two in a row fall short.
+    With `whole`, the chip takes int16 samples.
     """
     trials: list[WindowTrial] = []
     lengths = [window for window in _lengths(training) if window <= longest]
     for number, window in enumerate(lengths):
         workers.report("Comparing windows", number, len(lengths))
+        windowing = Windowing.fitted(training.recordings, window, window, whole=whole)
         try:
-            trials.append(_trial(training, window, seed, workers))
+            trials.append(_trial(training, windowing, seed, workers))
         except InputError:  # too few windows for folds
             if window == lengths[-1] and not trials:
                 raise
-        if len(trials) > 2 and not {*trials[-2:]} & {*_accurate(trials, training)}:
+        if len(trials) > 2 and _accurate(trials, training)[-1] not in trials[-2:]:
             break
     workers.report("Comparing windows", len(lengths), len(lengths))
     return _accurate(trials, training)[-1].window, trials
 
 
-def _trial(training: Episodes, window: int, seed: int, workers: Workers) -> WindowTrial:
-    windowing = Windowing.fitted(training.recordings, window, window, whole=False)
+def _trial(training: Episodes, windowing: Windowing, seed: int, workers: Workers) -> WindowTrial:
     rows = windowing.to_train(training, GLANCE.rows, np.random.default_rng(seed), workers).rows
-    shortlist = usual_shortlist(windowing, rows, len(training.recordings))
-    return WindowTrial(window, _error(rows, shortlist, seed, workers), windowing.aligned)
+    error = _error(rows, usual_shortlist(windowing, rows), seed, workers)
+    return WindowTrial(windowing.front_end.window, error, windowing.aligned)
 
 
 def _accurate(trials: list[WindowTrial], training: Episodes) -> list[WindowTrial]:
@@ -96,15 +98,11 @@ def _accurate(trials: list[WindowTrial], training: Episodes) -> list[WindowTrial
     return [trial for trial in trials if error_at_worst(trial) <= allowed]
 
 
-def usual_shortlist(windowing: Windowing, rows: Dataset, recordings: int) -> Shortlist:
-    """A few features for each class. A capture is one example, however often it is shifted, so
-    there the picks are smoothed by as much as the pool outnumbers the captures."""
-    features = windowing.front_end.features
-    count = np.clip(
-        FEATURES_A_CLASS * rows.classes + SPARE_FEATURES, FEWEST_FEATURES, MOST_FEATURES
-    )
-    smoothing = SMOOTHING * len(features) / recordings if windowing.aligned else 0.0
-    return Shortlist(prices_of(features), int(count), smoothing)
+def usual_shortlist(windowing: Windowing, rows: Dataset) -> Shortlist:
+    """A few features for each class."""
+    wanted = FEATURES_A_CLASS * rows.classes + SPARE_FEATURES
+    count = int(np.clip(wanted, FEWEST_FEATURES, MOST_FEATURES))
+    return Shortlist(prices_of(windowing.front_end.features), count)
 
 
 def choose_shortlist(
@@ -143,22 +141,23 @@ def _lengths(training: Episodes) -> list[int]:
     bounds = recordings.bout_bounds
     lengths, labels = np.diff(bounds), recordings.y[bounds[:-1]]
     by_class = [lengths[labels == label] for label in np.unique(labels)]
+    one_label_each = len(lengths) == len(recordings)
 
     def suits_a_stream(window: int) -> bool:
         too_slow = recordings.rate is not None and window > LONGEST_SECONDS * recordings.rate
         return not too_slow and all(
             np.sum(own // window) >= FEWEST_WINDOWS
             and own[own >= window].sum() >= LEAST_COVERED * own.sum()
-            and (len(lengths) > len(recordings) or np.mean(own >= window) >= LEAST_COVERED)
+            and (not one_label_each or np.mean(own >= window) >= LEAST_COVERED)
             for own in by_class
         )
 
-    powers = 2 ** np.arange(np.log2(SHORTEST_WINDOW), np.log2(LONGEST_WINDOW) + 1).astype(int)
-    found = {1, *filter(suits_a_stream, powers.tolist())}
+    powers = (2**bits for bits in range(LONGEST_WINDOW.bit_length()))
+    found = {1, *(each for each in powers if each >= SHORTEST_WINDOW and suits_a_stream(each))}
     capture = int(min(np.quantile(own, 1 - LEAST_COVERED, method="lower") for own in by_class))
-    are_captures = len(lengths) == len(recordings) and training.bouts is not None
+    are_captures = training.bouts is not None and holds_one_event_each(recordings, capture)
     longest = min(LONGEST_WINDOW, LONGEST_CAPTURE_SECONDS * (recordings.rate or np.inf))
-    if are_captures and capture <= longest and np.median(lengths) < ALIGNED_BOUT * capture:
+    if are_captures and capture <= longest:
         # A window a little shorter than the captures would see only their beginnings.
         found = {capture, *(window for window in found if ALIGNED_BOUT * window <= capture)}
     return sorted(found, reverse=True)

@@ -21,6 +21,7 @@ RIDGE = 0.05
 PATIENCE_BYTES = 150
 """Added to every price. A cheap feature that explains little also makes the classifier worse."""
 MOST_SPREADS = 4.0
+"""Standardised features are clipped here, so that a few odd windows pick nothing."""
 MOST_ROWS = 4000
 
 
@@ -30,16 +31,11 @@ class Shortlist:
 
     prices: Prices
     count: int
-    smoothing: float = 0.0
-    """Above 0, the picks explain a ridge regression on all features with this ridge, and not the
-    labels. On few examples, that keeps them from chasing the labels' noise."""
 
     def __call__(self, data: Dataset) -> Ints:
         """In rising order."""
         data = data.take(np.arange(0, len(data), 1 + (len(data) - 1) // MOST_ROWS))
         points, targets = _weighted(data)
-        if self.smoothing:
-            targets = _fitted(points, targets, self.smoothing)
         explained = (points.T @ targets).astype(np.float64)
         variances = np.einsum("ij,ij->j", points, points).astype(np.float64) + RIDGE
         available = variances > RIDGE
@@ -61,17 +57,6 @@ class Shortlist:
             available[best] = False
             picked.append(best)
         return np.sort(picked or [0])
-
-
-def _fitted(points: Floats, targets: Floats, ridge: float) -> Floats:
-    """What ridge regression makes of the targets, by the smaller of the two Gram matrices."""
-    if len(points) < points.shape[1]:
-        gram = points @ points.T
-        return np.asarray(
-            gram @ np.linalg.solve(gram + ridge * np.eye(len(gram)), targets), np.float32
-        )
-    gram = points.T @ points + ridge * np.eye(points.shape[1])
-    return np.asarray(points @ np.linalg.solve(gram, points.T @ targets).astype(np.float32))
 
 
 def _weighted(data: Dataset) -> tuple[Floats, Floats]:

@@ -12,17 +12,15 @@ from slimsvm.data.recordings import Recordings
 from slimsvm.data.schema import Schema
 from slimsvm.data.splits import sample
 from slimsvm.errors import InputError, option
-from slimsvm.model.front.front_end import FrontEnd, any_within, changes
-from slimsvm.model.front.sampler import (
-    Sampler,
-)
+from slimsvm.model.front.front_end import FrontEnd, any_within, changes, starts_within
+from slimsvm.model.front.sampler import Sampler
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.parallel import Workers
 from slimsvm.signals.pool import Pool
 from slimsvm.signals.ranges import fitted_sampler
 
 ALIGNED_BOUT = 1.5
-"""Windows start with their event if most bouts are shorter than this many windows."""
+"""Windows start with their event if most recordings are shorter than this many windows."""
 SHIFTS_A_WINDOW = 4
 """Training windows of a stream start this often within one window."""
 MOST_LATENESS = 0.04
@@ -33,8 +31,8 @@ RUN_IN_WINDOWS = 2
 """A window that is taken alone comes with so much of what went before, for the filters."""
 MOST_TEST_WINDOWS = 20_000
 BATCH_SAMPLES = 2**17
-LONG_BATCH_FEATURES = 64
-"""Of one very long recording, so many are worked out at a time, to bound the memory."""
+LONG_BATCH_SAMPLES, LONG_BATCH_FEATURES = 2**20, 64
+"""Of a recording with more samples, so many features are worked out at a time, to bound memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +57,7 @@ class Windowing:
     @classmethod
     def fitted(cls, training: Recordings, window: int, hop: int, *, whole: bool) -> Windowing:
         """With the sampler's range, and the channels to watch, from the training samples."""
-        lengths = np.diff(training.bout_bounds)
-        captures = len(lengths) == len(training)
-        aligned = captures and window > 1 and np.median(lengths) < ALIGNED_BOUT * window
+        aligned = window > 1 and holds_one_event_each(training, window)
         sampler = fitted_sampler(training, window, whole=whole)
         names = [
             f"log of {name}" if bits else name
@@ -79,35 +75,28 @@ class Windowing:
             watched=_never_still(training, sampler, window),
         )
         schema = Schema(tuple(entries), training.labels, training.label_column, named=True)
-        return cls(front_end, schema, bool(aligned))
+        return cls(front_end, schema, aligned)
 
     def to_train(
         self, episodes: Episodes, most: int, random: np.random.Generator, workers: Workers
     ) -> Windows:
         """Up to about `most` windows at many offsets, so that no one alignment is learnt."""
         recordings, window = episodes.recordings, self.front_end.window
-        bounds = recordings.bout_bounds
-        # A window must start on one of the thinned samples, as the chip's do.
-        stride = self.front_end.stride
-        since_reset = bounds[:-1] - recordings.bounds[recordings.recording_of(bounds[:-1])]
-        begins = bounds[:-1] + -since_reset % stride
-        step = stride * max(1, window // (SHIFTS_A_WINDOW * stride))
-        if self.aligned:  # The chip decides again in a capture that lasts long enough.
-            step = self.front_end.hop
-        starts = _starts_within(begins, bounds[1:], window, step)
+        starts = self._training_starts(recordings)
         self._check_every_class(recordings, starts)
-        if self.aligned:
-            copies = int(np.clip(most // len(starts), FEWEST_COPIES, MOST_COPIES))
-            starts = np.repeat(starts, copies)
-        numbered = episodes.of_windows(starts, window, self.schema)
-        numbered = replace(numbered, X=np.arange(len(starts), dtype=np.float64)[:, None])
-        rows = sample(numbered, most, random)
+        copies = (
+            int(np.clip(most // len(starts), FEWEST_COPIES, MOST_COPIES)) if self.aligned else 1
+        )
+        starts = np.repeat(starts, copies)
+        # Features are worked out only for the rows that are kept, which carry their numbers so far.
+        numbers = np.arange(len(starts), dtype=np.float64)[:, None]
+        rows = replace(episodes.of_windows(starts, window, self.schema), X=numbers)
+        rows = sample(rows, most, random)
         kept = rows.X[:, 0].astype(np.intp)
         starts = starts[kept]
         if self.aligned:
             lateness = _lateness(kept, copies, window, random)
-            recordings = _shifted(recordings, starts, lateness, window)
-            starts = recordings.bounds[1:] - window
+            recordings, starts = with_run_in(recordings, starts, window, lateness)
         X = features_of(self.front_end, recordings, starts, workers)
         return Windows(recordings, starts, replace(rows, X=X))
 
@@ -119,6 +108,17 @@ class Windowing:
         rows = episodes.of_windows(starts, self.front_end.window, self.schema)
         X = features_of(self.front_end, recordings, starts, workers)
         return Windows(recordings, starts, replace(rows, X=X))
+
+    def _training_starts(self, recordings: Recordings) -> Ints:
+        """Within each bout. A window starts on one of the thinned samples, as the chip's do."""
+        window, stride = self.front_end.window, self.front_end.stride
+        bounds = recordings.bout_bounds
+        since_reset = bounds[:-1] - recordings.bounds[recordings.recording_of(bounds[:-1])]
+        begins = bounds[:-1] + -since_reset % stride
+        if self.aligned:  # The chip decides again in a capture that lasts long enough.
+            return starts_within(begins, bounds[1:], window, self.front_end.hop)
+        step = stride * max(1, window // (SHIFTS_A_WINDOW * stride))
+        return starts_within(begins, bounds[1:], window, step)
 
     def _check_every_class(self, recordings: Recordings, starts: Ints) -> None:
         counts = np.bincount(recordings.y[starts], minlength=len(recordings.labels))
@@ -135,6 +135,12 @@ class Windowing:
         )
 
 
+def holds_one_event_each(recordings: Recordings, window: int) -> bool:
+    """Whether each has one label, and most are not much longer than the window."""
+    one_label_each = len(recordings.bout_bounds) == len(recordings.bounds)
+    return bool(one_label_each and np.median(recordings.lengths) < ALIGNED_BOUT * window)
+
+
 def labelled_starts(front_end: FrontEnd, recordings: Recordings) -> Ints:
     """The first samples of the chip's windows that lie within one bout. There must be some."""
     starts = front_end.starts(recordings.bounds)
@@ -142,7 +148,8 @@ def labelled_starts(front_end: FrontEnd, recordings: Recordings) -> Ints:
     starts = starts[~any_within(changes_of_label, starts + 1, front_end.window - 1)]
     if not len(starts):
         raise InputError(
-            f"no test recording holds a window of {front_end.window:,} samples with one label"
+            f"no test recording holds a window of {front_end.window:,} samples with one label: "
+            f"the longest stretch has {np.diff(recordings.bout_bounds).max():,}"
         )
     return starts
 
@@ -168,16 +175,10 @@ def features_of(
 
     tasks = []
     for batch, length in enumerate(np.diff(bounds[edges])):
-        step = LONG_BATCH_FEATURES if length > 8 * BATCH_SAMPLES else X.shape[1]
+        step = LONG_BATCH_FEATURES if length > LONG_BATCH_SAMPLES else X.shape[1]
         tasks += [(batch, range(X.shape[1])[at : at + step]) for at in range(0, X.shape[1], step)]
     workers.map(fill, tasks)
     return X
-
-
-def _starts_within(begins: Ints, ends: Ints, window: int, stride: int) -> Ints:
-    counts = np.where(ends - begins < window, 0, (ends - begins - window) // stride + 1)
-    numbers = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    return np.asarray(np.repeat(begins, counts) + numbers * stride)
 
 
 def _lateness(kept: Ints, copies: int, window: int, random: np.random.Generator) -> Ints:
@@ -188,22 +189,28 @@ def _lateness(kept: Ints, copies: int, window: int, random: np.random.Generator)
     return np.where(copy == 0, 0, samples).astype(np.intp)
 
 
-def _shifted(captures: Recordings, starts: Ints, lateness: Ints, window: int) -> Recordings:
-    """A recording that ends with each window. A capture's end samples stand in for those beyond."""
-    number = captures.recording_of(starts)
-    first, last = captures.bounds[number], captures.bounds[number + 1] - 1
+def with_run_in(
+    recordings: Recordings, starts: Ints, window: int, lateness: Ints | int = 0
+) -> tuple[Recordings, Ints]:
+    """A recording of its own for each window, which ends with it, and where the windows start now.
+
+    Each is cut `lateness` samples later. A recording's end samples stand in for those beyond it.
+    """
+    number = recordings.recording_of(starts)
+    first, last = recordings.bounds[number], recordings.bounds[number + 1] - 1
     run_in = np.minimum(starts - first, RUN_IN_WINDOWS * window)
     bounds = np.r_[0, np.cumsum(run_in + window)]
     owner = np.repeat(np.arange(len(starts)), run_in + window)
     positions = (starts + lateness - run_in - bounds[:-1])[owner] + np.arange(bounds[-1])
     positions = np.clip(positions, first[owner], last[owner])
-    return replace(
-        captures,
-        samples=captures.samples[positions],
-        y=captures.y[positions],
+    apart = replace(
+        recordings,
+        samples=recordings.samples[positions],
+        y=recordings.y[positions],
         bounds=bounds,
-        groups=captures.groups[number],
+        groups=recordings.groups[number],
     )
+    return apart, bounds[1:] - window
 
 
 def _never_still(training: Recordings, sampler: Sampler, window: int) -> tuple[int, ...]:

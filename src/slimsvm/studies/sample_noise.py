@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
-from slimsvm.data.episodes import Episodes
+from slimsvm.data.episodes import Episodes, _drift_of
 from slimsvm.data.noise import Noise
 from slimsvm.data.recordings import Recordings
 from slimsvm.data.splits import independent_units
@@ -13,11 +15,12 @@ from slimsvm.model.classifier import Classifier
 from slimsvm.model.front.front_end import FrontEnd
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Floats, Ints
-from slimsvm.signals.windows import RUN_IN_WINDOWS, labelled_starts
+from slimsvm.signals.windows import RUN_IN_WINDOWS, labelled_starts, with_run_in
 from slimsvm.stats.comparison import Loss, paired_loss
 
 MOST_SAMPLES = 400_000
 """Past so many, windows are thinned out."""
+FEWEST_WINDOWS = 20
 
 
 class SampleBench:
@@ -42,13 +45,11 @@ class SampleBench:
         seed: int,
     ) -> None:
         if len(recordings.samples) > MOST_SAMPLES:
-            run_in = RUN_IN_WINDOWS * front_end.window
-            count = min(len(starts), max(20, MOST_SAMPLES // (run_in + front_end.window)))
+            room = MOST_SAMPLES // ((RUN_IN_WINDOWS + 1) * front_end.window)
+            count = min(len(starts), max(FEWEST_WINDOWS, room))
             kept = np.linspace(0, len(starts) - 1, count).astype(np.intp)
-            rows, starts = rows.take(kept), starts[kept]
-            firsts = np.maximum(starts - run_in, recordings.bounds[recordings.recording_of(starts)])
-            recordings = recordings.cut(firsts, starts + front_end.window)
-            starts = recordings.bounds[1:] - front_end.window
+            rows = rows.take(kept)
+            recordings, starts = with_run_in(recordings, starts[kept], front_end.window)
         self.front_end = front_end
         self.model = model
         self.recordings = recordings
@@ -75,5 +76,7 @@ def sample_bench(model: IntegerModel, episodes: Episodes, seed: int) -> SampleBe
     assert front_end is not None
     front_end.samples(recordings.samples)  # which refuses what the chip could not be given
     starts = labelled_starts(front_end, recordings)
+    if episodes.bouts is None:
+        episodes = replace(episodes, drift=_drift_of(recordings))
     rows = episodes.of_windows(starts, front_end.window, model.schema)
     return SampleBench(front_end, model.of_rows, recordings, starts=starts, rows=rows, seed=seed)

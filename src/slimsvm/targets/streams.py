@@ -9,12 +9,14 @@ from enum import IntEnum
 
 import numpy as np
 
+from slimsvm.data.recordings import INT16
 from slimsvm.data.splits import rank_in_class
 from slimsvm.limits import MOST_WINDOW
 from slimsvm.model.flags import Flag
 from slimsvm.model.front.front_end import FrontEnd
-from slimsvm.model.front.sampler import INT16, LARGEST_LIMIT, Sampler
-from slimsvm.model.front.signals import Channel, Smooth
+from slimsvm.model.front.sampler import LARGEST_LIMIT, Sampler
+from slimsvm.model.front.signals import Channel
+from slimsvm.model.front.stateful import Smooth
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Floats, Ints
 
@@ -29,6 +31,8 @@ NAN_EVERY = 5
 _QUIETS = 2, 4, 3, 6
 _SMOOTHINGS = 2, 0, 4
 _MOST_TRIED_SAMPLES = 200_000
+_LARGEST_WAVE = 2.0**125
+"""Four times this, which the loudest stream may reach, is still a float32."""
 
 
 class Waveform(IntEnum):
@@ -91,10 +95,15 @@ EXTREME_STREAMS = (
 
 def scales(sampler: Sampler) -> tuple[Ints, Ints, Floats]:
     """[channel] the middle of the range and half its width, in steps; and a step, as float32."""
-    if not sampler.whole:
-        step = np.ldexp(np.float32(1), -sampler.exponents)
-        return sampler.offsets, np.full(len(step), sampler.limit), step
     low, high = sampler.span()
+    if not sampler.whole:
+        # A wave is even, so on a compressed channel it takes steps that reach the range's far end.
+        far_end = np.maximum(-low, high).clip(max=_LARGEST_WAVE)
+        far_exponents = np.floor(np.log2(sampler.limit / far_end)).astype(np.int64)
+        far_exponents = far_exponents.clip(max=sampler.exponents)
+        compressed = sampler.octave_bits > 0
+        step = np.ldexp(np.float32(1), -np.where(compressed, far_exponents, sampler.exponents))
+        return np.where(compressed, 0, sampler.offsets), np.full(len(step), sampler.limit), step
     middle = np.rint((low + high) / 2).clip(INT16.min, INT16.max)
     reach = np.ceil((high - low) / 2).clip(max=LARGEST_LIMIT)
     return middle.astype(np.int64), reach.astype(np.int64), np.ones(len(low), np.float32)

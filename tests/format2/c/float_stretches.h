@@ -19,7 +19,7 @@ extern "C" {
 #define MODEL_FEATURES 12
 #define MODEL_CLASSES 3
 #define MODEL_SCORES 3
-#define MODEL_HASH 0xA1B92827UL
+#define MODEL_HASH 0x399E2F64UL
 
 /* Where each channel goes in a sample, and the range that it is clipped to. */
 enum {

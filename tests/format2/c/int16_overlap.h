@@ -19,7 +19,7 @@ extern "C" {
 #define MODEL_FEATURES 12
 #define MODEL_CLASSES 3
 #define MODEL_SCORES 3
-#define MODEL_HASH 0xFB582D1AUL
+#define MODEL_HASH 0xAD65264AUL
 
 /* Where each channel goes in a sample, and the range that it is clipped to. */
 enum {

@@ -7,15 +7,30 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from slimsvm.errors import InputError
 from slimsvm.model.front.features import Feature, Statistic
 from slimsvm.model.front.front_end import FrontEnd
+from slimsvm.model.front.pointwise import BelowZero, Difference, Negative, Opposed, Size
 from slimsvm.model.front.sampler import Sampler
-from slimsvm.model.front.signals import KINDS, Signal
+from slimsvm.model.front.signals import Channel, Signal
+from slimsvm.model.front.stateful import Previous, Resonance, Smooth, Thinned
 from slimsvm.model.stored import Stored, taking_all
 
+KINDS: dict[str, type[Signal]] = {
+    kind.kind: kind
+    for kind in (
+        Channel,
+        Smooth,
+        Thinned,
+        Previous,
+        Resonance,
+        Difference,
+        Negative,
+        Size,
+        BelowZero,
+        Opposed,
+    )
+}
 MOST_ENTRIES = 2000
 """Of the list of signals, and of that of features."""
 MOST_TERMS = 128
@@ -38,7 +53,7 @@ def store_front_end(front_end: FrontEnd) -> Stored:
             "exponents": sampler.exponents,
             "offsets": sampler.offsets,
             "limit": sampler.limit,
-            **({"octave_bits": sampler.octave_bits} if sampler.octave_bits.any() else {}),
+            "octave_bits": sampler.octave_bits,
         },
         "signals": [
             {
@@ -112,7 +127,7 @@ def _sampler(stored: Stored) -> Sampler:
             exponents=take("exponents"),
             offsets=take("offsets"),
             limit=take("limit"),
-            octave_bits=take("octave_bits") if "octave_bits" in stored else np.zeros(0, np.int64),
+            octave_bits=take("octave_bits"),
         )
 
 

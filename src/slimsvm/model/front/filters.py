@@ -12,7 +12,8 @@ import numpy as np
 from slimsvm.model.c_arrays import CRecords
 from slimsvm.model.front.features import Statistic
 from slimsvm.model.front.front_end import FrontEnd
-from slimsvm.model.front.signals import Channel, Signal, Smooth
+from slimsvm.model.front.signals import Channel, Signal
+from slimsvm.model.front.stateful import Smooth
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from slimsvm.data.recordings import INT16, are_int16
 from slimsvm.errors import InputError
 from slimsvm.limits import MOST_CHANNELS, MOST_OPEN_WINDOWS, MOST_WINDOW
 from slimsvm.model.classifier import as_numbers
 from slimsvm.model.fields import check_integer
 from slimsvm.model.flags import Flag
 from slimsvm.model.front.features import Feature, evaluate, logarithm
-from slimsvm.model.front.sampler import INT16, Sampler, are_int16
+from slimsvm.model.front.sampler import Sampler
 from slimsvm.model.front.signals import Channel, Signal, in_order
 from slimsvm.runtime.arrays import Bools, Floats, Ints
 
@@ -65,7 +66,7 @@ class FrontEnd:
     sampler: Sampler
     features: tuple[Feature, ...]
     watched: tuple[int, ...]
-    """The channels that never stood still for a whole window in training."""
+    """The channels that are flagged if they stand still for a whole window."""
 
     def __post_init__(self) -> None:
         check_integer(self, "window", 1, MOST_WINDOW)
@@ -78,7 +79,7 @@ class FrontEnd:
             raise InputError("the front end needs features that lie within its window")
         self._check_strides()
         totals = [each.largest_total(self.largest[each.signal]) for each in self.features]
-        terms = [each.largest_term(self._largest_sources(each)) for each in self.signals]
+        terms = [each.largest_term(self._of_sources(each, self.largest)) for each in self.signals]
         if max(*totals, *terms) >= INT32_MAX:
             raise InputError("the front end could overflow 32 bits")
 
@@ -121,8 +122,7 @@ class FrontEnd:
         """The greatest size that each signal can have."""
         largest: dict[Signal, int] = {}
         for signal in self.signals:
-            sizes = [largest[source] for source in signal.sources] or [self.sampler.limit]
-            largest[signal] = signal.largest(sizes)
+            largest[signal] = signal.largest(self._of_sources(signal, largest))
         return largest
 
     @property
@@ -131,8 +131,8 @@ class FrontEnd:
         totals = np.array([each.largest_total(self.largest[each.signal]) for each in self.features])
         return np.where([each.logarithmic for each in self.features], logarithm(totals), totals)
 
-    def _largest_sources(self, signal: Signal) -> list[int]:
-        return [self.largest[source] for source in signal.sources] or [self.sampler.limit]
+    def _of_sources(self, signal: Signal, largest: dict[Signal, int]) -> list[int]:
+        return [largest[source] for source in signal.sources] or [self.sampler.limit]
 
     def keeping(self, columns: Sequence[int]) -> FrontEnd:
         """With these of its features alone, and only the filters that they need."""
@@ -161,9 +161,7 @@ class FrontEnd:
     def starts(self, bounds: Ints) -> Ints:
         """The first sample of each window that the chip decides on, in recordings that lie between
         these `bounds`."""
-        counts = ((np.diff(bounds) - self.window) // self.hop + 1).clip(min=0)
-        numbers = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-        return np.asarray(np.repeat(bounds[:-1], counts) + numbers * self.hop)
+        return starts_within(bounds[:-1], bounds[1:], self.window, self.hop)
 
     def rows(self, samples: Floats, bounds: Ints, starts: Ints) -> Ints:
         """[window, feature] as int32.
@@ -188,6 +186,13 @@ class FrontEnd:
             if channel in self.watched:
                 stuck |= ~any_within(changes(codes, bounds), starts, self.window)
         return Faults(missing, saturated, stuck)
+
+
+def starts_within(begins: Ints, ends: Ints, window: int, hop: int) -> Ints:
+    """The first samples of the windows that fit in some stretches, `hop` apart from each begin."""
+    counts = ((ends - begins - window) // hop + 1).clip(min=0)
+    numbers = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.asarray(np.repeat(begins, counts) + numbers * hop)
 
 
 def changes(codes: Ints, bounds: Ints) -> Bools:

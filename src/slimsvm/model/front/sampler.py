@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,9 +18,8 @@ LARGEST_OFFSET = 2**28
 LARGEST_LIMIT = 2**16 - 1
 WHOLE_EXPONENTS = -16, 14
 """The least and the most. An int16 sample, once scaled, stays within 2^29."""
-FLOAT_EXPONENTS = -98, 110
+FLOAT_EXPONENTS = -98, 126
 """Likewise. Between them, infinity scales to that stop, and a subnormal to 0."""
-INT16 = np.iinfo(np.int16)
 FLOAT32 = np.finfo(np.float32)
 MOST_OCTAVE_BITS = 16
 
@@ -41,8 +40,7 @@ class Sampler:
     exponents: Ints
     offsets: Ints
     limit: int
-    octave_bits: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    """By default, 0 for each channel."""
+    octave_bits: Ints
 
     def __post_init__(self) -> None:
         if not isinstance(self.whole, bool):
@@ -51,8 +49,6 @@ class Sampler:
         freeze_integers(self, "exponents", (None,), least, most)
         freeze_integers(self, "offsets", self.exponents.shape, -LARGEST_OFFSET, LARGEST_OFFSET)
         check_integer(self, "limit", 1, LARGEST_LIMIT)
-        if not np.size(self.octave_bits):
-            object.__setattr__(self, "octave_bits", np.zeros_like(self.exponents))
         most_bits = 0 if self.whole else MOST_OCTAVE_BITS
         freeze_integers(self, "octave_bits", self.exponents.shape, 0, most_bits)
 
@@ -83,9 +79,3 @@ def _expanded(logarithms: Floats) -> Floats:
     """The inverse of `_compressed`, as far as floats can differ."""
     parts, octaves = np.modf(np.abs(logarithms).clip(max=FLOAT32.maxexp - FLOAT32.minexp))
     return np.asarray(np.copysign(np.ldexp(1 + parts, octaves.astype(int)), logarithms))
-
-
-def are_int16(samples: Floats) -> bool:
-    """Whether all are whole numbers that an int16 holds."""
-    inside = (samples >= INT16.min) & (samples <= INT16.max)
-    return bool(np.all(inside & (samples == np.trunc(samples))))
