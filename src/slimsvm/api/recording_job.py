@@ -51,7 +51,7 @@ class RecordingJob:
         if test is not None and held is not None:
             raise InputError(f"the data has a testing folder, so {option('test')} cannot be given")
         if isinstance(test, Recordings):
-            held = test.conformed(training.channels, training.labels, named=training.named)
+            held = test.conformed(training)
         elif test is not None:
             held = read_recordings_for(
                 as_paths(test, "test"),
@@ -69,8 +69,6 @@ class RecordingJob:
         if not np.any(signal.high > signal.low):
             raise InputError("every channel is constant or missing, so nothing tells the classes")
         request.check_window(training.rate)
-        if held is not None and request.window:
-            _check_test_length(held, request.window.samples(training.rate))
         check_float32_samples(training)
         return cls(
             data=training,
@@ -90,6 +88,7 @@ class RecordingJob:
         from slimsvm.api.result import Design
         from slimsvm.designer.recordings import select_for_recordings
         from slimsvm.evidence.recordings import gather_recording_evidence, partition_recordings
+        from slimsvm.signals.windows import labelled_starts
 
         random = np.random.default_rng(self.request.seed)
         parts = partition_recordings(
@@ -97,15 +96,12 @@ class RecordingJob:
         )
         # The chip's sample type must hold all that the user has shown.
         whole = all(each.are_int16 for each in (self.data, self.test) if each is not None)
-        chosen = select_for_recordings(parts.training, self.request, workers, whole=whole)
+        chosen = select_for_recordings(
+            parts.training,
+            self.request,
+            workers,
+            whole=whole,
+            check=lambda front_end: labelled_starts(front_end, parts.test.recordings),
+        )
         evidence = gather_recording_evidence(chosen, parts, workers)
         return Design(evidence.of_windows, self.name, evidence)
-
-
-def _check_test_length(test: Recordings, window: int) -> None:
-    longest = np.diff(test.bout_bounds).max()
-    if longest < window:
-        raise InputError(
-            f"no test recording holds a window of {window:,} samples with one label: the longest "
-            f"stretch has {longest:,}"
-        )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,6 +22,7 @@ from slimsvm.designer.window import (
     usual_shortlist,
 )
 from slimsvm.limits import MOST_OPEN_WINDOWS, MOST_WINDOW
+from slimsvm.model.front.front_end import FrontEnd
 from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers, with_one_blas_thread
 from slimsvm.signals.windows import Windowing, Windows
@@ -61,11 +63,17 @@ class RecordingSelection:
 
 @with_one_blas_thread
 def select_for_recordings(
-    training: Episodes, request: Request, workers: Workers, *, whole: bool
+    training: Episodes,
+    request: Request,
+    workers: Workers,
+    *,
+    whole: bool,
+    check: Callable[[FrontEnd], object],
 ) -> RecordingSelection:
     """As `select`, with the window and the features chosen too. Each fold picks its own features.
 
-    With `whole`, the chip takes int16 samples, and otherwise float ones.
+    With `whole`, the chip takes int16 samples, and otherwise float ones. `check` may refuse the
+    window as soon as it is known, before the rest of the work.
     """
     random = np.random.default_rng(request.seed)
     recordings = training.recordings
@@ -79,12 +87,13 @@ def select_for_recordings(
         window = request.window.samples(recordings.rate)
     else:
         longest = hop * MOST_OPEN_WINDOWS if hop else MOST_WINDOW
-        window, trials = choose_window(observed, longest, request.seed, workers)
+        window, trials = choose_window(observed, longest, request.seed, workers, whole=whole)
     windowing = Windowing.fitted(observed.recordings, window, hop or window, whole=whole)
     windows = windowing.to_train(observed, TRAINING_WINDOWS, random, workers)
+    check(windowing.front_end)
     rows = windows.rows.balanced() if request.balanced else windows.rows
 
-    usual = usual_shortlist(windowing, rows, len(recordings))
+    usual = usual_shortlist(windowing, rows)
     bouts = len(recordings.bout_bounds) - 1
     shortlist = choose_shortlist(rows, usual, bouts, request.seed, workers)
     found = _steadied(search(rows, random, workers, EFFORT, shortlist), shortlist.count, bouts)
