@@ -290,5 +290,5 @@ def test_the_format_says_whether_there_is_a_front_end(model, tmp_path):
     for each, number in ((model, 1), (model.of_rows, 2), (model.source, 2)):
         document = json.loads(each.to_json()) | {"format": number}
         (tmp_path / "model.json").write_text(json.dumps(document))
-        with pytest.raises(InputError, match=r"front_end|unknown type"):
+        with pytest.raises(InputError, match=r"not those of format|unknown type"):
             slimsvm.load(tmp_path / "model.json")

@@ -51,7 +51,9 @@ class RecordingJob:
         if test is not None and held is not None:
             raise InputError(f"the data has a testing folder, so {option('test')} cannot be given")
         if isinstance(test, Recordings):
-            held = test.conformed(training)
+            held = test.conformed(
+                training.channels, training.labels, named=training.named, rate=training.rate
+            )
         elif test is not None:
             held = read_recordings_for(
                 as_paths(test, "test"),

@@ -160,20 +160,24 @@ class Recordings:
             )
         return samples
 
-    def conformed(self, training: Recordings) -> Recordings:
-        """With the channels and classes of `training`, whose rate these must share."""
-        if self.rate and training.rate and not same_rate(self.rate, training.rate):
+    def conformed(
+        self,
+        channels: Sequence[str],
+        labels: Sequence[Label],
+        *,
+        named: bool,
+        rate: float | None = None,
+    ) -> Recordings:
+        """With a model's channels and classes. Another rate than its `rate` is refused."""
+        if self.rate and rate and not same_rate(self.rate, rate):
             raise InputError(
                 f"the test recordings are sampled at {self.rate:g} Hz, but the training recordings "
-                f"at {training.rate:g} Hz"
+                f"at {rate:g} Hz"
             )
-        classes = class_indices(self.labels, training.labels, "a test recording")
+        samples = self.samples_of(channels, named=named)
+        classes = class_indices(self.labels, labels, "a test recording").astype(self.y.dtype)
         return replace(
-            self,
-            samples=self.samples_of(training.channels, named=training.named),
-            y=classes.astype(self.y.dtype)[self.y],
-            channels=training.channels,
-            labels=training.labels,
+            self, samples=samples, y=classes[self.y], channels=tuple(channels), labels=tuple(labels)
         )
 
     def recording_of(self, positions: Ints) -> Ints:
