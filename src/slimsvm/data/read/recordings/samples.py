@@ -98,7 +98,12 @@ def sample_recordings(
 
 
 def _structure(
-    contents: Contents, declared: Declared, labels: Labels, dated: Collection[str], training: bool
+    contents: Contents,
+    declared: Declared,
+    labels: Labels,
+    dated: Collection[str],
+    *,
+    training: bool,
 ) -> Structure:
     """Only `training` files raise questions. A model's channels are known."""
     assert isinstance(contents.table, JoinedTable)

@@ -61,7 +61,9 @@ def is_named_source(column: Column) -> bool:
     return takes_turns or is_held(changes_in(column.values))
 
 
-def is_unnamed_source(column: Column, suspect: Suspect, breaks: Bools, timed: bool) -> bool | None:
+def is_unnamed_source(
+    column: Column, suspect: Suspect, breaks: Bools, *, timed: bool
+) -> bool | None:
     """For a column of words or whole numbers that are held. None if the data cannot settle it.
 
     Parameters
@@ -125,7 +127,7 @@ def stamps_captures(time: Column, starts: Bools) -> bool:
     return unit is not None and bool(np.median(steps) > unit * (1 + SAME_RATE))
 
 
-def is_clock(column: Column, breaks: Bools, first: bool) -> bool:
+def is_clock(column: Column, breaks: Bools, *, first: bool) -> bool:
     """Whether it runs forward at the pace of the rows. A name lowers the bar.
 
     `breaks` are as for `is_unnamed_source`, and `first` is for the table's first column.

@@ -161,9 +161,10 @@ class Structure:
             column = self.column(name)
             if name in dated:
                 column = replace(column, name=f"{name} (s)")
+            breaks = self.starts | changes_in(self.y)
             if name in times and stamps_captures(column, self.starts):
                 self.starts |= changes_in(column.values)
-            elif is_clock(column, self.starts | changes_in(self.y), name == self.table.names[0]):
+            elif is_clock(column, breaks, first=name == self.table.names[0]):
                 clocks.append((name, column))
             elif name not in dated:
                 continue
