@@ -38,6 +38,13 @@
 #define MODEL_APART static
 #endif
 
+/* But what has one caller is smaller in line. Only the AVR would pay for that on every sample. */
+#ifdef __AVR__
+#define MODEL_CALLED_ONCE MODEL_APART
+#else
+#define MODEL_CALLED_ONCE MODEL_INLINE
+#endif
+
 #define MODEL_USED_CHANNELS 2
 #define MODEL_USED_FEATURES MODEL_FEATURES
 #define MODEL_TOTALS 10
@@ -284,9 +291,12 @@ MODEL_INLINE void model_filter(int32_t *filter, int32_t *total)
 /* About 256 log2(1 + value): the place of the top bit, then the 8 bits after it. */
 MODEL_INLINE int32_t model_logarithm(int32_t value)
 {
-    uint32_t size = value < 0 ? 1 : (uint32_t)value + 1;
+    uint32_t size = value < 0 ? 1 : (uint32_t)value + 1; /* below 2^31 */
     int top = 31;
-    for (; size >> 31 == 0; size <<= 1) top--;
+    do {
+        size <<= 1;
+        top--;
+    } while (size >> 31 == 0);
     return (top - 1) * 256 + (int)(size >> 23);
 }
 
@@ -380,7 +390,7 @@ MODEL_INLINE int model_answer(const int32_t *values,
 }
 
 /* Runs on the first sample after a reset or a pause, once its codes are known. */
-MODEL_APART void model_resume(model_state_t *state)
+MODEL_CALLED_ONCE void model_resume(model_state_t *state)
 {
     if (!state->started) {
         /* Starting from 0, the filters would see a step. */
@@ -399,9 +409,9 @@ MODEL_APART void model_resume(model_state_t *state)
 }
 
 /* Runs when state->wait is used up. Returns 1 if that ended a window. */
-MODEL_APART int model_pause(model_state_t *state, model_result_t *result)
+MODEL_CALLED_ONCE int model_pause(model_state_t *state, model_result_t *result)
 {
-    while (state->mark < MODEL_MARKS) {
+    while (state->mark != MODEL_MARKS) {
         unsigned m = state->mark++;
         unsigned t = MODEL_READ(model_marks[m].total);
         int32_t *value = &state->total[MODEL_TOTALS + MODEL_READ(model_marks[m].value)];
