@@ -12,7 +12,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from slimsvm.data.copies import row_identities
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.dependence import examined
+from slimsvm.data.episodes import Episodes
 from slimsvm.data.read.labelled import read_dataset
+from slimsvm.data.recordings import Recordings
 from slimsvm.data.splits import folds, hold_out, sample
 from slimsvm.evidence.partition import partition
 from slimsvm.stats.accuracy import assess
@@ -63,6 +65,8 @@ MEANINGLESS = {
     "near copies": lambda random: jittered(random, 60, 3, 4, 0.02),
     "rough copies of wide rows": lambda random: jittered(random, 80, 2, 40, 0.3),
     "many near copies": lambda random: jittered(random, 200, 20, 8, 0.05),
+    "pairs in a dense plane": lambda random: jittered(random, 400, 2, 2, 0.01),
+    "triples in a dense space": lambda random: jittered(random, 500, 3, 3, 0.03),
     "animals without a column": shuffled_herd,
 }
 
@@ -88,6 +92,59 @@ def test_independent_rows_are_split_at_random_however_they_are_sorted(rows, feat
         rank = np.lexsort(keys[order])
         data = examined(dataset(X[rank], y[rank]))
         assert (data.groups, data.copies) == (None, None)
+
+
+def test_four_tight_clusters_in_forty_rows_are_copies():
+    data = examined(dataset(*jittered(np.random.default_rng(0), 4, 10, 2, 0.002)))
+    assert np.bincount(data.copies).tolist() == [10] * 4
+
+
+def test_the_rows_of_a_machine_that_is_off_are_no_copies():
+    X, y = blobs(200)
+    X[:30] = blobs(30, apart=0)[0] / 100 - 20
+    order = np.random.default_rng(0).permutation(200)
+    assert examined(dataset(X[order], y[order])).copies is None
+
+
+def test_features_that_are_seldom_set_make_no_recording():
+    X, y = blobs(60)
+    seldom = np.zeros((60, 4))
+    seldom[[58, 20, 31, 10, 45], [0, 1, 1, 2, 3]] = 1  # the first only rises, as a sort key does
+    assert not examined(dataset(np.c_[X, seldom], y)).ordered
+
+
+@pytest.mark.parametrize("classes", [5, 10])
+def test_one_bout_of_each_class_counts_only_if_the_readings_step_between_them(classes):
+    y = np.arange(300 * classes) // 300
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        X = walk(random, len(y))
+        drift = examined(dataset(X, y))
+        assert memorised(drift).interval[0] <= 1 / classes
+        assert "no more than the readings drift" in drift.split_reason
+        steps = 200 * random.normal(size=(classes, 5))
+        assert memorised(examined(dataset(X + steps[y], y))).interval[0] > 1 / classes
+
+
+@pytest.mark.parametrize(("step", "blocks"), [(0, {1}), (500, range(5, 100))])
+def test_so_it_does_among_raw_samples(step, blocks):
+    y = np.arange(5000) // 1000
+    samples = walk(np.random.default_rng(0), 5000, 2) + step * y[:, None]
+    episodes = Episodes.of(Recordings.from_arrays(np.split(samples, 5), range(5)))
+    test = episodes.held_out(np.random.default_rng(0))[1]
+    starts = np.arange(0, len(test.recordings.samples) - 10, 10)
+    assert len(set(test.of_windows(starts, 10, dataset(samples, y).schema).groups)) in blocks
+
+
+@pytest.mark.parametrize("subjects", [[2, 2], [3, 2], [3, 3], [3, 3, 3], [12, 3]])
+def test_subjects_of_one_class_each_give_a_test_of_every_class(subjects):
+    subject = np.repeat(np.arange(sum(subjects)), 20)
+    y = np.repeat(np.arange(len(subjects)), subjects)[subject]
+    for seed in range(5):
+        data = dataset(blobs(len(y))[0], y, subject)
+        train, test = hold_out(data, np.random.default_rng(seed))
+        assert set(y[train]) == set(y[test]) == set(y)
+        assert not set(subject[train]) & set(subject[test])
 
 
 def test_small_classes_that_lie_far_apart_are_no_copies():

@@ -9,6 +9,7 @@ import numpy as np
 
 from slimsvm.data.copies import near_copies
 from slimsvm.data.dataset import Dataset, Timeline
+from slimsvm.data.drift import ALL_DRIFT, classes_may_be_drift
 from slimsvm.data.neighbours import Neighbours
 from slimsvm.data.splits import copies_in, independent_units, periods
 from slimsvm.errors import InputError
@@ -17,6 +18,8 @@ from slimsvm.runtime.arrays import Floats, Ints
 
 FEWEST_BLOCKS, MOST_BLOCKS = 4, 20
 """Of a class. Their number is a multiple of the fewest, so that a quarter is whole blocks."""
+SHUFFLED_STEPS = 0.25
+"""A clock was shuffled if over this share of its steps go each way."""
 
 
 def examined(
@@ -49,12 +52,17 @@ def examined(
         reason = data.split_reason or "rows from one source may be alike"
         return replace(data, split_reason=reason)
     memory, order, clock = _longest_memory(data, clocks or {})
-    if memory:
-        which = f"rows that are near in {clock!r}" if clock else "neighbouring rows"
-        return in_blocks(replace(data, split_reason=f"{which} are much alike"), order, memory)
-    if ordered:
-        return in_blocks(replace(data, split_reason="the rows are a recording"), order, memory)
-    return replace(data, split_reason="neighbouring rows are not much alike")
+    if not memory:
+        if ordered:
+            return in_blocks(replace(data, split_reason="the rows are a recording"), order, memory)
+        return replace(data, split_reason="neighbouring rows are not much alike")
+    which = f"rows that are near in {clock!r}" if clock else "neighbouring rows"
+    reason = f"{which} are much alike"
+    data = in_blocks(replace(data, split_reason=reason), order, memory)
+    if data.timeline and classes_may_be_drift(data.X, data.y, order, memory):
+        quarters = periods(data.y, data.timeline, FEWEST_BLOCKS)  # each a block of all classes
+        return replace(data, groups=quarters, split_reason=reason + ALL_DRIFT)
+    return data
 
 
 def groups_run_into_each_other(data: Dataset) -> bool:
@@ -66,7 +74,8 @@ def _longest_memory(data: Dataset, clocks: Mapping[str, Floats]) -> tuple[int, I
     """Of the file's order and the clocks': the memory in rows, the order, and the clock's name."""
     orders: dict[str | None, Ints] = {None: np.arange(len(data))}
     for name, times in clocks.items():
-        if np.mean(np.diff(times) < 0) > 0.25 < np.mean(np.diff(times) > 0):
+        steps = np.diff(times)
+        if min(np.mean(steps < 0), np.mean(steps > 0)) > SHUFFLED_STEPS:
             orders[name] = np.argsort(times, kind="stable")
     copies = copies_in(data)
     memories = {
@@ -77,8 +86,7 @@ def _longest_memory(data: Dataset, clocks: Mapping[str, Floats]) -> tuple[int, I
 
 
 def in_blocks(data: Dataset, order: Ints, memory: int, bouts: Ints | None = None) -> Dataset:
-    """With a timeline, and each class's rows cut into blocks: whole bouts, or
-    stretches that outlast the memory.
+    """With a timeline, and each class in blocks: whole bouts, or stretches that outlast the memory.
 
     Parameters
     ----------
@@ -94,7 +102,8 @@ def in_blocks(data: Dataset, order: Ints, memory: int, bouts: Ints | None = None
     pace = np.median(np.concatenate([*steps, [1]]))
     timeline = Timeline(positions, bouts, gap=int(memory * pace))
 
-    bouts_by_class = np.bincount(data.y[np.unique(bouts, return_index=True)[1]], None, data.classes)
+    first_rows = np.unique(bouts, return_index=True)[1]
+    bouts_by_class = np.bincount(data.y[first_rows], minlength=data.classes)
     taking_turns = bouts_by_class * FEWEST_BLOCKS > data.class_counts
     room = np.maximum(
         data.class_counts // max(2 * memory, 1), np.where(taking_turns, 0, bouts_by_class)

@@ -13,23 +13,24 @@ import numpy as np
 
 from slimsvm.data.dataset import Dataset, Timeline
 from slimsvm.data.dependence import examined, in_blocks
+from slimsvm.data.drift import ALL_DRIFT, classes_may_be_drift
 from slimsvm.data.neighbours import Neighbours
 from slimsvm.data.recordings import Recordings
 from slimsvm.data.schema import Schema, numbered_features
-from slimsvm.data.splits import folds, hold_out, periods
+from slimsvm.data.splits import FEWEST_GROUPS, QUARTERS, folds, hold_out, periods
 from slimsvm.errors import InputError
 from slimsvm.runtime.arrays import Floats, Ints
 
-FEWEST_RECORDINGS = 3
-"""Of every class: one to test on, and two for the folds."""
 GAP_SHARE = 0.04
 """Of a bout that is cut, the part that lies unused between training and test."""
 CUT_IN_TIME = "some class has too few recordings to test on whole ones"
 GIVEN_IN_ORDER = "the recordings follow each other"
 _TIME_STEPS = 100_000
 _PROBED_WINDOWS = 5000
-_PROBING_FOLDS = 4
 _DRIFT_STRETCHES = 400
+_SUMMARISED_SAMPLES = 512
+_QUIETEST = 1e-3
+"""Of a channel's mean spread: a floor under the logarithms."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,8 @@ class Episodes:
     """The reason, if there are no `bouts`."""
     drift: int = 0
     """For a test that was cut in time: over how many samples the whole recordings stay alike."""
+    all_drift: bool = False
+    """For such a test: whether that drift may be all that tells the classes apart."""
 
     @classmethod
     def of(
@@ -54,7 +57,7 @@ class Episodes:
         y = recordings.y[bounds[:-1]].astype(np.intp)
         groups = recordings.groups[recordings.recording_of(bounds[:-1])]
         groups_of_class = np.bincount(np.unique(np.column_stack([y, groups]), axis=0)[:, 0])
-        scarce = groups_of_class[groups_of_class > 0].min() < FEWEST_RECORDINGS
+        scarce = groups_of_class[groups_of_class > 0].min() < FEWEST_GROUPS
         if scarce and recordings.group_column is None:
             return cls(recordings, None)
         one_bout_each = len(np.unique(groups)) == len(y)
@@ -91,7 +94,7 @@ class Episodes:
         if self.bouts is None or self.recordings.group_column is None:
             return False
         try:
-            folds(self.bouts, _PROBING_FOLDS, 1, np.random.default_rng(0))
+            folds(self.bouts, QUARTERS, 1, np.random.default_rng(0))
         except InputError:
             return True
         return False
@@ -125,7 +128,8 @@ class Episodes:
         step = 1 + bounds[-1] // _TIME_STEPS
         marks = np.union1d(np.arange(0, bounds[-1], step), bounds[:-1])
         bout = np.searchsorted(bounds, marks, side="right") - 1
-        late = periods(recordings.y[marks].astype(np.intp), Timeline(marks, bout, 0), 4) == 3
+        quarter = periods(recordings.y[marks].astype(np.intp), Timeline(marks, bout, 0), QUARTERS)
+        late = quarter == QUARTERS - 1
         turns = np.flatnonzero(np.diff(late, prepend=~late[0]) | np.isin(marks, recordings.bounds))
         starts, ends = marks[turns], np.r_[marks[turns[1:]], bounds[-1]]
         tested = late[turns]
@@ -141,7 +145,10 @@ class Episodes:
             replace(self, recordings=recordings.cut(starts[side], ends[side]))
             for side in (~tested, tested)
         )
-        return training, replace(test, drift=_drift_of(recordings))
+        drift = _drift_of(recordings)
+        all_drift = _is_all_drift(recordings, drift)
+        why_cut = self.why_cut + ALL_DRIFT if all_drift else self.why_cut
+        return training, replace(test, why_cut=why_cut, drift=drift, all_drift=all_drift)
 
     def of_windows(self, starts: Ints, window: int, schema: Schema) -> Dataset:
         """Rows without features for the windows at these rising `starts`, which folds and
@@ -163,6 +170,8 @@ class Episodes:
         memory = max(memory * (len(starts) // len(probed)), overlapping)
         rows = Dataset(schema, nothing, y, np.ones(len(y)), copies=order, split_reason=self.why_cut)
         rows = in_blocks(rows, order, memory, bouts=bout)
+        if self.all_drift:
+            return replace(rows, groups=np.zeros_like(y))
         return self._outlasting_drift(rows, bout) if self.drift else rows
 
     def _outlasting_drift(self, rows: Dataset, bout: Ints) -> Dataset:
@@ -183,12 +192,23 @@ class Episodes:
 
 def _drift_of(recordings: Recordings) -> int:
     """The samples that it takes for the likeness within a class to fade; 0 if there is none."""
+    X, y, length = _stretches(recordings)
+    order = np.arange(len(y))
+    return length * Neighbours(X, y, order, order).memory()
+
+
+def _is_all_drift(recordings: Recordings, drift: int) -> bool:
+    X, y, length = _stretches(recordings)
+    return classes_may_be_drift(X, y, np.arange(len(y)), memory=drift // length)
+
+
+def _stretches(recordings: Recordings) -> tuple[Floats, Ints, int]:
+    """All samples as a few hundred stretches: their summaries, their classes and their length."""
     total = len(recordings.samples)
     length = -(-total // _DRIFT_STRETCHES)
     starts = np.arange(0, total - length + 1, length)
     X = _window_summaries(recordings.samples, starts, length)
-    order = np.arange(len(starts))
-    return length * Neighbours(X, recordings.y[starts].astype(np.intp), order, order).memory()
+    return X, recordings.y[starts].astype(np.intp), length
 
 
 def _summaries(samples: Floats, bounds: Ints) -> Floats:
@@ -202,12 +222,12 @@ def _summaries(samples: Floats, bounds: Ints) -> Floats:
         steps = np.abs(np.diff(values, prepend=0))
         steps[bounds[:-1]] = 0
         paces = np.add.reduceat(steps, bounds[:-1]) / counts
-        floor = 1e-3 * spreads.mean() + 1e-30
+        floor = _QUIETEST * spreads.mean() + 1e-30
         columns += [means, np.log(spreads + floor), np.log(paces + floor)]
     return np.column_stack(columns)
 
 
 def _window_summaries(samples: Floats, starts: Ints, window: int) -> Floats:
-    offsets = np.arange(0, window, 1 + window // 512)
+    offsets = np.arange(0, window, 1 + window // _SUMMARISED_SAMPLES)
     picked = samples[(starts[:, None] + offsets).ravel()]
     return _summaries(picked, np.arange(len(starts) + 1) * len(offsets))

@@ -147,7 +147,10 @@ def _centred(points: Floats, detrend: bool) -> Floats:
     if not detrend:
         return np.asarray(points - points.mean(axis=0, dtype=np.float64))
     powers = np.vander(np.linspace(-1, 1, len(points)), 4)
-    return np.asarray(points - powers @ np.linalg.lstsq(powers, points)[0])
+    residuals = points - powers @ np.linalg.lstsq(powers, points)[0]
+    # Of a feature that mostly has one value, only the smooth cubic itself would be left.
+    low, high = np.quantile(points, [0.25, 0.75], axis=0)
+    return np.where(low < high, residuals, 0)
 
 
 def _sort_keys(X: Floats, classes: list[Ints]) -> Bools:

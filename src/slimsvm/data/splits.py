@@ -11,11 +11,15 @@ from slimsvm.data.dataset import Dataset, Timeline
 from slimsvm.errors import InputError, option
 from slimsvm.runtime.arrays import Bools, Floats, Ints, Split
 
+QUARTERS = 4
+FEWEST_GROUPS = 3
+"""One to test on, and two for the folds."""
 LONGEST_WHOLE_BOUT = 0.75
 """A bout that holds more than this share of its class is cut."""
 MOST_IN_GAP = 0.25
 """The share of a class's training rows that gaps may cost."""
 NEAR_A_QUARTER = 0.08
+"""A test set this near a quarter of the rows is as good as any."""
 MOST_BALANCED_GROUPS = 2000
 """More groups than this are dealt out in turn."""
 FEW_ROWS = 50
@@ -102,28 +106,54 @@ def _splits(data: Dataset, copies: Ints, parts: int, random: np.random.Generator
         # A class that lies wholly in this part stays in training, with its units.
         lost = np.bincount(data.y[~held], minlength=data.classes) == 0
         held &= ~np.isin(units, units[lost[data.y]])
-        if not held.any():
-            continue
-        # Copies that span groups cannot all move, so the training side gives them up.
-        train = ~held & ~np.isin(copies, copies[held])
-        if data.timeline:
-            train &= ~_in_gap(data.y, data.timeline, held)
-        if len(np.unique(data.y[train])) == len(np.unique(data.y)):
-            splits.append((np.flatnonzero(train), np.flatnonzero(held)))
+        if split := _split_off(data, copies, held):
+            splits.append(split)
     if splits:
         return splits
     if data.group_column:
         raise InputError(
             f"too few rows or groups to split by {data.group_column!r} and still train on every "
-            f"class; if that column is no group, name it with {option('ignore')} or "
-            f"{option('feature')}"
+            f"class, which takes {FEWEST_GROUPS} groups of a class. If that column is no group, "
+            f"name it with {option('ignore')} or {option('feature')}"
         )
     raise InputError("too few distinct rows or groups to split and still train on every class")
 
 
+def _split_off(data: Dataset, copies: Ints, held: Bools) -> Split | None:
+    """The `held` rows, and those that may train beside them. None if those lack a class."""
+    if not held.any():
+        return None
+    # Copies that span groups cannot all move, so the training side gives them up.
+    train = ~held & ~np.isin(copies, copies[held])
+    if data.timeline:
+        train &= ~_in_gap(data.y, data.timeline, held)
+    if len(np.unique(data.y[train])) < len(np.unique(data.y)):
+        return None
+    return np.flatnonzero(train), np.flatnonzero(held)
+
+
+def _with_every_class(data: Dataset, groups: Ints, copies: Ints, split: Split) -> Split:
+    """With the smallest group of each untested class moved to the test, if training can spare it.
+
+    A class keeps two groups for the folds, unless the test would then hold a single class.
+    """
+    sizes = np.bincount(groups)
+    for label in np.unique(data.y):
+        train, test = split
+        if label in data.y[test]:
+            continue
+        own = np.unique(groups[train[data.y[train] == label]])
+        if len(own) >= FEWEST_GROUPS or np.ptp(data.y[test]) == 0:
+            held = groups == own[sizes[own].argmin()]
+            held[test] = True
+            split = _split_off(data, copies, held) or split
+    return split
+
+
 def hold_out(data: Dataset, random: np.random.Generator) -> Split:
     """A stratified quarter for testing; of a recording, the last."""
-    splits = _splits(data, copies_in(data), 4, random)
+    copies = copies_in(data)
+    splits = _splits(data, copies, QUARTERS, random)
     if data.ordered:
         return splits[-1]
 
@@ -132,13 +162,15 @@ def hold_out(data: Dataset, random: np.random.Generator) -> Split:
         the interval from two groups is three times as wide as that from three."""
         test = split[1]
         few_groups = data.groups is not None and len(np.unique(data.groups[test])) < 3
-        return max(abs(len(test) / len(data) - 0.25), NEAR_A_QUARTER), few_groups
+        return max(abs(len(test) / len(data) - 1 / QUARTERS), NEAR_A_QUARTER), few_groups
 
+    if data.groups is not None:
+        splits = [_with_every_class(data, data.groups, copies, split) for split in splits]
     return min(splits, key=demerits)
 
 
 def folds(data: Dataset, parts: int, repeats: int, random: np.random.Generator) -> list[Split]:
-    """Stratified cross-validation. Groups leave little to reshuffle, so they are not repeated."""
+    """Stratified cross-validation. It is not repeated for a recording, or for few groups."""
     copies = copies_in(data)
     few_groups = data.groups is not None and len(np.unique(data.groups)) <= 4 * parts
     rounds = 1 if data.ordered or few_groups else repeats
