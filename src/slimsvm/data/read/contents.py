@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from slimsvm.data.read.column import Column
-from slimsvm.data.read.rows import check_size
 from slimsvm.data.read.table import Table
 from slimsvm.errors import InputError
 from slimsvm.limits import LARGEST_READING
@@ -30,11 +29,12 @@ class Contents:
     @classmethod
     def of(cls, table: Table, numbers: list[str], texts: Sequence[str]) -> Contents:
         """Read some columns as numbers, and some as text."""
-        check_size(table, 0.9 * table.expected_rows, len(numbers))
-        number_parts, text_parts, line_parts, rows = [], [], [], 0
+        table.check_size(len(numbers))
+        number_parts, text_parts, line_parts = [], [], []
+        rows = 0
         for batch in table.batches(texts, readings=numbers):
             rows += len(batch)
-            check_size(table, rows, len(numbers))
+            table.check_size(len(numbers), rows)
             number_parts.append(table.numbers(batch, numbers).T)
             text_parts.append(batch[list(texts)])
             line_parts.append(batch.index.to_numpy())

@@ -25,15 +25,18 @@ class BadLine:
 class Damage:
     """A tally of the bad lines in one pass over a file."""
 
-    count: int = 0
     first: list[BadLine] = field(default_factory=list)
     lines: array[int] = field(default_factory=lambda: array("q"))
     """The numbers of all of them."""
 
+    @property
+    def count(self) -> int:
+        """How many there are."""
+        return len(self.lines)
+
     def add(self, lines: Iterable[BadLine]) -> None:
         """Count those of the next batch."""
         ordered = sorted(lines)
-        self.count += len(ordered)
         self.lines.extend(bad.line for bad in ordered)
         self.first = (self.first + ordered)[:_SHOWN]
 

@@ -58,7 +58,10 @@ class _Parser:
     def read(self, request: BatchRequest) -> Iterator[Batch]:
         blocks = self._blocks(int(request.rows * self.source.line_length))
         with reading(self.source.path):
-            yield from ahead(lambda block: self._parse(request, *block), blocks)
+            if request.read_ahead:
+                yield from ahead(lambda block: self._parse(request, *block), blocks)
+            else:
+                yield from (self._parse(request, *block) for block in blocks)
 
     def _texts(self, size: int) -> Iterator[str]:
         """The file from its first row of data, without the headers of files joined to it."""

@@ -121,7 +121,15 @@ def _numbers(dialect: Dialect, lines: Sequence[str]) -> int:
 
 
 def _best(separators: str, lines: Sequence[str]) -> Dialect:
-    dialects = [Dialect(separator, mark) for separator in separators for mark in ".,"]
+    """The dialect that finds the most numbers. A decimal comma needs one within some cell."""
+    text = "".join(lines)
+    dialects = []
+    for separator in separators:
+        dialects.append(Dialect(separator))
+        if "," in text and (separator != "," or '"' in text):
+            dialects.append(Dialect(separator, ","))
+    if len(dialects) == 1:
+        return dialects[0]
     return max(dialects, key=lambda dialect: _numbers(dialect, lines))
 
 

@@ -19,7 +19,6 @@ from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.column import Column
 from slimsvm.data.read.files import Files, skipped_note
 from slimsvm.data.read.formats import table_of
-from slimsvm.data.read.rows import check_size
 from slimsvm.data.read.source import HEAD_BYTES, Source
 from slimsvm.data.read.table import Batch, BatchRequest, Table
 from slimsvm.errors import InputError, option
@@ -178,7 +177,7 @@ def stacked_tables(
         else:
             empty.append(file.path.name)
             continue
-        check_size(stacks[-1].table, rows / 2, 1)  # an estimate, so only half is counted on
+        stacks[-1].table.check_size(1, rows / 2)  # an estimate, so only half is counted on
     if not stacks:
         raise InputError(f"the files of {files.path} are empty")
     tables = [stack.joined(files, known) for stack in stacks]

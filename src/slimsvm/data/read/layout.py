@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cache
 
 from slimsvm.data.read.dialect import SPACES, Dialect, TextRecord
 from slimsvm.data.read.numeric_header import is_header_of_numbers
@@ -51,7 +52,8 @@ class _Rows:
     def __init__(self, records: Sequence[TextRecord], dialect: Dialect) -> None:
         self.dialect = dialect
         self.all = [record for record in records if record.filled]
-        self._kinds = {row.line: [self._kind(cell) for cell in row.cells] for row in self.all}
+        kind = cache(self._kind)
+        self._kinds = {row.line: list(map(kind, row.cells)) for row in self.all}
         self.body = self._body()
         """Rows that are surely of the table's shape."""
         self.usual_cells = len(self.body[0].cells) if self.body else 0

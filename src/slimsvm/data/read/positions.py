@@ -12,8 +12,9 @@ import numpy as np
 
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.columns import find_column
-from slimsvm.data.read.table import LABEL_NAMES, Table, is_number
+from slimsvm.data.read.table import LABEL_NAMES, Table
 from slimsvm.data.schema import ONE_CLASS_LABELS, Further, Schema
+from slimsvm.data.spelling import meaning
 from slimsvm.errors import InputError, option
 from slimsvm.limits import MOST_CLASSES
 from slimsvm.runtime.arrays import Floats
@@ -45,9 +46,8 @@ class _Evidence:
         self.training_range = training_range
         self.any_labels = schema.labels == ONE_CLASS_LABELS
         """A one-class model does not know what its data calls the classes."""
-        texts = [str(label).lower() for label in schema.labels]
-        texts = [{"true": "1", "false": "0"}.get(text, text) for text in texts]
-        self.label_values = [float(text) for text in texts if is_number(text)]
+        meanings = map(meaning, schema.labels)
+        self.label_values = [value for value in meanings if isinstance(value, float)]
 
     def _values(self, name: str) -> Floats:
         return self.table.parsed(self.table.sample[name])[0].dropna().to_numpy(np.float64)

@@ -16,21 +16,7 @@ from slimsvm.data.read.matching import match_columns
 from slimsvm.data.read.positions import TrainingRange
 from slimsvm.data.read.table import Table
 from slimsvm.data.schema import Schema
-from slimsvm.errors import InputError
-from slimsvm.limits import MOST_ROWS, MOST_VALUES
 from slimsvm.runtime.arrays import Floats
-
-_SURE_SHARE = 0.9
-"""Of a file's estimated rows, those that it is taken to have for certain."""
-
-
-def check_size(table: Table, rows: float, features: int) -> None:
-    """Refuse a file that has at least so many rows, if they are too many to hold."""
-    if rows > MOST_ROWS or rows * features > MOST_VALUES:
-        raise InputError(
-            f"{table.path} has {rows:,.0f} rows or more, of {features:,} features. The limits are "
-            f"{MOST_ROWS:,} rows and {MOST_VALUES:,} values: take a sample"
-        )
 
 
 def missing_note(count: int) -> tuple[str, ...]:
@@ -89,11 +75,11 @@ def read_rows(
     if named_problem(path):
         return next(stream_rows(file, schema, options))
     table, features = _open(file, schema, options, training_range)
-    check_size(table, _SURE_SHARE * table.expected_rows, len(features))
+    table.check_size(len(features))
     parts = []
     rows = 0
     for part in _readings(table, features):
         rows += len(part)
-        check_size(table, rows, len(features))
+        table.check_size(len(features), rows)
         parts.append(part)
     return np.concatenate(parts, out=np.empty((rows, len(features))))  # in C order

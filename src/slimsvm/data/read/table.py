@@ -15,7 +15,7 @@ from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.damage import BadLine, Damage
 from slimsvm.data.read.source import Source
 from slimsvm.errors import InputError, option
-from slimsvm.limits import MOST_FEATURES
+from slimsvm.limits import MOST_FEATURES, MOST_ROWS, MOST_VALUES
 from slimsvm.runtime.arrays import Floats, Ints
 
 MISSING = ("", "?", "NA", "N/A", "n/a", "na", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "None")
@@ -23,6 +23,8 @@ LABEL_NAMES = ("class", "label", "target")
 BATCH_VALUES = 2**20
 FEWEST_BATCH_ROWS = 200
 SAMPLE_ROWS = 5000
+SURE_SHARE = 0.9
+"""Of a file's estimated rows, those that it is taken to have for certain."""
 MOST_COLUMNS = MOST_FEATURES + 1000
 """A label, groups, ids and ignored columns come on top of the features."""
 
@@ -37,6 +39,8 @@ class BatchRequest:
     """The columns that must stay as they are written."""
     keep_empty: bool = False
     """Whether a line of separators alone is a row of missing values, or is blank."""
+    read_ahead: bool = True
+    """False if the first batch may be the only one that is wanted."""
 
 
 @dataclass(frozen=True)
@@ -137,6 +141,15 @@ class Table:
         """The bad lines that the last reading of all batches left out, in order."""
         return np.array(self._damage.lines, np.int64)
 
+    def check_size(self, features: int, rows: float | None = None) -> None:
+        """Refuse too many `rows` to hold. Before any are read, it goes by the estimate."""
+        rows = SURE_SHARE * self.expected_rows if rows is None else rows
+        if rows > MOST_ROWS or rows * features > MOST_VALUES:
+            raise InputError(
+                f"{self.path} has {rows:,.0f} rows or more, of {features:,} features. The limits "
+                f"are {MOST_ROWS:,} rows and {MOST_VALUES:,} values: take a sample"
+            )
+
     def place(self, line: object) -> str:
         """A row, as messages name it."""
         return f"{self.path}, {self.unit} {line}"
@@ -211,7 +224,8 @@ class Table:
     @cached_property
     def _first_rows(self) -> pd.DataFrame:
         damage = Damage()
-        with closing(self.read(BatchRequest(min(SAMPLE_ROWS, self._batch_rows)))) as batches:  # type: ignore[type-var]
+        request = BatchRequest(min(SAMPLE_ROWS, self._batch_rows), read_ahead=False)
+        with closing(self.read(request)) as batches:  # type: ignore[type-var]
             for batch in batches:
                 if len(batch.cells):
                     return batch.cells
