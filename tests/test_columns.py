@@ -76,6 +76,27 @@ def test_an_uneven_clock_that_gives_away_the_label_is_asked_about(saved):
     assert read(saved(*noise(60), time=times)).schema.features == READINGS
 
 
+@pytest.mark.parametrize("bouts", [2, 8])
+def test_so_it_is_when_the_rows_are_shuffled(saved, bouts):
+    times = np.random.default_rng(0).exponential(size=240).cumsum().round(3)
+    y = np.arange(240) * bouts // 240 % 2
+    with pytest.raises(InputError, match=r"'zeit' .* clean runs.* `feature=1` .* `ignore=1`"):
+        read(saved(noise(240)[0], y, shuffled=True, zeit=times))
+
+
+def test_an_uneven_clock_shows_by_putting_a_recording_in_order(saved):
+    times = np.random.default_rng(0).exponential(size=400).cumsum().round(3)
+    X = noise(400)[0].cumsum(axis=0)
+    data = read(saved(X, np.arange(400) // 50 % 2, shuffled=True, zeit=times))
+    assert (data.schema.features, data.ordered) == (READINGS, True)
+
+
+@pytest.mark.parametrize("distribution", ["normal", "uniform", "exponential"])
+def test_a_label_may_be_a_threshold_on_a_reading(saved, distribution):
+    X = getattr(np.random.default_rng(0), distribution)(size=(300, 3)).round(4)
+    assert read(saved(X, X[:, 0] > np.median(X[:, 0]))).schema.features == READINGS
+
+
 @pytest.mark.parametrize("name", ["NO", "T", "time", "index", "count", "batch", "sample"])
 def test_no_reading_is_dropped_for_its_name(saved, name):
     X, y = blobs(80, 4, apart=0.5)
@@ -125,12 +146,35 @@ def test_a_reading_that_is_zero_in_one_class_is_kept(saved):
     assert read(saved(X, y, shuffled=True)).schema.features == READINGS
 
 
-def test_shuffled_sources_of_unequal_size_are_asked_about(saved):
+@pytest.mark.parametrize("largest", [60, 400])
+@pytest.mark.parametrize("tags", [np.arange(40), np.arange(40) ** 3 * 7919 % 9973 / 10])
+def test_shuffled_sources_of_unequal_size_are_asked_about(saved, tags, largest):
     random = np.random.default_rng(0)
-    person = np.repeat(np.arange(40), [60, *random.integers(5, 25, 39)])
+    person = np.repeat(np.arange(40), [largest, *random.integers(5, 25, 39)])
     X = random.normal(size=(40, 3))[person] + random.normal(size=(len(person), 3)) / 5
     with pytest.raises(InputError, match=r"'wearer' .* `group=1`"):
-        read(saved(X, random.integers(2, size=len(X)), shuffled=True, wearer=person))
+        read(saved(X, random.integers(2, size=len(X)), shuffled=True, wearer=tags[person]))
+
+
+def test_shuffled_sources_that_only_their_numbers_tell_are_asked_about(saved):
+    goat = np.repeat(np.arange(40), np.random.default_rng(0).integers(4, 16, 40))
+    X = noise(2 * len(goat))[0][::2]
+    with pytest.raises(InputError, match=r"'goat' .* clean runs.* `group=1`"):
+        read(saved(X, goat // 20, shuffled=True, goat=goat))
+
+
+def test_the_numbers_of_a_sources_pieces_are_no_feature(saved):
+    X, _, animal = herd(20, 3)
+    take = 2 * animal + N % 2
+    data = read(saved(X, animal // 10, shuffled=True, subject=animal, take=take))
+    assert (data.group_column, data.schema.features) == ("subject", READINGS)
+
+
+def test_a_reading_that_is_zero_while_the_machine_is_off_is_kept(saved):
+    X, y = blobs(200, 4)
+    on = np.random.default_rng(0).random(200) > 0.2
+    X = np.rint(10 * X + 900) * on[:, None]
+    assert read(saved(X[:, 1:] + noise(200)[0], y, rpm=X[:, 0])).schema.features[0] == "rpm"
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -249,6 +293,17 @@ def test_whole_readings_about_zero_are_no_label(tmp_path, rows, spread):
     np.savetxt(tmp_path / "data.txt", X, "%g")
     with pytest.raises(InputError, match=r"may have no label.* different numbers"):
         read(tmp_path / "data.txt")
+
+
+def test_a_few_whole_readings_are_no_label_but_grades_are(tmp_path):
+    X, _ = noise(200)
+    levels = np.rint(X[:, -1]).clip(-2, 3)
+    np.savetxt(tmp_path / "data.txt", np.c_[X[:, :2], levels + 22], "%g")
+    with pytest.raises(InputError, match=r"may have no label.* from 20 up.* `label=3`"):
+        read(tmp_path / "data.txt")
+    for labels in (levels + 5, 101 + np.arange(200) % 6):
+        np.savetxt(tmp_path / "data.txt", np.c_[X[:, :2], labels], "%g")
+        assert read(tmp_path / "data.txt").classes == len(set(labels))
 
 
 def test_a_sorted_label_may_look_like_the_ratings_beside_it(tmp_path):

@@ -33,7 +33,7 @@ class Column:
 
     @classmethod
     def of_texts(cls, name: str, cells: pd.Series, named: bool) -> Column:
-        """ "+1", "1" and "1.0" are one text, spelled as it first appears.
+        """A column of cells as written. "+1", "1" and "1.0" are one text, spelled as at first.
 
         Texts are ranked alphabetically, or by value if all are numbers.
         """
@@ -55,7 +55,8 @@ class Column:
     @cached_property
     def known(self) -> Floats:
         """The values that are not missing, in the file's order."""
-        return np.ascontiguousarray(self.values[np.isfinite(self.values)])
+        finite = np.isfinite(self.values)
+        return self.values if finite.all() else self.values[finite]
 
     @cached_property
     def ranked(self) -> Floats:
@@ -70,9 +71,14 @@ class Column:
         return np.diff(np.flatnonzero(is_edge))
 
     @cached_property
+    def distinct(self) -> Floats:
+        """The known values without repeats, from the lowest."""
+        return self.ranked[np.cumsum(self.counts) - 1]
+
+    @cached_property
     def codes(self) -> Ints:
         """[row] the rank of its value among the distinct ones. Missing values come last."""
-        return np.unique(self.values, return_inverse=True)[1]
+        return np.asarray(pd.factorize(self.values, sort=True, use_na_sentinel=False)[0])
 
     @cached_property
     def is_whole(self) -> bool:
@@ -95,7 +101,7 @@ class Column:
         """The distinct values as text, from the lowest."""
         if self.texts is not None:
             return tuple(self.texts)
-        return tuple(map(_spelled, np.unique(self.ranked).tolist()))
+        return tuple(map(_spelled, self.distinct.tolist()))
 
     def parts_classes(self, y: Ints) -> bool:
         """Whether the labels come in long runs once the rows are sorted by this column."""

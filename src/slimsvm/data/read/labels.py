@@ -29,6 +29,8 @@ from slimsvm.runtime.arrays import Ints
 
 NO_LABEL = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL")
 """What programs write for a missing value. "None" is as often a class."""
+_FEWEST_LEVELS = 5
+"""Of a reading, for its shape to show."""
 _FEW_CLASSES, _MANY_CLASSES = 7, 20
 _SLIP_ROWS, _SLIP_SHARE, _SLIP_LIKENESS = 2, 0.1, 0.75
 """A label with so few rows, and so small a share of one that is spelled so alike, is a slip."""
@@ -155,9 +157,22 @@ def _check_guess(table: Table, column: str, y: Ints, names: tuple[str, ...]) -> 
 
 def _are_no_class_numbers(y: Ints, names: tuple[str, ...]) -> bool:
     """Many numbers that are not counted from 0 or 1, or that thin out as readings do."""
-    if len(names) <= _FEW_CLASSES or not all(map(is_number, names)):
+    if not all(map(is_number, names)):
+        return False
+    if _peak_away_from_zero(y, names):
+        return True
+    if len(names) <= _FEW_CLASSES:
         return False
     return _many_are_rare(y) or (len(names) > _MANY_CLASSES and float(names[0]) not in (0, 1))
+
+
+def _peak_away_from_zero(y: Ints, names: tuple[str, ...]) -> bool:
+    """Near numbers that are rare at both ends. So are grades, but those start near 0."""
+    low, high = float(names[0]), float(names[-1])
+    if len(names) < _FEWEST_LEVELS or 0 <= low <= len(names) or high - low > 2 * len(names):
+        return False
+    counts = np.bincount(y)
+    return bool(2 * max(counts[0], counts[-1]) <= counts.max())
 
 
 def _many_are_rare(y: Ints) -> bool:

@@ -11,24 +11,26 @@ from slimsvm.data.read.column import Column
 from slimsvm.data.read.columns import Declared, ask_about, names_a_source_or_clock, option_for
 from slimsvm.data.read.contents import Contents
 from slimsvm.data.read.labels import Labels
+from slimsvm.data.read.numbering import is_unlike, numbers_the_bouts, orders_a_recording
 from slimsvm.data.read.sources import (
-    FEWEST_GROUPS,
     GROUP_NAME,
     Readings,
     Suspect,
     coarsest,
-    is_fixed_by_class,
-    tell_the_label,
 )
 from slimsvm.data.read.table import Table
+from slimsvm.data.read.twins import is_fixed_by_class, tell_the_label
+from slimsvm.data.splits import FEWEST_GROUPS
 from slimsvm.errors import InputError, option
 from slimsvm.runtime.arrays import Floats, Ints
 
 EDGE_COLUMNS = 16
-"""A source without a telling name is looked for among so many first and last columns."""
+"""A source or an uneven clock without a name is looked for among so many first and last columns."""
 MOST_READINGS = 32
 MOST_SHUFFLED_CLOCKS = 3
 """More columns than this that are evenly spread are readings that were turned into ranks."""
+_CLOCK = "looks like an id or a clock"
+_SOURCE = "looks like the rows' source"
 
 
 @dataclass
@@ -102,6 +104,7 @@ class _Judge:
         self.possible_clocks: list[Column] = []
         settled = {*declared.forced, *labels.spent}
         unsettled = {*declared.numbers, *declared.texts} - settled
+        self.edges = {*self.table.names[:EDGE_COLUMNS], *self.table.names[-EDGE_COLUMNS:]}
         self.spent = set(labels.spent)
         self.open = [contents.columns[name] for name in self.table.names if name in unsettled]
         self.forced = [contents.columns[name] for name in sorted(declared.forced)]
@@ -112,9 +115,11 @@ class _Judge:
             sources, doubtful = self._take_sources(self._take_clocks())
             if not grouped:
                 self._choose_group(sources)
+                self._take_pieces_of_groups()
             index = [column for column in self.open if column.name in self.table.stored_index]
             self._leave_out(index, "is the data frame's index")
-            self._ask_about(doubtful, grouped=grouped or self.found.group is not None)
+            numbering = self._take_uneven_clocks()
+            self._ask_about(doubtful, numbering, grouped=grouped or self.found.group is not None)
         for column in self.open:
             if column.texts is not None:
                 self.found.left_out[column.name] = "holds text: left out"
@@ -129,6 +134,7 @@ class _Judge:
     def structure(self, to_split: bool) -> Roles:
         self.open = [column for column in self.open if not is_fixed_by_class(column, self.y)]
         sources, doubtful = self._take_sources(self._take_clocks())
+        self._take_uneven_clocks()
         if to_split:
             self._choose_group(sources + [each for each in doubtful if each.count >= FEWEST_GROUPS])
         elif chosen := coarsest(sources):
@@ -158,7 +164,7 @@ class _Judge:
                 clocks.append(column)
             elif verdict is ClockVerdict.DOUBTFUL:
                 self.possible_clocks.append(column)
-        self._leave_out(clocks, "looks like an id or a clock")
+        self._leave_out(clocks, _CLOCK)
         times = {clock.name: times_of(clock) for clock in clocks}
         self.found.clocks = {name: order for name, order in times.items() if order is not None}
         return clocks
@@ -166,12 +172,11 @@ class _Judge:
     def _take_sources(self, clocks: list[Column]) -> tuple[list[Suspect], list[Suspect]]:
         """Those that could group the rows, and the columns that may be sources."""
         readings = self._readings()
-        edges = {*self.table.names[:EDGE_COLUMNS], *self.table.names[-EDGE_COLUMNS:]}
         suspects = [Suspect(column, self.y, readings) for column in self.open]
         verdicts = {
             each: each.is_source()
             for each in suspects
-            if each.column.name in edges or each.column.texts or each.has_a_sources_name
+            if each.column.name in self.edges or each.column.texts or each.has_a_sources_name
         }
         unnamed = [
             each for each in verdicts if not each.has_a_sources_name and not each.column.texts
@@ -179,24 +184,51 @@ class _Judge:
         if sum(verdicts[each] is not False for each in unnamed) > max(2, len(unnamed) / 2):
             verdicts |= dict.fromkeys(unnamed, False)  # repeated measurements look like that
         sources = [each for each, verdict in verdicts.items() if verdict]
-        self._leave_out([each.column for each in sources], "looks like the rows' source")
+        self._leave_out([each.column for each in sources], _SOURCE)
         counters = (Suspect(clock, self.y, readings) for clock in clocks)
         sources += [each for each in counters if each.is_numbered_source()]
         doubtful = [each for each, verdict in verdicts.items() if verdict is None]
         return [each for each in sources if 1 < each.count < len(self.y)], doubtful
 
-    def _ask_about(self, doubtful: list[Suspect], grouped: bool) -> None:
+    def _take_pieces_of_groups(self) -> None:
+        if group := self.found.group:
+            suspects = (Suspect(column, self.y, group.readings) for column in self.open)
+            pieces = [each.column for each in suspects if each.numbers_pieces_of(group)]
+            self._leave_out(pieces, _SOURCE)
+
+    def _take_uneven_clocks(self) -> list[Column]:
+        """A shuffled one shows when it puts the readings in the order of a recording.
+
+        Returns the other columns that number the bouts, which may be clocks, sources or readings.
+        """
+        numbers = [c for c in self.open if c.texts is None and c.name in self.edges]
+        numbering = [column for column in numbers if numbers_the_bouts(column, self.y)]
+        if not numbering:
+            return []
+        others = [column for column in self._readings().columns if column not in numbering]
+        clocks = [column for column in numbering if orders_a_recording(column, others, self.y)]
+        self._leave_out(clocks, _CLOCK)
+        self.found.clocks |= {clock.name: clock.values for clock in clocks}
+        return [c for c in numbering if c not in clocks and is_unlike(c, others, self.y)]
+
+    def _ask_about(self, doubtful: list[Suspect], numbering: list[Column], grouped: bool) -> None:
         harm = "make all later rows strange" if self.anomaly else "give away the label"
         for column in self.possible_clocks:
             if column in self.open:
                 raise ask_about(self.table, column, f"may be a clock, and would then {harm}")
         for each in doubtful:
+            if each.column not in self.open:
+                continue
             if each.is_pure:
                 doubt = "has values that each belong to one class, so it may give away the label"
                 raise ask_about(self.table, each.column, doubt, may_group=not grouped)
             if not grouped:
                 doubt = "has values whose rows are much alike, as those of one subject are"
                 raise ask_about(self.table, each.column, doubt, may_group=True)
+        for column in numbering:
+            doubt = "puts the labels in clean runs, as a clock or the number of a source would"
+            repeats = 2 * len(column.counts) <= len(self.y)
+            raise ask_about(self.table, column, doubt, may_group=repeats and not grouped)
 
     def _readings(self) -> Readings:
         numbers = [column for column in (*self.open, *self.forced) if column.texts is None]

@@ -1,4 +1,4 @@
-"""Columns that say where a row came from, or that repeat its label.
+"""Columns that say where a row came from.
 
 A source is a subject, an animal, a sensor or a session. Its values repeat, and the readings of one
 value are alike in a way that the size of the value does not explain: source 7 is no more like
@@ -15,8 +15,9 @@ from functools import cached_property
 
 import numpy as np
 
+from slimsvm.data import splits
 from slimsvm.data.copies import exact_copies
-from slimsvm.data.geometry import paired_distances, standardised
+from slimsvm.data.geometry import standardised
 from slimsvm.data.read.column import FEWEST_TO_JUDGE, Column
 from slimsvm.runtime.arrays import Floats, Ints
 
@@ -26,10 +27,13 @@ GROUP_NAME = re.compile(
     re.I,
 )
 SOURCE_ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|file[ _]?(name)?)|.*[a-z]I[dD]")
-FEWEST_GROUPS = 3
-"""One to test on, and two for the folds."""
+FEWEST_GROUPS = splits.FEWEST_GROUPS
 FEWEST_SCATTERED = 5
 """Fewer values than this, in no order, are taken for a category such as the sex or the gear."""
+FEWEST_EVEN = 8
+"""Values, before it means anything that they come equally often."""
+CROWDED = 5
+"""Rows of a value that is no outlier of its class."""
 CLOSER = 0.8
 """Readings cluster if their squared distances shrink to this share."""
 MOST_BY_ORDER = 0.3
@@ -37,44 +41,14 @@ MOST_BY_ORDER = 0.3
 MUCH_CLOSER = 0.25
 """As `CLOSER`, for values of unlike sizes, which a count of events has too."""
 LIKE_SIZES = 2.5
-SMALL_GROUP = 0.25
-"""A share of the rows. A commoner value is a state, such as the 0 of a machine that is off."""
 SIGNIFICANT = 4.0
 """Standard errors."""
 MOST_STRAYS = 0.02
 """Rows of another class than their value's, as a share of those that chance would give. One
 is always allowed, where chance would give many."""
+LEAST_SQUARE = 0.01
+"""Of a feature's variance: a floor, so that equal rows do not count without bound."""
 MOST_PAIRS = 3000
-
-
-def is_fixed_by_class(column: Column, y: Ints) -> bool:
-    """Whether each class has one value, and more than chance would explain.
-
-    Empty cells prove nothing, unless a whole class has them, as healthy rows have no fault code.
-    """
-    if not 1 <= len(column.counts) <= y.max() + 1 or len(y) < FEWEST_TO_JUDGE:
-        return False
-    known = np.isfinite(column.values)
-    expected = _values_by_class(column, y)[y]
-    if np.any(expected[known] != column.values[known]):
-        return False
-    counts = [*column.counts, np.isinf(expected).sum()]
-    log_orderings = math.lgamma(sum(counts) + 1) - sum(math.lgamma(n + 1) for n in counts)
-    return log_orderings > math.log(1e5)
-
-
-def _values_by_class(column: Column, y: Ints) -> Floats:
-    """[class] one of its values, or infinity if all its cells are empty."""
-    known = np.isfinite(column.values)
-    of_class = np.full(y.max() + 1, np.inf)
-    of_class[y[known]] = column.values[known]
-    return of_class
-
-
-def tell_the_label(columns: Sequence[Column], y: Ints) -> bool:
-    """Whether columns that are fixed by the class differ between every two classes."""
-    of_class = np.column_stack([_values_by_class(column, y) for column in columns])
-    return len(np.unique(of_class, axis=0)) == len(of_class)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,17 +71,20 @@ class Readings:
     def _values(self, columns: Sequence[Column]) -> Floats:
         return np.column_stack([column.values for column in columns] or [np.zeros(len(self.y))])
 
-    def points(self, without: Column) -> Floats:
-        """[row, feature], standardised."""
-        if without not in self._plain:
-            return self._points
-        return np.delete(self._points, self._plain.index(without), axis=1)
+    def apart(self, first: Ints, second: Ints, without: Column) -> Floats:
+        """[pair of rows] the logarithm of their squared distance, so that a spike counts little."""
+        steps = self._points.take(first, axis=0) - self._points.take(second, axis=0)
+        features = steps.shape[1]
+        if without in self._plain:
+            steps[:, self._plain.index(without)] = 0
+            features -= 1
+        floor = LEAST_SQUARE * max(features, 1)
+        return np.asarray(np.log(np.einsum("ij,ij->i", steps, steps).astype(float) + floor))
 
     def share_a_scale_with(self, column: Column) -> bool:
         """Whether two others have the very same values as the column, as ratings have."""
-        values = np.unique(column.ranked)
-        others = (c for c in self.columns if c is not column and len(c.counts) == len(values))
-        return sum(np.array_equal(np.unique(other.ranked), values) for other in others) >= 2
+        others = (other for other in self.columns if other is not column)
+        return sum(np.array_equal(other.distinct, column.distinct) for other in others) >= 2
 
     @cached_property
     def copied_rows(self) -> int:
@@ -131,7 +108,10 @@ class Suspect:
     @cached_property
     def runs(self) -> int:
         """How many stretches of one value it has in the file."""
-        return 1 + int(np.count_nonzero(np.diff(self.column.codes)))
+        values = self.column.values
+        missing = np.isnan(values)
+        changes = (values[1:] != values[:-1]) & ~(missing[1:] & missing[:-1])
+        return 1 + int(np.count_nonzero(changes))
 
     @cached_property
     def by_class(self) -> Ints:
@@ -157,19 +137,17 @@ class Suspect:
         by_chance = (1 - commonest) * repeats
         if strays > max(MOST_STRAYS * by_chance, int(by_chance >= FEWEST_TO_JUDGE)):
             return False
-        # A value that repeats because its whole row does proves nothing.
-        return bool((1 - commonest) * (repeats - self.readings.copied_rows) >= FEWEST_TO_JUDGE / 2)
+        return bool((1 - commonest) * self._own_repeats >= FEWEST_TO_JUDGE / 2)
 
     @cached_property
     def is_held(self) -> bool:
         """Whether it keeps each value for a stretch of rows, and does not wander between near
         values as a slow sensor does."""
-        if self.count > len(self.y) / 2:
+        if self.count > len(self.y) / 2 or self.runs > len(self.y) / 2:
             return False
-        codes = self.column.codes
-        if self.runs > min(len(codes) / 2, self._runs_by_chance / 2):
+        if self.runs > self._runs_by_chance / 2:
             return False
-        steps = np.diff(codes)
+        steps = np.diff(self.column.codes)
         steps = steps[steps != 0]
         wanders = np.mean(np.abs(steps) == 1) > 0.7 and 0.2 < np.mean(steps > 0) < 0.8
         return self.column.texts is not None or not wanders or self.runs == self.count
@@ -184,11 +162,14 @@ class Suspect:
     def _distances(self) -> tuple[Floats, Floats, Floats]:
         """Between rows of one class with the same value, with the next value, and with any."""
         random = np.random.default_rng(0)
-        points = self.readings.points(without=self.column)
         cell = self.y * len(self.by_class) + self.column.codes
-        order = np.argsort(cell, kind="stable")
+        order = np.argsort(cell.astype(np.min_scalar_type(cell.max())), kind="stable")
         cell, y = cell[order], self.y[order]
-        rows = random.permutation(len(cell))[:MOST_PAIRS]
+        rows = np.arange(len(cell))
+        if not self._has_like_sizes:  # the commonest may be a state, such as the 0 of "off"
+            rows = rows[self.column.codes[order] != self.column.counts.argmax()]
+        # In rising order, the searches below are several times as fast.
+        rows = np.sort(random.choice(rows, min(len(rows), MOST_PAIRS), replace=False))
         next_cell = cell[np.searchsorted(cell, cell[rows], "right").clip(max=len(cell) - 1)]
 
         def to_a_row_of(keys: Ints, wanted: Ints, other_value: bool) -> Floats:
@@ -196,9 +177,7 @@ class Suspect:
             partners = random.integers(*ends)
             valid = (partners != rows) & (y[partners] == y[rows])
             valid &= (cell[partners] != cell[rows]) == other_value
-            squares = paired_distances(points, order[rows[valid]], order[partners[valid]])
-            floor = 0.01 * points.shape[1] + 1e-9
-            return np.asarray(np.log(squares + floor))  # so that a spike counts little
+            return self.readings.apart(order[rows[valid]], order[partners[valid]], self.column)
 
         return (
             to_a_row_of(cell, cell[rows], other_value=False),
@@ -243,11 +222,19 @@ class Suspect:
             if self.is_nominal:
                 return True
             return None if self.clusters and self._has_like_sizes else False
-        scattered = self.column.is_whole and self.count >= FEWEST_SCATTERED
-        sized_as_sources = scattered and (self._has_like_sizes or self._has_small_tight_groups)
-        if not sized_as_sources or self.readings.share_a_scale_with(self.column):
+        if self.count < FEWEST_SCATTERED or self.readings.share_a_scale_with(self.column):
             return False
-        return None if self.is_nominal else False
+        named_or_sized = self._has_sparse_values or (
+            self.column.is_whole and (self._has_like_sizes or self._has_tight_groups)
+        )
+        return None if named_or_sized and self.is_nominal else False
+
+    def numbers_pieces_of(self, source: Suspect) -> bool:
+        """Whether it counts on from group to group. Readings so close together would overlap."""
+        column = self.column
+        if column.texts is not None or self.count <= source.count or not column.is_whole:
+            return False
+        return bool(np.ptp(column.distinct) < 2 * self.count) and self.lies_within(source)
 
     def is_numbered_source(self) -> bool:
         """For a column that passed for a clock: whether it numbers sources in their order."""
@@ -266,15 +253,31 @@ class Suspect:
         owners = self.by_class[: self.count].argmax(axis=1)
         changes = np.flatnonzero(np.diff(owners))
         mixed = len(changes) >= max(2 * classes, self.count / 4)
-        if not column.is_whole:  # such as each animal's weight
-            return bool(np.median(column.counts) > 1) and (mixed or self.is_nominal)
-        if mixed or self.is_nominal or (self.count >= 8 and column.has_even_counts):
+        if not column.is_whole and np.median(column.counts) == 1:
+            return False
+        if mixed or self.is_nominal:  # fractions too, such as each animal's weight
             return True
+        if column.is_whole and self.count >= FEWEST_EVEN and column.has_even_counts:
+            return True
+        if self.count >= FEWEST_SCATTERED and self._has_sparse_values:
+            return None
         # A label that was made by a threshold on a rating.
-        gaps = np.diff(np.unique(column.ranked))
-        crowded = np.minimum(column.counts[changes], column.counts[changes + 1]) >= 5
+        gaps = np.diff(column.distinct)
+        crowded = np.minimum(column.counts[changes], column.counts[changes + 1]) >= CROWDED
         abuts = np.all((gaps[changes] == gaps.min()) & crowded)
-        return None if abuts and self.count <= FEWEST_TO_JUDGE else False
+        return None if abuts and column.is_whole and self.count <= FEWEST_TO_JUDGE else False
+
+    @property
+    def _has_sparse_values(self) -> bool:
+        """Whether they repeat although most values between them never come, as names do."""
+        gaps = np.diff(self.column.distinct)
+        sparse = np.median(self.column.counts) > 1 and np.median(gaps) > 2 * gaps.min()
+        return bool(sparse and self._own_repeats >= FEWEST_TO_JUDGE)
+
+    @property
+    def _own_repeats(self) -> int:
+        """Rows that repeat a value. One that does because the whole row repeats proves nothing."""
+        return len(self.y) - len(self.by_class) - self.readings.copied_rows
 
     @property
     def _has_like_sizes(self) -> bool:
@@ -282,10 +285,8 @@ class Suspect:
         return bool(self.column.counts.max() <= LIKE_SIZES * np.median(self.column.counts))
 
     @property
-    def _has_small_tight_groups(self) -> bool:
-        """Whether no value is common, and the readings of each are very much alike."""
-        if self.column.counts.max() > SMALL_GROUP * len(self.y):
-            return False
+    def _has_tight_groups(self) -> bool:
+        """Whether the readings of each value are very much alike."""
         same, _, any_other = self._distances
         return _closer(same, any_other, MUCH_CLOSER)
 
