@@ -218,7 +218,6 @@ def test_refusals_name_their_cause():
     edited.intercept_ = edited.intercept_ + 1
     for fitted, cause in [
         (svm.SVR().fit(X, y), "SVR"),
-        (svm.OneClassSVM().fit(X), "OneClassSVM"),
         (svm.SVC(kernel="precomputed").fit(X @ X.T, y), "precomputed"),
         (svm.SVC(kernel=lambda a, b: a @ b.T).fit(X, y), "callable"),
         (make_pipeline(preprocessing.Normalizer(), svm.SVC()).fit(X, y), "Normalizer"),
@@ -313,7 +312,7 @@ NASTY = [
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("c_svc", "one_class", "one_class"),
+        ("c_svc", "one_class", "nr_class must be 2"),
         ("c_svc", "epsilon_svr", "epsilon_svr"),
         ("polynomial", "precomputed", "precomputed"),
         ("total_sv 3", "total_sv 1000000000", "total_sv must be"),
@@ -327,8 +326,8 @@ def test_libsvm_refusals(tmp_path, old, new, cause):
         slimsvm.from_libsvm(tmp_path / "m")
 
 
-def test_dropped_probabilities_are_mentioned(tmp_path):
-    (tmp_path / "m").write_text(MODEL.replace("nr_sv", "probA 1 1 1\nprobB 0 0 0\nnr_sv"))
+def test_damaged_probabilities_are_dropped_and_mentioned(tmp_path):
+    (tmp_path / "m").write_text(MODEL.replace("nr_sv", "probA 1 nan 1\nprobB 0 0 0\nnr_sv"))
     with pytest.warns(UserWarning, match="probability"):
         slimsvm.from_libsvm(tmp_path / "m")
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,13 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from slimsvm.data.schema import Further, Schema
+from slimsvm.data.schema import ONE_CLASS_LABELS, Further, Label, Schema
 from slimsvm.errors import InputError
+from slimsvm.importers.parts import coupled, warn_of_dropped_probabilities, with_novelty_span
 from slimsvm.importers.steps import Steps
 from slimsvm.limits import MOST_CLASSES, MOST_FEATURES, MOST_MODEL_VALUES
 from slimsvm.model.decision import DecisionRule, RuleKind
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
+from slimsvm.model.probabilities import Probabilities, Sigmoids
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.files import read_limited
 
@@ -119,12 +120,49 @@ class _Header:
     def integer(self, key: str, *, least: int, most: int) -> int:
         return int(self.integers(key, count=1, least=least, most=most)[0])
 
+    @property
+    def is_one_class(self) -> bool:
+        return self.words("svm_type") == ["one_class"]
+
+    def labels(self, classes: int) -> tuple[Label, ...]:
+        if not self.is_one_class:
+            labels = self.integers("label", classes, least=_LABELS.min, most=_LABELS.max)
+            return tuple(labels.tolist())
+        if classes != len(ONE_CLASS_LABELS):
+            raise InputError("nr_class must be 2 in a one_class model")
+        return ONE_CLASS_LABELS
+
+    def rule(self, classes: int, count: int) -> DecisionRule:
+        """For a model of `count` vectors."""
+        if self.is_one_class:
+            return DecisionRule(RuleKind.SIGN, classes)
+        vectors_per_class = self.integers("nr_sv", classes, least=0, most=count)
+        if vectors_per_class.sum() != count:
+            raise InputError("nr_sv does not add up to total_sv")
+        if classes == 2:
+            return DecisionRule(RuleKind.SIGN, classes)
+        return DecisionRule(RuleKind.VOTES, classes, vectors_per_class)
+
+    def probabilities(self, rule: DecisionRule) -> Probabilities | None:
+        if "prob_density_marks" in self.fields:
+            warn_of_dropped_probabilities("a one-class model gives its novelty instead")
+        if self.is_one_class or "probA" not in self.fields:
+            return None
+        try:
+            prob_a, prob_b = (self.reals(key, rule.score_count) for key in ("probA", "probB"))
+        except InputError as error:
+            warn_of_dropped_probabilities(str(error)[:_LONGEST_CAUSE])
+            return None
+        if rule.is_by_sign:  # unlike scikit-learn's older copy, LIBSVM does not couple one pair
+            return Sigmoids(-prob_a, prob_b)
+        return coupled(prob_a, prob_b, rule)
+
     def kernel(self) -> Kernel:
         svm_type = " ".join(self.words("svm_type"))
         name = " ".join(self.words("kernel_type"))
-        if svm_type not in ("c_svc", "nu_svc"):
+        if svm_type not in ("c_svc", "nu_svc", "one_class"):
             raise InputError(
-                f"its svm_type is {svm_type}, and only c_svc and nu_svc are classifiers"
+                f"its svm_type is {svm_type}, and only c_svc, nu_svc and one_class are classifiers"
             )
         if name not in _KERNELS:
             raise InputError(f"its kernel_type is {name}, which has no formula to export")
@@ -235,11 +273,9 @@ def _read_model(lines: Iterator[_Line], ranges: _RangeFile | None) -> KernelMode
     kernel = header.kernel()
     classes = header.integer("nr_class", least=2, most=MOST_CLASSES)
     count = header.integer("total_sv", least=1, most=MOST_MODEL_VALUES // classes)
-    labels = header.integers("label", classes, least=_LABELS.min, most=_LABELS.max).tolist()
-    vectors_per_class = header.integers("nr_sv", classes, least=0, most=count)
-    bias = -header.reals("rho", count=classes * (classes - 1) // 2)
-    if vectors_per_class.sum() != count:
-        raise InputError("nr_sv does not add up to total_sv")
+    labels = header.labels(classes)
+    rule = header.rule(classes, count)
+    bias = -header.reals("rho", count=rule.score_count)
     weights, vectors = _weights_and_vectors(lines, count=count, weights_per_vector=classes - 1)
 
     # Readings run from index 1, or 0 if the file has that, to the last that the model reads.
@@ -255,12 +291,9 @@ def _read_model(lines: Iterator[_Line], ranges: _RangeFile | None) -> KernelMode
     vectors = np.pad(vectors, ((0, 0), (0, missing_columns)))[:, indices]
     input_map, vectors = steps.input_map(kernel, vectors)
 
-    if classes == 2:
-        rule = DecisionRule(RuleKind.SIGN, classes)
-        # LIBSVM's score is positive for the first label, and ours for the second.
+    if rule.is_by_sign:
+        # LIBSVM's score is positive for the first label, or for normal, and ours for the second.
         weights, bias = -weights, -bias
-    else:
-        rule = DecisionRule(RuleKind.VOTES, classes, vectors_per_class)
     names = tuple(f"f{index}" for index in range(first, last + 1))
     model = KernelModel(
         schema=Schema(names, labels, further=Further.IGNORED if ranges else Further.USED),
@@ -270,12 +303,10 @@ def _read_model(lines: Iterator[_Line], ranges: _RangeFile | None) -> KernelMode
         weights=weights,
         bias=bias,
         rule=rule,
+        one_class=header.is_one_class,
+        probabilities=header.probabilities(rule),
     )
-    if "probA" in header.fields:
-        warnings.warn(
-            "The probability outputs are dropped; labels are those of the vote.", stacklevel=3
-        )
-    return model
+    return with_novelty_span(model) if model.one_class else model
 
 
 def from_libsvm(
@@ -285,15 +316,16 @@ def from_libsvm(
 
     Parameters
     ----------
-    path : A c_svc or nu_svc model with a linear, polynomial, rbf or sigmoid kernel.
+    path : A c_svc, nu_svc or one_class model with a linear, polynomial, rbf or sigmoid kernel.
     scale_file : The range file of `svm-scale -s`. With it, the model takes unscaled readings.
 
     Returns
     -------
     A model of rows as [row, feature], with LIBSVM's labels in LIBSVM's order. Its features are
     named f1, f2... up to the last index in the file. For two classes, scores have the opposite sign
-    to LIBSVM's, so that they are positive for the second label. Probability outputs are dropped
-    with a warning.
+    to LIBSVM's, so that they are positive for the second label. A one_class model answers
+    "normal" for LIBSVM's 1 and "anomaly" for its -1. A model from `svm-train -b 1` has
+    `predict_proba`, and its labels stay those of the vote.
 
     Raises
     ------

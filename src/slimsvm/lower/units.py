@@ -64,7 +64,8 @@ def _stray_feature(source: KernelModel, known: Floats, X: Floats) -> int | None:
 def check_units(model: KernelModel | IntegerModel, X: ArrayLike) -> None:
     """Raise InputError if the readings X, [row, feature], cannot be in the model's units.
 
-    Missing and infinite readings count for nothing.
+    Missing and infinite readings count for nothing. A one-class model takes any rows: finding
+    those that lie far off is its work.
     """
     model = model.fixed_width(X)
     rows = model.rows(X)
@@ -72,7 +73,7 @@ def check_units(model: KernelModel | IntegerModel, X: ArrayLike) -> None:
     rows = np.where(np.isfinite(rows), rows, np.nan)
     rows = rows[~np.isnan(rows).all(axis=1)]
     source = model.source if isinstance(model, IntegerModel) else model
-    known = _known_rows(model)
+    known = None if source.one_class else _known_rows(model)
     if known is None or len(rows) <= (0 if source is model else FEW_ROWS):
         return
     with np.errstate(all="ignore"):

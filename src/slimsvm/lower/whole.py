@@ -17,9 +17,11 @@ from slimsvm.lower.narrowest import GENEROUS, blends
 from slimsvm.lower.rounding import has_table_form, lower, with_far_distance
 from slimsvm.lower.wide import TOO_NARROW, lower_wide
 from slimsvm.lower.wide_codes import gaussian_shift
+from slimsvm.model.curve_confidence import confidence_of
 from slimsvm.model.integer_kernels.distance import NEVER_FAR
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
+from slimsvm.model.likeliest import deciding_in_integers
 from slimsvm.model.widths import code_unit
 from slimsvm.runtime.arrays import Floats
 
@@ -93,8 +95,20 @@ def _lowered(model: KernelModel, X: Floats) -> IntegerModel:
     return most_exact
 
 
+def _with_probabilities(form: IntegerModel) -> IntegerModel:
+    """With its source's probabilities, if that has any, as its confidence."""
+    probabilities = form.source.probabilities
+    if probabilities is None:
+        return form
+    head = deciding_in_integers(form.head, form.score_unit)
+    calibration = confidence_of(probabilities, head.rule, form.score_unit)
+    return replace(form, head=head, calibration=calibration)
+
+
 def to_integer(model: KernelModel | IntegerModel, X: ArrayLike | None = None) -> IntegerModel:
     """The integer model that `export` compiles: every vector kept, and the answers too.
+
+    An imported model's probabilities become its confidence.
 
     Parameters
     ----------
@@ -111,9 +125,9 @@ def to_integer(model: KernelModel | IntegerModel, X: ArrayLike | None = None) ->
     try:
         with np.errstate(over="raise", invalid="raise", divide="raise"):
             if rows is None:
-                return _lowered(model, typical_rows(model))
+                return _with_probabilities(_lowered(model, typical_rows(model)))
             rows = np.where(np.abs(rows) <= np.finfo(np.float32).max, rows, np.nan)
-            return with_far_distance(_lowered(model, rows), rows)
+            return _with_probabilities(with_far_distance(_lowered(model, rows), rows))
     except InputError:
         raise
     except (ArithmeticError, ValueError) as error:

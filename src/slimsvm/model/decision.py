@@ -157,7 +157,7 @@ class DecisionRule:
         """Whether a score counts as positive."""
         return scores >= 0 if self.zero_is_positive else scores > 0
 
-    def _sums(self, for_first: NDArray[Any], for_second: NDArray[Any]) -> NDArray[Any]:
+    def class_sums(self, for_first: NDArray[Any], for_second: NDArray[Any]) -> NDArray[Any]:
         """[row, class] each class's scores against all others."""
         first, second = (np.eye(self.classes, dtype=for_first.dtype)[side] for side in self._pairs)
         return np.asarray(for_first @ first - for_second @ second)
@@ -172,7 +172,7 @@ class DecisionRule:
         tally = self.votes(above, ~above)
         if self.ties is not Ties.CONFIDENCE:
             return _earliest_largest(tally)
-        sums = self._sums(scores, scores)
+        sums = self.class_sums(scores, scores)
         least = -np.inf if sums.dtype.kind == "f" else np.iinfo(sums.dtype).min
         leads = tally == tally.max(axis=1, keepdims=True)
         return _earliest_largest(np.where(leads, sums, least))
@@ -228,8 +228,8 @@ class DecisionRule:
         fewest = self.votes(surely, ~maybe)
         most = self.votes(maybe, ~surely)
         if self.ties is Ties.CONFIDENCE:
-            fewest = fewest + _tie_break(self._sums(low, high)) - _TIE_BREAK_SLACK
-            most = most + _tie_break(self._sums(high, low)) + _TIE_BREAK_SLACK
+            fewest = fewest + _tie_break(self.class_sums(low, high)) - _TIE_BREAK_SLACK
+            most = most + _tie_break(self.class_sums(high, low)) + _TIE_BREAK_SLACK
         return fewest, most
 
     def feeds(self, vectors: int) -> Ints:

@@ -10,6 +10,8 @@ from slimsvm.data.schema import Further, Schema
 from slimsvm.errors import InputError
 from slimsvm.model.code_range import CodeRange
 from slimsvm.model.confidence import Confidence, LeadConfidence
+from slimsvm.model.coupling import Coupled
+from slimsvm.model.curve_confidence import confidence_of
 from slimsvm.model.decision import DecisionRule, RuleKind, Ties
 from slimsvm.model.encoder import Encoder
 from slimsvm.model.file_writer import (
@@ -33,6 +35,8 @@ from slimsvm.model.integer_kernels.table_gaussian import TableGaussian
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
+from slimsvm.model.likeliest import LikeliestRule, deciding_in_integers
+from slimsvm.model.probabilities import Isotonic, Probabilities, RisingCurve, Sigmoids, Softmax
 from slimsvm.model.projection import MatrixProjection, NoProjection, Projection, SparseProjection
 from slimsvm.model.stored import Stored, Take, taking_all
 from slimsvm.runtime.files import read_limited
@@ -77,18 +81,41 @@ def _real_kernel(stored: Stored) -> Kernel:
         )
 
 
-def _rule(stored: Stored) -> DecisionRule:
+def _probabilities(stored: Stored | None) -> Probabilities | None:
+    if stored is None:
+        return None
     with taking_all(stored) as take:
-        return DecisionRule(
+        match kind := take("kind"):
+            case "coupled":
+                return Coupled(Sigmoids(take("slopes"), take("intercepts")))
+            case "sigmoids":
+                return Sigmoids(take("slopes"), take("intercepts"))
+            case "softmax":
+                return Softmax(take("sharpness"))
+            case "isotonic":
+                points = zip(take("knots"), take("heights"), strict=True)
+                return Isotonic(tuple(RisingCurve(knots, heights) for knots, heights in points))
+        raise InputError(f"it holds an unknown kind of probabilities, {kind!r}")
+
+
+def _rule(stored: Stored, probabilities: Probabilities | None) -> DecisionRule:
+    with taking_all(stored) as take:
+        rule = DecisionRule(
             kind=RuleKind(take("kind")),
             classes=take("classes"),
             vectors_per_class=take("vectors_per_class"),
             ties=Ties(take("ties", Ties.USUAL)),
         )
+        if not take("likeliest", False):
+            return rule
+        if not isinstance(probabilities, Sigmoids | Isotonic):
+            raise InputError("the likeliest class needs a calibration curve for each class")
+        return LikeliestRule.over(rule, probabilities)
 
 
 def _real_model(stored: Stored) -> KernelModel:
     with taking_all(stored) as take:
+        probabilities = _probabilities(take("probabilities", None))
         return KernelModel(
             schema=_schema(take("schema")),
             input_map=_input_map(take("input_map")),
@@ -96,8 +123,10 @@ def _real_model(stored: Stored) -> KernelModel:
             vectors=take("vectors"),
             weights=take("weights"),
             bias=take("bias"),
-            rule=_rule(take("rule")),
+            rule=_rule(take("rule"), probabilities),
             one_class=take("one_class", False),
+            novelty_span=take("novelty_span", None),
+            probabilities=probabilities,
         )
 
 
@@ -170,11 +199,15 @@ def _integer_kernel(stored_type: str, take: Take, inputs: CodeRange) -> IntegerK
     raise InputError(f"it holds an unknown kernel, {kind!r}")
 
 
-def _confidence(stored: Stored, rule: DecisionRule) -> Confidence:
+def _confidence(
+    stored: Stored, source: KernelModel, rule: DecisionRule, score_unit: float
+) -> Confidence:
     with taking_all(stored) as take:
         match kind := take("kind"):
             case "lead":
                 return LeadConfidence(rule=rule, shift=take("shift"), table=take("table"))
+            case "probability":
+                return confidence_of(source.probabilities, rule, score_unit)
         raise InputError(f"it holds an unknown kind of confidence, {kind!r}")
 
 
@@ -198,17 +231,22 @@ def _integer_model(stored_type: str, stored: Stored) -> IntegerModel:
             from slimsvm.model.front.file import read_front_end
 
             front_end = read_front_end(take("front_end"))
+        score_unit = take("score_unit")
+        head = deciding_in_integers(head, score_unit)
+        calibration = None
+        if confidence is not None:
+            calibration = _confidence(confidence, source, head.rule, score_unit)
         return IntegerModel(
             source=source,
             encoder=encoder,
             projection=projection,
             kernel=kernel,
             head=head,
-            score_unit=take("score_unit"),
+            score_unit=score_unit,
             training_low=take("training_low"),
             training_high=take("training_high"),
             front_end=front_end,
-            calibration=None if confidence is None else _confidence(confidence, source.rule),
+            calibration=calibration,
             guard=None if guard is None else _integer_model(WIDE_TYPE, guard),
         )
 

@@ -13,6 +13,8 @@ import numpy as np
 
 from slimsvm.data.schema import Further, Schema
 from slimsvm.model.confidence import Confidence, LeadConfidence
+from slimsvm.model.coupling import Coupled, CoupledConfidence
+from slimsvm.model.curve_confidence import CurveConfidence
 from slimsvm.model.decision import DecisionRule, Ties
 from slimsvm.model.encoder import Encoder
 from slimsvm.model.input_map import InputMap
@@ -26,6 +28,8 @@ from slimsvm.model.integer_kernels.sigmoid import Sigmoid
 from slimsvm.model.integer_kernels.squared_distance import SquaredDistance
 from slimsvm.model.integer_kernels.table_gaussian import TableGaussian
 from slimsvm.model.kernel import Kernel
+from slimsvm.model.likeliest import LikeliestRule
+from slimsvm.model.probabilities import Isotonic, Probabilities, Sigmoids, Softmax
 from slimsvm.model.projection import MatrixProjection, NoProjection, Projection, SparseProjection
 from slimsvm.model.stored import Stored
 
@@ -36,7 +40,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 LATER_FORMAT = 2
 """Only for a model with one of the keys below, so that earlier versions still open all others."""
-LATER_KEYS = frozenset({"front_end", "confidence", "guard", "one_class"})
+LATER_KEYS = frozenset({"front_end", "confidence", "guard", "one_class", "probabilities"})
 # The values of "type".
 REAL_TYPE = "KernelModel"
 TABLE_TYPE = "IntegerModel"
@@ -89,7 +93,24 @@ def _rule(rule: DecisionRule) -> Stored:
     }
     if rule.ties is not Ties.USUAL:
         stored["ties"] = rule.ties.value
+    if isinstance(rule, LikeliestRule):
+        stored["likeliest"] = True
     return stored
+
+
+def _probabilities(probabilities: Probabilities) -> Stored:
+    match probabilities:
+        case Coupled(pairs=pairs):
+            return _probabilities(pairs) | {"kind": "coupled"}
+        case Sigmoids(slopes=slopes, intercepts=intercepts):
+            return {"kind": "sigmoids", "slopes": slopes, "intercepts": intercepts}
+        case Softmax(sharpness=sharpness):
+            return {"kind": "softmax", "sharpness": sharpness}
+        case Isotonic(curves=curves):
+            knots = [curve.knots for curve in curves]
+            heights = [curve.heights for curve in curves]
+            return {"kind": "isotonic", "knots": knots, "heights": heights}
+    raise TypeError(f"cannot store {type(probabilities).__name__}")
 
 
 def _real_model(model: KernelModel) -> Stored:
@@ -104,6 +125,10 @@ def _real_model(model: KernelModel) -> Stored:
     }
     if model.one_class:
         stored["one_class"] = True
+    if model.novelty_span:
+        stored["novelty_span"] = model.novelty_span
+    if model.probabilities:
+        stored["probabilities"] = _probabilities(model.probabilities)
     return stored
 
 
@@ -165,6 +190,8 @@ def _confidence(confidence: Confidence) -> Stored:
     match confidence:
         case LeadConfidence():
             return {"kind": "lead", "shift": confidence.shift, "table": confidence.table}
+        case CoupledConfidence() | CurveConfidence():  # all their constants follow from the source
+            return {"kind": "probability"}
     raise TypeError(f"cannot store {type(confidence).__name__}")
 
 

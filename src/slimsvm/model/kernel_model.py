@@ -13,11 +13,15 @@ from numpy.typing import ArrayLike, NDArray
 from slimsvm.data.schema import Further, Schema
 from slimsvm.errors import InputError
 from slimsvm.model.classifier import Classifier
+from slimsvm.model.confidence import CERTAIN
 from slimsvm.model.decision import UNCERTAIN, DecisionRule, RuleKind
 from slimsvm.model.fields import freeze_reals
 from slimsvm.model.file_writer import real_model_text
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import Kernel, KernelKind
+from slimsvm.model.likeliest import LikeliestRule
+from slimsvm.model.novelty import blame, real_novelty
+from slimsvm.model.probabilities import Probabilities
 from slimsvm.runtime.arrays import Floats, Ints
 
 if TYPE_CHECKING:
@@ -43,6 +47,9 @@ class KernelModel(Classifier):
     bias : [score]
     rule : Which score each weight adds to, and how scores give a class.
     one_class : Whether it has learnt normal data alone. Its second class is then the anomalies.
+    novelty_span : For such a model, the change of score from a novelty of 0 to the threshold. By
+        default it is about the size of the bias.
+    probabilities : From scores to each class's probability, if it was imported with them.
     """
 
     schema: Schema
@@ -53,6 +60,8 @@ class KernelModel(Classifier):
     bias: Floats
     rule: DecisionRule
     one_class: bool = False
+    novelty_span: float | None = None
+    probabilities: Probabilities | None = None
 
     def __post_init__(self) -> None:
         freeze_reals(self, "vectors", (None, self.input_map.dimensions))
@@ -70,6 +79,18 @@ class KernelModel(Classifier):
             raise InputError("one_class does not go with the rule for classes")
         if self.one_class and not self.rule.is_by_sign:
             raise InputError("a one-class model has two labels")
+        span = self.novelty_span
+        if span is not None and not (self.one_class and type(span) is float and 0 < span < np.inf):
+            raise InputError("novelty_span must be a positive number, in a one-class model")
+        if not self._probabilities_fit():
+            raise InputError("the probabilities do not go with the rule for classes")
+
+    def _probabilities_fit(self) -> bool:
+        if isinstance(self.rule, LikeliestRule):
+            return self.rule.curves is self.probabilities
+        if self.probabilities is None:
+            return True
+        return not self.one_class and self.probabilities.fits(self.rule)
 
     def __getstate__(self) -> dict[str, object]:
         """What is cached is left out: it holds closures."""
@@ -151,6 +172,52 @@ class KernelModel(Classifier):
         or, for a model that votes, [row, pair of classes].
         """
         return Classifier.scores(self._fitting(X), X)
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """[row, class] the source's probabilities, for raw readings X [row, feature].
+
+        Only a model that was imported with probabilities has them.
+        """
+        probabilities = self.probabilities
+        if probabilities is None:
+            raise InputError(
+                "this model has no probabilities: import a CalibratedClassifierCV with "
+                "ensemble=False, or a model from svm-train -b 1"
+            )
+        model = self._fitting(X)
+        return model.in_batches(
+            lambda rows: probabilities(model.rule, model.score_batch(rows)), model.rows(X)
+        )
+
+    def confidence(self, X: ArrayLike) -> Ints:
+        """[row] the probability of each row's own answer, in whole per cent.
+
+        It is 0 for a one-class model's answers, of which no data could tell.
+        """
+        classes = self.class_indices(X)
+        if self.one_class:
+            return np.zeros(len(classes), np.int64)
+        own = self.predict_proba(X)[np.arange(len(classes)), classes]
+        return np.rint(CERTAIN * own).astype(np.int64)
+
+    def novelty(self, X: ArrayLike) -> Ints:
+        """[row] how strange each row of X [row, feature] is to a one-class model, from 0 to 65535.
+
+        From 4096 on, the answer is "anomaly".
+        """
+        self._require_one_class()
+        return real_novelty(self, self.scores(X))
+
+    def blame(self, X: ArrayLike) -> Floats:
+        """[row, feature] from 0 to 1: the share of each row's strangeness that would vanish if
+        that feature alone were put right. X is [row, feature]."""
+        self._require_one_class()
+        model = self._fitting(X)
+        return model.in_batches(lambda rows: blame(model, rows), model.rows(X))
+
+    def _require_one_class(self) -> None:
+        if not self.one_class:
+            raise InputError("this model has no novelty: only a one-class model has")
 
     @cached_property
     def kernel_values(self) -> Callable[[Floats], Floats]:

@@ -19,6 +19,7 @@ from slimsvm.model.encoder import (
 from slimsvm.model.flags import Flag
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.novelty import MOST_NOVELTY, NOVELTY_THRESHOLD, NoveltyScale
+from slimsvm.model.odds import POINT_BITS
 from slimsvm.model.part import Part
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.targets.names import c_string, check_name, comment_text, identifiers
@@ -58,6 +59,7 @@ _TEMPLATES = code_templates(
     MOST_EXACT=MOST_EXACT,
     MOST_NOVELTY=MOST_NOVELTY,
     NOVELTY_THRESHOLD=NOVELTY_THRESHOLD,
+    POINT_BITS=POINT_BITS,
     WHOLE_EXPONENT=WHOLE_EXPONENT,
 )
 

@@ -19,6 +19,8 @@ from slimsvm.model.integer_kernels.exp_table import ExpTable
 from slimsvm.model.integer_kernels.linear import Linear
 from slimsvm.model.integer_kernels.table_gaussian import TableGaussian
 from slimsvm.model.integer_model import IntegerModel
+from slimsvm.model.likeliest import LikeliestRule
+from slimsvm.model.probabilities import Softmax
 from slimsvm.model.projection import MatrixProjection
 from slimsvm.runtime.arrays import Ints
 
@@ -291,6 +293,10 @@ def _check_holds(model: IntegerModel, lanes: int) -> None:
     if model.guard or model.rule.kind is RuleKind.NEAREST:
         asked = option("unknown" if model.guard else "anomaly")
         raise InputError(f"the core cannot hold a model designed with {asked}: export it as C")
+    if isinstance(model.source.probabilities, Softmax) and model.rule.kind is RuleKind.VOTES:
+        raise _refusal("temperature scaling, which breaks tied votes by the scores")
+    if isinstance(model.rule, LikeliestRule):
+        raise _refusal("a calibration that picks among three classes or more")
     if model.rule.ties is Ties.CONFIDENCE:
         raise _refusal("scikit-learn's break_ties")
     if table_bits(model) > MOST_TABLE_BITS:
