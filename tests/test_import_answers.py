@@ -217,7 +217,7 @@ def test_one_class_models(tmp_path, make):
         novelty = each.novelty(rows)
         assert np.all(np.diff(novelty[np.argsort(each.scores(rows))]) >= 0)
         assert np.array_equal(novelty >= NOVELTY_THRESHOLD, each.predict(rows) == "anomaly")
-        assert len(set(novelty[: len(X)])) > len(X) / 3
+        assert len(set(novelty[: len(X)])) > 40
         assert np.mean(np.isin(novelty[: len(X)], (0, MOST_NOVELTY))) < 0.05
         assert not each.confidence(rows).any()
     assert np.abs(integer.novelty(X) - model.novelty(X)).max() < 40

@@ -68,7 +68,7 @@ def _curves(member: Any, classes: int) -> Softmax | Sigmoids | Isotonic:
 
 
 def _rescored(parts: SvmParts, factors: Floats, additions: Floats) -> SvmParts:
-    """With scores * factors + additions, both [score]. Every vector feeds every score, or its own."""
+    """With scores * factors + additions, both [score], for one score or a LinearSVC's."""
     bias = parts.bias * factors + additions
     if parts.has_own_vectors:
         return parts._replace(vectors=parts.vectors * factors[:, None], bias=bias)

@@ -4,9 +4,9 @@ With r_ij the chance that class i beats class j, the probabilities p minimise th
 the pairs of (r_ji p_i - r_ij p_j)^2. LIBSVM starts from equal ones, moves each in turn, and stops
 well short of the minimum. So both forms here take its steps, and stop where it does.
 
-For class t, let diagonal = sum of r_jt^2, and cross = sum of r_jt r_tj p_j. Half the loss's gradient
-is diagonal p_t - cross, and at the minimum that equals the loss. A step sets p_t to make it so, and
-then scales all to a sum of 1.
+For class t, let diagonal = sum of r_jt^2, and cross = sum of r_jt r_tj p_j. Half the loss's
+gradient is diagonal p_t - cross, and at the minimum that equals the loss. A step sets p_t to make
+it so, and then scales all to a sum of 1.
 """
 
 from __future__ import annotations
@@ -124,7 +124,7 @@ class CoupledConfidence(Confidence):
     @property
     def tolerance(self) -> int:
         """It stops once every gradient is nearer than this to the loss."""
-        return round(_TOLERANCE / self.rule.classes * 2**self.sum_bits)
+        return round(_TOLERANCE / self.rule.classes * (1 << self.sum_bits))
 
     def _sums(self, wins: Ints, p: Ints, own: int) -> _Sums:
         lost = wins[:, :, own]

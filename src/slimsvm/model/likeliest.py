@@ -63,11 +63,12 @@ class LikeliestRule(DecisionRule):
         return margins
 
     def certain(self, low: Floats, high: Floats) -> Ints:
-        """[row] the class that all real scores from `low` to `high` [row, score] give, or UNCERTAIN.
+        """[row] the class that all scores from `low` to `high` [row, score] give, or UNCERTAIN.
 
-        In an integer model, that holds for the real curves and the integer ones alike.
+        They are in the source's units, even in an integer model. There the answer holds for the
+        real curves and the integer ones alike.
         """
-        bounded = (np.isfinite(low) & np.isfinite(high)).all(axis=1)
+        bounded = np.asarray((np.isfinite(low) & np.isfinite(high)).all(axis=1))
         low, high = (np.where(bounded[:, None], end, 0).astype(np.float64) for end in (low, high))
         value_slack, height_slack = self.merits.roundings if self.merits else (0, 0)
         value_slack += _DOUBLE_SLACK

@@ -78,7 +78,7 @@ class Lines:
 
     @classmethod
     def of(cls, slopes: Floats, intercepts: Floats, value_unit: float) -> Lines:
-        """For the natural logits slopes * value + intercepts, of values in units of `value_unit`."""
+        """For the natural logits slopes * value + intercepts, of values in that `value_unit`."""
         per_logit = UNIT / math.log(2)
         with np.errstate(over="ignore", divide="ignore"):
             factors = slopes * value_unit * per_logit
