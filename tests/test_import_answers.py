@@ -16,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from test_c import COMPILERS, assert_same_as_python
 from test_importers import KERNELS, libsvm, opens_or_is_refused, with_strays
+from test_verilog import assert_passes
 
 import slimsvm
 from slimsvm.model.novelty import MOST_NOVELTY, NOVELTY_THRESHOLD, NoveltyScale
@@ -163,6 +164,13 @@ def test_the_core_refuses_a_calibration_that_picks_the_class(tmp_path, kind, met
     model = slimsvm.from_sklearn(calibrated(kind(), method).fit(*blobs(60, 3, 3)))
     with pytest.raises(slimsvm.InputError, match=r"calibration|temperature"):
         slimsvm.export(model, tmp_path, to="verilog")
+
+
+@pytest.mark.parametrize("estimator", [svm.OneClassSVM(), calibrated(svm.SVC(), "isotonic")])
+def test_the_core_of_a_model_with_one_score(tmp_path, estimator):
+    X, y = blobs(24, 2, 2, apart=1.0)
+    integer = slimsvm.to_integer(slimsvm.from_sklearn(estimator.fit(X, y)), X)
+    assert_passes(tmp_path, integer, X, lanes=2)
 
 
 def test_damaged_probabilities_in_a_file(tmp_path):
