@@ -19,7 +19,10 @@ from test_importers import KERNELS, libsvm, opens_or_is_refused, with_strays
 from test_verilog import assert_passes
 
 import slimsvm
+from slimsvm.model.coupling import Coupled, CoupledConfidence
+from slimsvm.model.decision import DecisionRule, RuleKind
 from slimsvm.model.novelty import MOST_NOVELTY, NOVELTY_THRESHOLD, NoveltyScale
+from slimsvm.model.probabilities import Sigmoids
 from slimsvm.precision.integer_bound import enclose_integer
 from slimsvm.runtime.parallel import Workers
 from slimsvm.targets.c.answers import check_on_host
@@ -118,6 +121,20 @@ def test_calibrations_that_cannot_be_kept():
             method(X)
 
 
+@pytest.mark.parametrize("classes", [3, 7, 40])
+def test_coupling_in_integers_of_pairs_that_contradict_each_other(classes):
+    rule = DecisionRule(RuleKind.VOTES, classes, np.ones(classes, int))
+    random = np.random.default_rng(0)
+    real = Coupled(Sigmoids(random.uniform(1, 5, rule.score_count), np.zeros(rule.score_count)))
+    sizes = 10.0 ** random.uniform(-2, 8, (200, 1))
+    scores = random.normal(size=(200, rule.score_count)) * sizes
+    whole = np.rint(scores * 2**30).astype(np.int64)
+    answers = rule.decide(scores)
+    confidence = CoupledConfidence(rule=rule, source=real, score_unit=2.0**-30)(whole, answers)
+    exact = 100 * real(rule, scores)[np.arange(len(scores)), answers]
+    assert np.abs(confidence - exact).max() < 1
+
+
 def write_rows(path, X, y):
     datasets.dump_svmlight_file(X, y, str(path), zero_based=False)
 
@@ -166,7 +183,14 @@ def test_the_core_refuses_a_calibration_that_picks_the_class(tmp_path, kind, met
         slimsvm.export(model, tmp_path, to="verilog")
 
 
-@pytest.mark.parametrize("estimator", [svm.OneClassSVM(), calibrated(svm.SVC(), "isotonic")])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        svm.OneClassSVM(kernel="linear"),
+        svm.OneClassSVM(gamma=1, nu=0.9),
+        calibrated(svm.SVC(), "isotonic"),
+    ],
+)
 def test_the_core_of_a_model_with_one_score(tmp_path, estimator):
     X, y = blobs(24, 2, 2, apart=1.0)
     integer = slimsvm.to_integer(slimsvm.from_sklearn(estimator.fit(X, y)), X)
