@@ -19,6 +19,8 @@ from test_importers import KERNELS, libsvm, opens_or_is_refused, with_strays
 from test_verilog import assert_passes
 
 import slimsvm
+from slimsvm.lower.narrowest import GENEROUS
+from slimsvm.lower.rounding import lower
 from slimsvm.model.coupling import Coupled, CoupledConfidence
 from slimsvm.model.decision import DecisionRule, RuleKind
 from slimsvm.model.novelty import MOST_NOVELTY, NOVELTY_THRESHOLD, NoveltyScale
@@ -99,6 +101,15 @@ def test_a_frozen_svm_whose_calibration_overturns_it(tmp_path, classes):
     fitted = CalibratedClassifierCV(FrozenEstimator(frozen)).fit(X, names[indices - 1])
     assert np.mean(fitted.predict(X) != frozen.predict(X)) > 0.5
     assert_imports(fitted, X, tmp_path)
+
+
+@pytest.mark.parametrize("method", ["sigmoid", "isotonic"])
+def test_a_design_that_rounds_a_calibrated_svm_keeps_its_labels(method):
+    X, y = blobs(120, 3, 4, apart=1.0)
+    fitted = calibrated(svm.SVC(), method).fit(X, y)
+    rounded = lower(slimsvm.from_sklearn(fitted), GENEROUS, X)
+    assert rounded.predict(X).tolist() == fitted.predict(X).tolist()
+    check_on_host(rounded, X, Workers(1))
 
 
 def test_calibrations_that_cannot_be_kept():

@@ -25,6 +25,7 @@ from slimsvm.model.integer_kernels.table_gaussian import TableGaussian
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel import KernelKind
 from slimsvm.model.kernel_model import KernelModel
+from slimsvm.model.likeliest import deciding_in_integers
 from slimsvm.model.projection import MatrixProjection, NoProjection, Projection
 from slimsvm.model.widths import Widths, code_unit
 from slimsvm.runtime.arrays import Floats, Ints
@@ -104,7 +105,7 @@ def lower(model: KernelModel, widths: Widths, X: Floats) -> IntegerModel:
         encoder=encoder,
         projection=projection,
         kernel=kernel,
-        head=head,
+        head=deciding_in_integers(head, step / one),
         score_unit=step / one,
         training_low=low,
         training_high=high,

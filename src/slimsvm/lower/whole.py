@@ -21,7 +21,6 @@ from slimsvm.model.curve_confidence import confidence_of
 from slimsvm.model.integer_kernels.distance import NEVER_FAR
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.model.likeliest import deciding_in_integers
 from slimsvm.model.widths import code_unit
 from slimsvm.runtime.arrays import Floats
 
@@ -100,9 +99,7 @@ def _with_probabilities(form: IntegerModel) -> IntegerModel:
     probabilities = form.source.probabilities
     if probabilities is None:
         return form
-    head = deciding_in_integers(form.head, form.score_unit)
-    calibration = confidence_of(probabilities, head.rule, form.score_unit)
-    return replace(form, head=head, calibration=calibration)
+    return replace(form, calibration=confidence_of(probabilities, form.rule, form.score_unit))
 
 
 def to_integer(model: KernelModel | IntegerModel, X: ArrayLike | None = None) -> IntegerModel:

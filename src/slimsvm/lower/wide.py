@@ -24,6 +24,7 @@ from slimsvm.model.integer_kernels.sigmoid import Sigmoid
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel import KernelKind
 from slimsvm.model.kernel_model import KernelModel
+from slimsvm.model.likeliest import deciding_in_integers
 from slimsvm.model.widths import code_unit
 from slimsvm.runtime.arrays import Floats
 
@@ -115,7 +116,7 @@ def _assembled(
         encoder=codes.encoder,
         projection=codes.projection,
         kernel=kernel,
-        head=head,
+        head=deciding_in_integers(head, scoring.score_unit),
         score_unit=scoring.score_unit,
         training_low=low,
         training_high=high,
