@@ -39,6 +39,8 @@ LEAST_SHARE, FEWEST_ROWS = 0.05, 8
 LEAST_EXCESS = 0.3
 """The share of the rows that must have a close neighbour of their class, beyond those that chance
 gives one, to show a jitter."""
+MOST_JITTER = 0.2
+"""Of the usual distance between two rows. Looser clusters are those of categories or modes."""
 JITTER_REACH = 1.5
 """Copies are linked out to this multiple of the distance at which half of the pairs are chance."""
 LEAF_ROWS, TREES = 1500, 3
@@ -171,6 +173,7 @@ class _Leaf:
         self.rows = rows
         self.judged = rows[places]
         self.y = y
+        self.usual_distance = np.sqrt(2 * points.shape[1])
         self.class_sizes = np.bincount(y)[y[self.judged]]
         self.large = np.minimum(LARGE_IN_CLASS * self.class_sizes, LARGE_IN_TABLE * len(rows))
         """[judged row] the size from which its cluster may be a mode."""
@@ -216,7 +219,8 @@ class _Leaf:
         if excess * self.kinship().mean() < LEAST_EXCESS:
             return 0.0
         best = np.mean(found - 2 * by_chance, axis=1).argmax()
-        if np.median((1 + found[best]) / self.large) >= 1:
+        is_loose = tried[best, 0] > MOST_JITTER * self.usual_distance
+        if is_loose or np.median((1 + found[best]) / self.large) >= 1:
             return 0.0
         return JITTER_REACH * float(tried[best, 0])
 
