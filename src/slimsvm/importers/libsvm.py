@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from slimsvm.data.schema import ONE_CLASS_LABELS, Further, Label, Schema
 from slimsvm.errors import InputError
+from slimsvm.importers.libsvm_text import (
+    LONGEST_CAUSE,
+    Line,
+    finite_reals,
+    lines_of,
+    next_words,
+    whole_numbers,
+)
 from slimsvm.importers.parts import coupled, warn_of_dropped_probabilities, with_novelty_span
 from slimsvm.importers.steps import Steps
 from slimsvm.limits import MOST_CLASSES, MOST_FEATURES, MOST_MODEL_VALUES
@@ -20,7 +26,6 @@ from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.probabilities import Probabilities, Sigmoids
 from slimsvm.runtime.arrays import Floats, Ints
-from slimsvm.runtime.files import read_limited
 
 _KERNELS = {
     "linear": (KernelKind.LINEAR, ()),
@@ -47,52 +52,14 @@ _KEYS = {
 _MOST_DEGREE = 1000
 _LABELS = np.iinfo(np.int32)
 """LIBSVM holds a label in a C int."""
-_LONGEST_CAUSE = 200
 _LONGEST_KEY = 40
-"""Characters of the file that a message quotes, as is the one above."""
-
-_Line = tuple[int, list[str]]
-"""Its number from 1, and its words."""
-
-
-@contextmanager
-def _lines(path: str | os.PathLike[str], what: str) -> Iterator[Iterator[_Line]]:
-    """The numbered words of each line that has any. A fault in them is told with the path."""
-    content = read_limited(Path(path))
-    try:
-        numbered = enumerate(content.decode("utf-8-sig").splitlines(), 1)
-        yield ((number, words) for number, line in numbered if (words := line.split()))
-    except ValueError as error:
-        raise InputError(f"cannot use {path} as {what}: {str(error)[:_LONGEST_CAUSE]}") from error
-
-
-def _next_words(lines: Iterator[_Line]) -> list[str]:
-    """Of the next line, or none at the end of the file."""
-    _, words = next(lines, (0, []))
-    return words
-
-
-def _reals(words: list[str], count: int, what: str) -> Floats:
-    try:
-        values = np.array(words, np.float64)
-    except ValueError as error:
-        raise InputError(f"{what}: {error}") from error
-    if len(values) != count or not np.isfinite(values).all():
-        numbers = "number" if count == 1 else "numbers"
-        raise InputError(f"{what} must hold {count} finite {numbers}")
-    return values
-
-
-def _whole(values: Floats, what: str, *, least: int, most: int) -> Ints:
-    if np.any((values < least) | (values > most) | (values % 1 != 0)):
-        raise InputError(f"{what} must be whole, from {least:,} to {most:,}")
-    return values.astype(np.int64)
+"""Characters of the file that a message quotes."""
 
 
 class _Header:
     """The lines of a model file up to `SV`, each a key and its words."""
 
-    def __init__(self, lines: Iterator[_Line]) -> None:
+    def __init__(self, lines: Iterator[Line]) -> None:
         self.fields: dict[str, list[str]] = {}
         for number, (key, *words) in lines:
             if key == "SV":
@@ -109,13 +76,13 @@ class _Header:
         return self.fields[key]
 
     def reals(self, key: str, count: int) -> Floats:
-        return _reals(self.words(key), count, key)
+        return finite_reals(self.words(key), count, key)
 
     def real(self, key: str) -> float:
         return float(self.reals(key, count=1)[0])
 
     def integers(self, key: str, count: int, *, least: int, most: int) -> Ints:
-        return _whole(self.reals(key, count), key, least=least, most=most)
+        return whole_numbers(self.reals(key, count), key, least=least, most=most)
 
     def integer(self, key: str, *, least: int, most: int) -> int:
         return int(self.integers(key, count=1, least=least, most=most)[0])
@@ -151,7 +118,7 @@ class _Header:
         try:
             prob_a, prob_b = (self.reals(key, rule.score_count) for key in ("probA", "probB"))
         except InputError as error:
-            warn_of_dropped_probabilities(str(error)[:_LONGEST_CAUSE])
+            warn_of_dropped_probabilities(str(error)[:LONGEST_CAUSE])
             return None
         if rule.is_by_sign:  # unlike scikit-learn's older copy, LIBSVM does not couple one pair
             return Sigmoids(-prob_a, prob_b)
@@ -180,14 +147,14 @@ def _sparse_row(pairs: list[str], where: str) -> tuple[Ints, Floats]:
     for pair in pairs:
         index, _, value = pair.partition(":")
         words += index, value
-    indices, values = _reals(words, len(words), where).reshape(-1, 2).T
+    indices, values = finite_reals(words, len(words), where).reshape(-1, 2).T
     if np.any(np.diff(indices) <= 0):
         raise InputError(f"the indices of {where} must rise")
-    return _whole(indices, f"the indices of {where}", least=0, most=MOST_FEATURES), values
+    return whole_numbers(indices, f"the indices of {where}", least=0, most=MOST_FEATURES), values
 
 
 def _weights_and_vectors(
-    lines: Iterator[_Line], *, count: int, weights_per_vector: int
+    lines: Iterator[Line], *, count: int, weights_per_vector: int
 ) -> tuple[Floats, Floats]:
     """[vector, weight], and [vector, index] with a column for index 0."""
     weights = []
@@ -196,7 +163,7 @@ def _weights_and_vectors(
     for number, words in lines:
         where = f"line {number}"
         weights.append(
-            _reals(words[:weights_per_vector], weights_per_vector, f"the start of {where}")
+            finite_reals(words[:weights_per_vector], weights_per_vector, f"the start of {where}")
         )
         indices, values = _sparse_row(words[weights_per_vector:], where)
         sparse_rows.append((indices, values))
@@ -224,18 +191,20 @@ class _RangeFile:
 
 
 def _read_ranges(path: str | os.PathLike[str]) -> _RangeFile:
-    with _lines(path, "an svm-scale range file") as lines:
-        first = _next_words(lines)
+    with lines_of(path, "an svm-scale range file") as lines:
+        first = next_words(lines)
         if first == ["y"]:
             raise InputError("it scales the labels too, as for regression")
         if first != ["x"]:
             raise InputError("its first line must be x")
-        lower, upper = _reals(_next_words(lines), 2, "the line after x")
+        lower, upper = finite_reals(next_words(lines), 2, "the line after x")
         ranges: dict[int, tuple[float, float]] = {}
         for number, words in lines:
             where = f"line {number}"
-            row = _reals(words, 3, where)
-            index = _whole(row[:1], f"the index of {where}", least=0, most=MOST_FEATURES).item()
+            row = finite_reals(words, 3, where)
+            index = whole_numbers(
+                row[:1], f"the index of {where}", least=0, most=MOST_FEATURES
+            ).item()
             low, high = row[1:]
             if index in ranges or low > high:
                 raise InputError(f"{where} repeats an index, or its minimum is above its maximum")
@@ -268,7 +237,7 @@ def _feature_indices(vectors: Floats, ranges: _RangeFile | None) -> Ints:
     return ranges.indices
 
 
-def _read_model(lines: Iterator[_Line], ranges: _RangeFile | None) -> KernelModel:
+def _read_model(lines: Iterator[Line], ranges: _RangeFile | None) -> KernelModel:
     header = _Header(lines)
     kernel = header.kernel()
     classes = header.integer("nr_class", least=2, most=MOST_CLASSES)
@@ -333,5 +302,5 @@ def from_libsvm(
     """
     with np.errstate(all="ignore"):  # whatever overflows is refused as not finite
         ranges = None if scale_file is None else _read_ranges(scale_file)
-        with _lines(path, "a LIBSVM classifier") as lines:
+        with lines_of(path, "a LIBSVM classifier") as lines:
             return _read_model(lines, ranges)
