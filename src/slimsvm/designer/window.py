@@ -34,6 +34,8 @@ ALLOWED_LOSS = 0.01
 """A shorter window may lose this much accuracy."""
 FEWEST_FEATURES, MOST_FEATURES = 24, 48
 FEATURES_A_CLASS, SPARE_FEATURES = 3, 8
+PATIENCE_BYTES, CAPTURE_PATIENCE_BYTES = 150, 60
+"""Captures are few beside their features, so a dear one's lead is often luck: price counts more."""
 SHORTER_LISTS = 1 / 6, 1 / 3, 1 / 2
 """Relative to the usual length."""
 FLAWLESS = 0.003
@@ -102,7 +104,8 @@ def usual_shortlist(windowing: Windowing, rows: Dataset) -> Shortlist:
     """A few features for each class."""
     wanted = FEATURES_A_CLASS * rows.classes + SPARE_FEATURES
     count = int(np.clip(wanted, FEWEST_FEATURES, MOST_FEATURES))
-    return Shortlist(prices_of(windowing.front_end.features), count)
+    patience = CAPTURE_PATIENCE_BYTES if windowing.aligned else PATIENCE_BYTES
+    return Shortlist(prices_of(windowing.front_end.features), count, patience)
 
 
 def choose_shortlist(

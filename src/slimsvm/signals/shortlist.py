@@ -18,8 +18,6 @@ from slimsvm.runtime.arrays import Floats, Ints
 
 RIDGE = 0.05
 """Of a feature's variance. It keeps the pick from leaning on small differences of near twins."""
-PATIENCE_BYTES = 150
-"""Added to every price. A cheap feature that explains little also makes the classifier worse."""
 MOST_SPREADS = 4.0
 """Standardised features are clipped here, so that a few odd windows pick nothing."""
 MOST_ROWS = 4000
@@ -31,6 +29,9 @@ class Shortlist:
 
     prices: Prices
     count: int
+    patience: float = 0.0
+    """Bytes added to every price, since a cheap feature that explains little also makes the
+    classifier worse."""
 
     def __call__(self, data: Dataset) -> Ints:
         """In rising order."""
@@ -45,7 +46,7 @@ class Shortlist:
         factors = np.empty((0, len(variances)))
         while len(picked) < self.count and available.any():
             gains = np.square(explained).sum(axis=1) / variances.clip(min=RIDGE)
-            best = int(np.argmax(np.where(available, gains / (PATIENCE_BYTES + added), -1)))
+            best = int(np.argmax(np.where(available, gains / (self.patience + added), -1)))
             spread = np.sqrt(variances[best])
             factor = (points.T @ points[:, best] - factors.T @ factors[:, best]) / spread
             explained -= np.outer(factor, explained[best] / spread)
