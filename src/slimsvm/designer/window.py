@@ -120,7 +120,7 @@ def choose_shortlist(
     alone = workers.alone()
     errors = workers.map(lambda each: _error(rows, each, seed, alone), lists, "Choosing features")
     *shorter_errors, usual_error, longer_error = errors
-    if longer_error < usual_error - max(WORTH_DOUBLING, doubt_of(usual_error, bouts)):
+    if longer_error + doubt_of(usual_error, bouts) < usual_error - WORTH_DOUBLING:
         return lists[-1]
     flawless = (
         each for each, error in zip(lists, shorter_errors, strict=False) if error <= FLAWLESS
