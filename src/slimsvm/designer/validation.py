@@ -70,12 +70,18 @@ class Validation:
     candidates: tuple[Scores, ...]
 
 
-def validation_splits(training: Dataset, seed: int) -> list[Split]:
-    """New folds: on those of the search, the reference is the luckiest of many cells."""
+def validation_splits(
+    training: Dataset, seed: int, *, repeated: bool = True, every_row: bool = False
+) -> list[Split]:
+    """New folds: on those of the search, the reference is the luckiest of many cells.
+
+    Few rows are `repeated` in other folds. Of many, only some are held out, unless `every_row`.
+    """
     random = np.random.default_rng([seed, 1])
-    splits = folds(training, FOLDS, 2 if len(training) < FEW_ROWS else 1, random)
-    if training.groups is not None and len(training) <= 10 * VALIDATION_ROWS:
-        return splits  # groups differ, so every one counts
+    splits = folds(training, FOLDS, 2 if repeated and len(training) < FEW_ROWS else 1, random)
+    # Groups differ, so every one counts.
+    if every_row or (training.groups is not None and len(training) <= 10 * VALIDATION_ROWS):
+        return splits
     validated = np.cumsum([len(test) for _, test in splits])
     enough = int(np.searchsorted(validated, VALIDATION_ROWS)) + 1
     return splits[: max(2, enough)]
@@ -90,7 +96,7 @@ def validate(
     def in_fold(task: tuple[int, Split]) -> Validation:
         number, (train, held) = task
         random = np.random.default_rng([seed, number])
-        held = _rows_to_score(training, held, random)
+        held = rows_to_score(training, held, random)
         X = training.take(held).observed(random).X
         reference, models = _rebuilt(
             training.take(train), teacher, recipes, random, seed=seed + number, workers=workers
@@ -108,7 +114,8 @@ def validate(
     )
 
 
-def _rows_to_score(training: Dataset, held: Ints, random: np.random.Generator) -> Ints:
+def rows_to_score(training: Dataset, held: Ints, random: np.random.Generator) -> Ints:
+    """Of a fold's `held` rows: not too many, and each several times if noise is to be added."""
     if len(held) > MOST_FOLD_ROWS:
         held = np.sort(random.choice(held, MOST_FOLD_ROWS, replace=False))
     if training.noise:

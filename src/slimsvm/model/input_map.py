@@ -87,6 +87,16 @@ class InputMap:
         """Whether it has no knee, no limit and no matrix."""
         return self.knee is None and self.limit is None and self.matrix is None
 
+    def taking(self, places: Ints) -> InputMap:
+        """The scaler of the used features at these `places` alone."""
+        return InputMap(
+            features=self.features[places],
+            centre=self.centre[places],
+            scale=self.scale[places],
+            knee=None if self.knee is None else self.knee[places],
+            limit=None if self.limit is None else self.limit[places],
+        )
+
     def unclipped(self, X: Floats) -> Floats:
         """Readings X [row, feature] to z [row, used feature]: compressed, centred and scaled."""
         z: Floats = X.take(self.features, axis=1).astype(np.float64, copy=False)
@@ -97,6 +107,15 @@ class InputMap:
             z *= self.scale
         np.copyto(z, 0.0, where=np.isnan(z))
         return z
+
+    def readings_of(self, z: Floats, *, resting: Floats) -> Floats:
+        """Undo `unclipped`. The features that are not used get the readings `resting` [feature]."""
+        used: Floats = z / self.scale + self.centre
+        if self.knee is not None:
+            used = expand(used, self.knee)
+        X = np.tile(resting, (len(z), 1))
+        X[:, self.features] = used
+        return X
 
     def finish(self, z: Floats) -> Floats:
         """The steps after `unclipped`: z [row, used feature] to points [row, dimension]."""

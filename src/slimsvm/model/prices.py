@@ -33,3 +33,12 @@ class Prices:
         """For each of these features, what dropping it alone would save."""
         needs = self.needs[features]
         return np.asarray(self.own + needs @ np.where(needs.sum(axis=0) == 1, self.parts, 0))
+
+    def added(self, features: Ints) -> Floats:
+        """For every feature, what it would cost beside these."""
+        return np.asarray(self.own + self.needs @ self.beside(features).parts)
+
+    def beside(self, features: Ints) -> Prices:
+        """The prices once these features are computed anyway."""
+        unpaid = np.where(self.needs[features].any(axis=0), 0, self.parts)
+        return Prices(self.own, self.needs, unpaid)

@@ -43,3 +43,31 @@ class Widths:
 def code_unit(gamma: float, octave_bits: int) -> float:
     """The size of a code at which exp(-gamma d^2) halves over d^2 = 2^octave_bits codes."""
     return math.sqrt(math.log(2) / gamma / 2**octave_bits)
+
+
+class OneClassGrid:
+    """The widths of a one-class design. Its real-valued form is in codes already.
+
+    Vectors lie among the middle 256 codes, and points reach eight times as far. So one reading
+    that is far out of range is enough for an anomaly, however many others are ordinary.
+    """
+
+    CODE_BITS = 14
+    POINT_BITS = 11
+    CENTRAL_BITS = 8
+    VECTOR_BITS = 4
+    VECTOR_STEP = 2 ** (CENTRAL_BITS - VECTOR_BITS)
+    GAIN_BITS = 7
+    LARGEST_FACTOR = 127
+    FACTOR_SHIFTS = 2, 7
+    """The fewest fraction bits of a projection's factor, and the most."""
+    LARGEST_WEIGHT = 255
+
+    @classmethod
+    def factor_shift(cls, largest: float) -> int:
+        """The most fraction bits that factors of up to this size have room for."""
+        least, most = cls.FACTOR_SHIFTS
+        fitting = (
+            bits for bits in range(most, least, -1) if largest * 2**bits <= cls.LARGEST_FACTOR
+        )
+        return next(fitting, least)

@@ -9,7 +9,7 @@ from enum import Enum, auto
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
-from slimsvm.model.input_map import InputMap, expand
+from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.prices import Prices
 from slimsvm.runtime.arrays import Floats, Ints
@@ -112,16 +112,6 @@ def _made_up(
     return made_up
 
 
-def _raw_rows(points: Floats, input_map: InputMap, resting: Floats) -> Floats:
-    """Undo a map that has no matrix. The features that it leaves out are those of `resting`."""
-    used: Floats = points / input_map.scale + input_map.centre
-    if input_map.knee is not None:
-        used = expand(used, input_map.knee)
-    raw = np.tile(resting, (len(points), 1))
-    raw[:, input_map.features] = used
-    return raw
-
-
 def _soft_targets(margins: Floats, labels: Ints, label_trust: float) -> Floats:
     """[row, class] probabilities from the reference's margins. The rows with labels come first."""
     real = len(labels)
@@ -170,7 +160,7 @@ def prepare(
 
     def margins_of(batch: Floats) -> Floats:
         if input_map is not reference.input_map:
-            batch = reference.input_map(_raw_rows(batch, input_map, resting=data.X[0]))
+            batch = reference.input_map(input_map.readings_of(batch, resting=data.X[0]))
         return reference.rule.margins(reference.score_points(batch))
 
     margins = reference.in_batches(margins_of, rows, jobs)

@@ -1,0 +1,1 @@
+"""Fit a few vectors that cover normal rows, and tell them from made-up strange ones."""
