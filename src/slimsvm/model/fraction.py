@@ -20,6 +20,8 @@ _HALF_MASK = (1 << _HALF_BITS) - 1
 PRODUCTS_IN_TIMES = 3
 """The multiplications that one call of `times` takes."""
 
+_SERIES_VALUES = 2**14
+"""So many go through the series at once, so that its many steps stay in the processor's cache."""
 _LAST_POWER = 13
 """The first term that the series leaves out is below 1e-13."""
 EXP_TERMS = tuple(
@@ -39,8 +41,13 @@ def times(size: Ints, fraction: Ints) -> Ints:
 
 def falling(size: Ints, shift: int) -> Ints:
     """2^-(size / 2^shift) as a fraction, for sizes of any shape from 0 up."""
-    within_octave = (size & (1 << shift) - 1) << (FRACTION_BITS - shift)
-    drop = np.zeros_like(size)
-    for term in EXP_TERMS:
-        drop = times(term - drop, within_octave)
-    return np.asarray((ONE - drop) >> np.minimum(size >> shift, FRACTION_BITS + 1))
+    within_octave = np.ravel((size & (1 << shift) - 1) << (FRACTION_BITS - shift))
+    drops = np.empty_like(within_octave)
+    for start in range(0, len(drops), _SERIES_VALUES):
+        part = within_octave[start : start + _SERIES_VALUES]
+        drop = np.zeros_like(part)
+        for term in EXP_TERMS:
+            drop = times(term - drop, part)
+        drops[start : start + _SERIES_VALUES] = drop
+    octaves = np.minimum(size >> shift, FRACTION_BITS + 1)
+    return np.asarray((ONE - drops.reshape(np.shape(size))) >> octaves)
