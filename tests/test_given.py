@@ -176,7 +176,7 @@ def test_a_candidate_may_not_trade_recall_at_equal_accuracy():
     rows = np.arange(1000)
     reference = np.where(rows < 200, 1 - data.y, data.y)
     traded = np.where((rows < 400) & (data.y == 1), 0, data.y)
-    same, other = (Scores(answers, np.ones((1000, 2))) for answers in (reference, traded))
+    same, other = (Scores(answers, np.ones(1000)) for answers in (reference, traded))
     validation, metric = Validation(rows, same, (other, same)), ErrorRate(data)
     assert metric.losses(validation, other).mean() == metric.losses(validation, same).mean()
     assert [metric.classes_traded(validation, each) for each in (other, same)] == [[1], []]

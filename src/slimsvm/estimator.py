@@ -17,8 +17,10 @@ from slimsvm.api.export import export
 from slimsvm.api.job import DesignJob, tested
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.options import ColumnOptions
-from slimsvm.designer.request import Request, parse_bytes
+from slimsvm.designer.priorities import ByClass
+from slimsvm.designer.request import Request
 from slimsvm.errors import InputError
+from slimsvm.model.chances import class_chances
 from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers, available_cores
 
@@ -37,9 +39,10 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    max_loss, max_vectors, flash, max_instructions, target, snr, adc_bits, independent
+    max_loss, max_vectors, flash, max_instructions, target, snr, adc_bits, independent,
+    class_weight, min_recall
         As for `slimsvm.design`.
-    balanced : Count every class equally, as `class_weight="balanced"` does there.
+    balanced : Count every class equally, as `class_weight="balanced"` does.
     random_state : The seed.
     n_jobs : How many cores to use, by default all.
 
@@ -60,6 +63,8 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         snr: float | None = None,
         adc_bits: int | None = None,
         balanced: bool = False,
+        class_weight: ByClass = None,
+        min_recall: ByClass = None,
         independent: bool = False,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
@@ -72,6 +77,8 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.snr = snr
         self.adc_bits = adc_bits
         self.balanced = balanced
+        self.class_weight = class_weight
+        self.min_recall = min_recall
         self.independent = independent
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -92,16 +99,19 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return Workers(max(1, available_cores() + 1 + jobs) if jobs and jobs < 0 else jobs)
 
     def _request(self) -> Request:
+        if self.balanced and self.class_weight is not None:
+            raise InputError("give `balanced` or `class_weight`, and not both")
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        return Request(
+        return Request.parse(
             max_loss=self.max_loss,
-            flash=parse_bytes(self.flash),
+            flash=self.flash,
             max_vectors=self.max_vectors,
             max_instructions=self.max_instructions,
             target=self.target,
-            balanced=self.balanced,
+            class_weight="balanced" if self.balanced else self.class_weight,
+            min_recall=self.min_recall,
             snr=self.snr,
             adc_bits=self.adc_bits,
             seed=int(seed),
@@ -145,6 +155,14 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # An integer score of zero is the second class, so half a step makes it positive.
         shift = 0.5 if rule.classes == 2 else 0.0
         return np.asarray((scores + shift) * self.model_.score_unit)
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """[row, class] chances. That of the answer is the C's confidence, to the nearest per cent.
+
+        The other classes share the rest, the more the nearer their scores came.
+        """
+        rows = self._rows(X)
+        return class_chances(self.model_, rows)
 
     def write_c(self, folder: str | os.PathLike[str], name: str = "model") -> list[Path]:
         """The header, the source and the self-test, into any folder."""

@@ -10,8 +10,8 @@ from slimsvm.api.job import prepare_design
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.recordings import Recordings
-from slimsvm.designer.request import Duration, Request, parse_bytes
-from slimsvm.errors import InputError, option
+from slimsvm.designer.priorities import ByClass
+from slimsvm.designer.request import Request
 from slimsvm.runtime.cluster import connect
 
 if TYPE_CHECKING:
@@ -29,7 +29,12 @@ def design(
     max_vectors: int | None = None,
     max_instructions: int | None = None,
     target: str = "cortex-m0",
-    class_weight: str | None = None,
+    class_weight: ByClass = None,
+    min_recall: ByClass = None,
+    unknown: float | str | None = None,
+    anomaly: bool = False,
+    normal: Sequence[str | int] | str | int = (),
+    false_alarms: float | str | None = None,
     snr: float | None = None,
     adc_bits: int | None = None,
     seed: int = 0,
@@ -69,7 +74,15 @@ def design(
     flash, ram, max_vectors, max_instructions : Budgets. With any, the result is the most accurate
         model inside all of them. Sizes are in bytes, or text such as "2kB".
     target : Where costs are measured: "cortex-m0", "cortex-m4", "rv32" or "atmega328p".
-    class_weight : "balanced" counts every class equally, however few its rows.
+    class_weight : What a miss of each class costs, such as {"fault": 20}; others cost 1. Or
+        "balanced", which counts every class equally, however few its rows.
+    min_recall : The recall that some classes must have on new rows, such as {"fault": 0.98}. It is
+        met at the fewest false alarms.
+    unknown : Answer "unknown" for inputs unlike the training data, and for this share of ordinary
+        ones. A share is a fraction, or text such as "5%".
+    anomaly : Design a one-class model from normal data alone, which needs no labels.
+    normal, false_alarms : For that model, the labels that are normal, if there are others to test
+        on; and the share of normal inputs that may be called anomalies, by default 1%.
     snr, adc_bits : Train and choose for so much added noise, in dB, or for so coarse an ADC.
     seed : For the splits and the fits.
     window, hop : For recordings, the samples that a decision rests on, and those from one decision
@@ -98,7 +111,7 @@ def design(
     Raises
     ------
     InputError : The input cannot be used, or leaves a question that an option must settle.
-    BudgetError : No model meets the budgets. The message gives the nearest miss.
+    BudgetError : No model meets the budgets or the recalls. The message gives the nearest miss.
 
     Examples
     --------
@@ -106,19 +119,20 @@ def design(
     >>> result.summary.test_accuracy, result.summary.flash_bytes
     >>> result.write("firmware")
     """
-    if class_weight not in (None, "balanced"):
-        raise InputError(f"{option('class_weight')} must be 'balanced', not {class_weight!r}")
-    request = Request(
+    request = Request.parse(
         max_loss=max_loss,
-        flash=parse_bytes(flash),
-        ram=parse_bytes(ram),
-        window=Duration.parse("window", window),
-        windowed=window is not None,
-        hop=Duration.parse("hop", hop),
+        flash=flash,
+        ram=ram,
+        window=window,
+        hop=hop,
         max_vectors=max_vectors,
         max_instructions=max_instructions,
         target=target,
-        balanced=class_weight is not None,
+        class_weight=class_weight,
+        min_recall=min_recall,
+        unknown=unknown,
+        anomaly=anomaly,
+        false_alarms=false_alarms,
         snr=snr,
         adc_bits=adc_bits,
         seed=seed,
@@ -135,6 +149,8 @@ def design(
         skip_bad_lines=skip_bad_lines,
         rate=rate,
         channels=channels,
+        anomaly=anomaly,
+        normal=_names(normal),
     )
     job = prepare_design(
         data,
@@ -154,5 +170,5 @@ def design(
 
 
 def _names(columns: Sequence[str | int] | int) -> list[str]:
-    """One column may be given without a list."""
+    """One column or label may be given without a list."""
     return [str(columns)] if isinstance(columns, str | int) else [str(each) for each in columns]

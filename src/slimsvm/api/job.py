@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from slimsvm.api.inputs import Files, Model, PathLike, as_model, as_paths
 from slimsvm.api.recording_job import RecordingJob
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.dependence import examined
+from slimsvm.data.one_class import normal_labels
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.recordings import holds_recordings, looks_like_samples
 from slimsvm.data.read.tables import read_tables, read_tables_for_model, read_test_tables
@@ -59,6 +61,11 @@ def prepare_design(
         raise InputError(
             f"{option('scale_file')} goes with a LIBSVM model, given with {from_option}"
         )
+    if given is not None and request.anomaly:
+        raise InputError(
+            f"{option('anomaly', True)} learns from the normal rows alone, so {from_option} cannot "
+            "go with it. To keep a one-class SVM as it is, export it"
+        )
     if not _are_recordings(data, request, columns):
         assert not isinstance(data, Recordings)
         if isinstance(test, Recordings):
@@ -95,6 +102,7 @@ class DesignJob:
     test: Dataset | None
     given: KernelModel | None
     request: Request
+    normal: Sequence[str]
     name: str
 
     @classmethod
@@ -111,15 +119,26 @@ class DesignJob:
         """Read the files, and check the rows."""
         if isinstance(given, IntegerModel) and given.front_end:
             raise InputError("a model of recordings cannot be shrunk: design it with a budget")
+        if given and (given.source if isinstance(given, IntegerModel) else given).one_class:
+            raise InputError(
+                "a one-class model cannot be shrunk: design a small one from its normal rows, "
+                f"with {option('anomaly', True)}"
+            )
         rows, held = _training_rows(data, given, columns)
+        request.priorities.check(rows.schema.labels)
         check_float32(rows)
         if test is not None and held is not None:
             raise InputError(f"the data has a testing folder, so {option('test')} cannot be given")
+        if test is not None:
+            held = _test_rows(test, rows, columns)
+        if request.anomaly:
+            normal_labels(rows, held, columns.normal)
         return cls(
             data=rows,
-            test=held if test is None else _test_rows(test, rows, columns),
+            test=held,
             given=None if given is None else _as_reference(given, rows),
             request=request,
+            normal=columns.normal,
             name=name,
         )
 
@@ -135,10 +154,22 @@ class DesignJob:
         from slimsvm.evidence.partition import partition
 
         random = np.random.default_rng(self.request.seed)
+        if self.request.anomaly:
+            return self._run_for_anomalies(random, workers)
         parts = partition(self.data, self.test, random, may_drop=self.given is None)
         selection = select(parts.training, self.request, workers, self.given)
         held_out = self.given is None or self.test is not None
         return Design(gather_evidence(selection, parts, workers, held_out=held_out), self.name)
+
+    def _run_for_anomalies(self, random: np.random.Generator, workers: Workers) -> Design:
+        from slimsvm.api.result import Design
+        from slimsvm.designer.anomaly import select_for_normal_rows
+        from slimsvm.evidence.assessment import gather_evidence
+        from slimsvm.evidence.one_class import partition_one_class
+
+        parts = partition_one_class(self.data, self.test, self.normal, random)
+        selection = select_for_normal_rows(parts.training, self.request, workers)
+        return Design(gather_evidence(selection, parts, workers, own=parts.own), self.name)
 
     def choose(self, workers: Workers) -> Selection:
         """The model from all the rows, with none held out and no evidence."""
@@ -167,7 +198,9 @@ def _training_rows(
         columns.refuse_those_about_files()
         if given:
             data = data.conformed(given.fixed_width(data.X).schema)
-        return examined(data, independent=columns.independent, ordered=columns.ordered), None
+        return examined(
+            data, independent=columns.independent, ordered=columns.ordered, anomaly=columns.anomaly
+        ), None
     paths = as_paths(data, "data")
     if given:
         return read_tables_for_model(paths, given.schema, columns), None
@@ -183,7 +216,7 @@ def _training_rows(
 
 def _test_rows(test: Files | Dataset, training: Dataset, columns: ColumnOptions) -> Dataset:
     if isinstance(test, Dataset):
-        return test.conformed(training.schema)
+        return test if columns.anomaly else test.conformed(training.schema)
     return read_test_tables(as_paths(test, "test"), training, columns)
 
 

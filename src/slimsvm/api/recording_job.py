@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from slimsvm.api.inputs import Files, as_paths
+from slimsvm.data.one_class import normal_labels
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.recordings import read_recordings, read_recordings_for
 from slimsvm.data.recordings import Recordings
@@ -27,8 +28,7 @@ class RecordingJob:
 
     data: Recordings
     test: Recordings | None
-    independent: bool
-    ordered: bool
+    columns: ColumnOptions
     request: Request
     name: str
 
@@ -51,8 +51,9 @@ class RecordingJob:
         if test is not None and held is not None:
             raise InputError(f"the data has a testing folder, so {option('test')} cannot be given")
         if isinstance(test, Recordings):
+            labels = test.labels if request.anomaly else training.labels
             held = test.conformed(
-                training.channels, training.labels, named=training.named, rate=training.rate
+                training.channels, labels, named=training.named, rate=training.rate
             )
         elif test is not None:
             held = read_recordings_for(
@@ -65,8 +66,14 @@ class RecordingJob:
                 group_column=training.group_column,
                 label_column=training.label_column,
             )
-        if len(np.unique(training.y)) < 2:
-            raise InputError("the recordings have one label: a classifier needs two classes")
+        if request.anomaly:
+            normal_labels(training, held, columns.normal)
+        elif len(np.unique(training.y)) < 2:
+            raise InputError(
+                "the recordings have one label: a classifier needs two classes. To learn what is "
+                f"normal, give {option('anomaly', True)}"
+            )
+        request.priorities.check(training.labels)
         signal = training.signal
         if not np.any(signal.high > signal.low):
             raise InputError("every channel is constant or missing, so nothing tells the classes")
@@ -75,8 +82,7 @@ class RecordingJob:
         return cls(
             data=training,
             test=held,
-            independent=columns.independent,
-            ordered=columns.ordered,
+            columns=columns,
             request=request,
             name=name,
         )
@@ -89,13 +95,24 @@ class RecordingJob:
         """Split the recordings, choose a model, and only then look at the test recordings."""
         from slimsvm.api.result import Design
         from slimsvm.designer.recordings import select_for_recordings
-        from slimsvm.evidence.recordings import gather_recording_evidence, partition_recordings
+        from slimsvm.evidence.one_class import partition_one_class_recordings
+        from slimsvm.evidence.recordings import (
+            RecordingPartition,
+            gather_recording_evidence,
+            partition_recordings,
+        )
         from slimsvm.signals.windows import labelled_starts
 
         random = np.random.default_rng(self.request.seed)
-        parts = partition_recordings(
-            self.data, self.test, random, independent=self.independent, ordered=self.ordered
-        )
+        known = {"independent": self.columns.independent, "ordered": self.columns.ordered}
+        parts: RecordingPartition
+        own = None
+        if self.request.anomaly:
+            normal = self.columns.normal
+            parts = partition_one_class_recordings(self.data, self.test, normal, random, **known)
+            own = parts.own
+        else:
+            parts = partition_recordings(self.data, self.test, random, **known)
         # The chip's sample type must hold all that the user has shown.
         whole = all(each.are_int16 for each in (self.data, self.test) if each is not None)
         chosen = select_for_recordings(
@@ -105,5 +122,5 @@ class RecordingJob:
             whole=whole,
             check=lambda front_end: labelled_starts(front_end, parts.test.recordings),
         )
-        evidence = gather_recording_evidence(chosen, parts, workers)
+        evidence = gather_recording_evidence(chosen, parts, workers, own)
         return Design(evidence.of_windows, self.name, evidence)

@@ -1,6 +1,7 @@
 """The subcommands. Each imports what it needs when it runs, so that --help answers at once."""
 
 import sys
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -22,12 +23,6 @@ RealRows = Annotated[
     Path | None,
     Option("--data", metavar="DATA", help="Real rows: for the self-test, and the input range."),
 ]
-
-
-class ClassWeight(StrEnum):
-    """How to weigh the classes."""
-
-    BALANCED = "balanced"
 
 
 class Form(StrEnum):
@@ -76,27 +71,49 @@ def design(
         int | None, Option(metavar="N", help="Train and choose for readings of so few bits.")
     ] = None,
     class_weight: Annotated[
-        ClassWeight | None, Option(help="Count every class equally, however few its rows.")
+        list[str] | None,
+        Option(metavar="LABEL=W|balanced", help="What a miss of a class costs. May be repeated."),
+    ] = None,
+    min_recall: Annotated[
+        list[str] | None,
+        Option(metavar="LABEL=98%", help="The recall that a class must have. May be repeated."),
+    ] = None,
+    unknown: Annotated[
+        str | None,
+        Option(metavar="5%", help="Answer unknown for strange inputs, and so many ordinary ones."),
+    ] = None,
+    anomaly: Annotated[
+        bool, Option("--anomaly", help="Learn normal data alone, and tell anomalies from it.")
+    ] = False,
+    normal: Annotated[
+        list[str] | None,
+        Option(metavar="LABEL", help="Under --anomaly, a label that is normal. May be repeated."),
+    ] = None,
+    false_alarms: Annotated[
+        str | None, Option(metavar="1%", help="Under --anomaly, the alarms on normal data.")
     ] = None,
     seed: Seed = 0,
     target: Target = "cortex-m0",
 ) -> None:
     """Design the smallest classifier for DATA, as C and a report."""
     from slimsvm.api.job import prepare_design
-    from slimsvm.designer.request import Duration, Request, parse_bytes
+    from slimsvm.designer.request import Request
     from slimsvm.report.lines import design_lines
 
-    request = Request(
+    request = Request.parse(
         max_loss=max_loss,
-        flash=parse_bytes(flash),
-        ram=parse_bytes(ram),
-        window=Duration.parse("window", window),
-        windowed=window is not None,
-        hop=Duration.parse("hop", hop),
+        flash=flash,
+        ram=ram,
+        window=window,
+        hop=hop,
         max_vectors=max_vectors,
         max_instructions=max_instructions,
         target=target,
-        balanced=class_weight is ClassWeight.BALANCED,
+        class_weight=class_weight,
+        min_recall=min_recall,
+        unknown=unknown,
+        anomaly=anomaly,
+        false_alarms=false_alarms,
         snr=snr,
         adc_bits=adc_bits,
         seed=seed,
@@ -106,7 +123,7 @@ def design(
         test,
         given,
         request=request,
-        columns=columns,
+        columns=replace(columns, anomaly=anomaly, normal=normal or ()),
         scale_file=scale_file,
         name=name,
         out=out,

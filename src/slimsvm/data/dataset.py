@@ -59,6 +59,8 @@ class Dataset:
     """What the reader decided that the user should know."""
     noise: Noise | None = None
     """What the sensor will add to such rows in use."""
+    class_weights: Floats | None = None
+    """[class] the factors that `weighted` has put into `weights`."""
     one_class: bool = False
     """They came with one label or none, so no classifier can be trained on them. The schema's
     second class only pads it."""
@@ -168,6 +170,19 @@ class Dataset:
     def observed(self, random: np.random.Generator) -> Dataset:
         """With one draw of the noise, if there is any."""
         return replace(self, X=self.noise(self.X, random), noise=None) if self.noise else self
+
+    def weighted(self, class_weights: Floats) -> Dataset:
+        """With these factors [class] in place of any earlier ones, and a mean weight of 1."""
+        natural = self.natural_weights
+        factors = class_weights / np.mean(natural * class_weights[self.y])
+        return replace(self, weights=natural * factors[self.y], class_weights=factors)
+
+    @property
+    def natural_weights(self) -> Floats:
+        """[row] how often such a row occurs, whatever its class counts for."""
+        if self.class_weights is None:
+            return self.weights
+        return self.weights / self.class_weights[self.y]
 
     def balanced(self) -> Dataset:
         """With weights that give every class the same total."""

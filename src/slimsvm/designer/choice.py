@@ -52,7 +52,7 @@ def choose(candidates: Sequence[Candidate], request: Request, workers: Workers) 
     for candidate in ranked:
         if not _flash_misses(candidate, request) and not _simulated_misses(candidate, request):
             return candidate
-    raise _nearest_miss(by_size(candidates, workers), request)
+    raise nearest_miss(by_size(candidates, workers), request)
 
 
 def by_size(candidates: Sequence[Candidate], workers: Workers) -> list[Candidate]:
@@ -95,12 +95,15 @@ def _simulated_misses(candidate: Candidate, request: Request) -> Misses:
     return misses
 
 
-def _nearest_miss(candidates: Sequence[Candidate], request: Request) -> BudgetError:
-    def all_misses(each: Candidate) -> Misses:
-        kinds = _flash_misses, _plain_misses, _simulated_misses
-        return {words: by for misses in kinds for words, by in misses(each, request).items()}
+def budget_misses(candidate: Candidate, request: Request) -> Misses:
+    """All that the candidate misses. Only a budget that needs the simulator runs it."""
+    kinds = _flash_misses, _plain_misses, _simulated_misses
+    return {words: by for misses in kinds for words, by in misses(candidate, request).items()}
 
-    nearest = min(candidates, key=lambda each: max(all_misses(each).values()))
+
+def nearest_miss(candidates: Sequence[Candidate], request: Request) -> BudgetError:
+    """The error for candidates that all miss something."""
+    nearest = min(candidates, key=lambda each: max(budget_misses(each, request).values()))
     asked = [option(name, value) for name, value in request.budgets.items()]
     if request.allowed_loss is not None:
         asked.append(option("max_loss", request.allowed_loss))
@@ -108,5 +111,5 @@ def _nearest_miss(candidates: Sequence[Candidate], request: Request) -> BudgetEr
     return BudgetError(
         f"no model meets {' and '.join(asked)} on the {request.target}. The nearest miss "
         f"(vectors: {len(nearest.model.vectors)}, {nearest.cost.size:,} bytes of {measured}, "
-        f"loss {nearest.loss:.1f} points) {' and '.join(all_misses(nearest))}"
+        f"loss {nearest.loss:.1f} points) {' and '.join(budget_misses(nearest, request))}"
     )

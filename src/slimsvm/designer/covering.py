@@ -43,6 +43,11 @@ class FeatureOffer:
     sensors: Ints
     """[feature] a number that those of one channel share."""
 
+    def beside(self, features: Ints) -> FeatureOffer:
+        """With these too, which are computed anyway."""
+        offered = np.union1d(self.features, features)
+        return replace(self, features=offered, prices=self.prices.beside(features))
+
 
 @dataclass(frozen=True, eq=False)
 class Trial:
@@ -93,7 +98,7 @@ class Coverer:
 
     def _examples_of(self, data: Dataset, random: np.random.Generator) -> Examples:
         offer = self.offer
-        return prepare(data, _scaler(data.X, offer), offer and offer.prices, random)
+        return prepare(data, _scaler(data.X, offer), offer.prices if offer else None, random)
 
     @cached_property
     def _folds(self) -> list[_Fold]:
@@ -164,6 +169,16 @@ class Coverer:
     def without_threshold(self, shape: CoverShape) -> KernelModel:
         """From all rows. Its score is how strange a row is."""
         return self._fitted(self.examples, shape)
+
+
+def rate_caveats(training: Dataset, rate: float) -> tuple[str, ...]:
+    """What the user must be told if the rows are too few to count such a rate on."""
+    if rate * (len(training) + 1) >= 1:
+        return ()
+    return (
+        f"{len(training):,} training rows are too few to count a rate of {100 * rate:g}% on, so "
+        "the threshold is an estimate, past the strangest of them.",
+    )
 
 
 def _thinned(X: Floats) -> Floats:

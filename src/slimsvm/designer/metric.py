@@ -64,7 +64,7 @@ class ErrorRate:
         reference = validation.reference
         right = 1 - self.losses(validation, reference)
         weights = self.training.weights[validation.rows]
-        order = np.argsort(np.abs(reference.margins.max(axis=1)), kind="stable")
+        order = np.argsort(reference.leads, kind="stable")
         chance_right = np.empty(len(order))
         chance_right[order] = isotonic_regression(right[order], weights=weights[order]).x
         advantage = (2 * chance_right - 1).clip(min=0)

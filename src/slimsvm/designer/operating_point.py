@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import chdtrc, log_softmax
+from scipy.special import chdtrc
 
 from slimsvm.model.decision import RuleKind
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.shrink.network import UNIT_GAUSSIAN
+from slimsvm.stats.odds import fit_odds
 
 FILE_PRECISION = 1e-5
 """Weights that differ by less than this share were equal before a file rounded them."""
-LOG_WEIGHT_SPREAD = 2.0
-"""The prior's standard deviation, for a log weight that is estimated from rows."""
 CLEAR_RATIO = 2.0
 """Estimated weights that all lie within this factor are taken as equal."""
 SIGNIFICANCE = 0.001
@@ -79,23 +77,10 @@ def _weights_from_scores(model: KernelModel, scores: Floats, y: Ints) -> Floats:
     if np.all(np.abs(predicted - labelled) <= CLEAR_LEAN * labelled):
         return np.ones(classes)
     margins = model.rule.margins(scores)
-    margins /= np.median(np.abs(margins.max(axis=1))) + 1e-12
-    truth = np.eye(classes)[y]
-
-    def cost_and_gradient(parameters: Floats) -> tuple[float, Floats]:
-        slope, log_weights = parameters[0], parameters[1:]
-        log_chances = log_softmax(slope * margins - log_weights, axis=1)
-        excess = np.exp(log_chances) - truth
-        pull = log_weights / LOG_WEIGHT_SPREAD**2
-        cost = pull @ log_weights / 2 - np.sum(truth * log_chances)
-        return float(cost), np.r_[np.sum(excess * margins), pull - excess.sum(axis=0)]
-
-    start = np.zeros(1 + classes)
-    only_slope = [(None, None)] + [(0, 0)] * classes
-    equal = minimize(cost_and_gradient, start, jac=True, method="L-BFGS-B", bounds=only_slope)
-    free = minimize(cost_and_gradient, equal.x, jac=True, method="L-BFGS-B")
-    weights: Floats = np.exp(free.x[1:] - free.x[1:].min())
-    by_chance = chdtrc(classes - 1, 2 * max(equal.fun - free.fun, 0))  # the likelihood ratio test
+    equal = fit_odds(margins, y, np.ones(len(y)), with_offsets=False)
+    free = fit_odds(margins, y, np.ones(len(y)))
+    weights: Floats = np.exp(free.offsets.max() - free.offsets)
+    by_chance = chdtrc(classes - 1, 2 * max(equal.cost - free.cost, 0))  # the likelihood ratio test
     is_clear = weights.max() >= CLEAR_RATIO and by_chance < SIGNIFICANCE
     return weights if is_clear else np.ones(classes)
 

@@ -7,11 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slimsvm.data.dataset import Dataset
 from slimsvm.data.episodes import Episodes
 from slimsvm.data.noise import Noise, SignalLevels
+from slimsvm.designer.anomaly import select_one_class
 from slimsvm.designer.cost import Meter
+from slimsvm.designer.covering import FeatureOffer
 from slimsvm.designer.request import Request
 from slimsvm.designer.selection import Selection, select_from
+from slimsvm.designer.steering import check_enough_rows
 from slimsvm.designer.teacher import Searched
 from slimsvm.designer.window import (
     GLANCE,
@@ -20,11 +24,14 @@ from slimsvm.designer.window import (
     choose_window,
     doubt_of,
     usual_shortlist,
+    window_without_labels,
 )
 from slimsvm.limits import MOST_OPEN_WINDOWS, MOST_WINDOW
 from slimsvm.model.front.front_end import FrontEnd
 from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers, with_one_blas_thread
+from slimsvm.signals.general import first_channels, general_features
+from slimsvm.signals.prices import prices_of
 from slimsvm.signals.windows import Windowing, Windows
 from slimsvm.train.scaling import Scaling
 from slimsvm.tuning.search import Effort, Search, search
@@ -83,34 +90,69 @@ def select_for_recordings(
 
     hop = request.hop.samples(recordings.rate) if request.hop else None
     trials: list[WindowTrial] = []
+    longest = hop * MOST_OPEN_WINDOWS if hop else MOST_WINDOW
     if request.window:
         window = request.window.samples(recordings.rate)
+    elif request.anomaly:
+        window = window_without_labels(observed, longest)
     else:
-        longest = hop * MOST_OPEN_WINDOWS if hop else MOST_WINDOW
         window, trials = choose_window(observed, longest, request.seed, workers, whole=whole)
     windowing = Windowing.fitted(observed.recordings, window, hop or window, whole=whole)
     windows = windowing.to_train(observed, TRAINING_WINDOWS, random, workers)
     check(windowing.front_end)
-    rows = windows.rows.balanced() if request.balanced else windows.rows
-
-    usual = usual_shortlist(windowing, rows)
-    bouts = len(recordings.bout_bounds) - 1
-    shortlist = choose_shortlist(rows, usual, bouts, request.seed, workers)
-    found = _steadied(search(rows, random, workers, EFFORT, shortlist), shortlist.count, bouts)
-    teacher = replace(Searched.on(found, rows, request, workers), prices=shortlist.prices)
     meter = Meter.for_request(request, _metered(windows, window))
     meter = replace(meter, front_end=windowing.front_end)
-    selection = select_from(teacher, rows, request, meter, random, workers)
-    on_whole_pool = search(rows, random, workers.silent(), GLANCE)
-    on_whole_pool = _steadied(on_whole_pool, rows.X.shape[1], bouts)
-    reference, _ = workers.call(lambda: on_whole_pool.fit(rows, random, workers))
+    if request.anomaly:
+        offer = _offer(windowing.front_end, windows.rows)
+        selection = select_one_class(windows.rows, request, meter, workers, offer)
+        windowing = replace(windowing, schema=selection.model.schema)
+    else:
+        bouts = len(recordings.bout_bounds) - 1
+        selection = _classifier(
+            windowing, windows.rows, bouts, request, meter=meter, random=random, workers=workers
+        )
     return RecordingSelection(
-        selection=replace(selection, reference=reference),
+        selection=selection,
         training=training,
         windowing=windowing,
         trials=trials,
         signal=signal,
         noise=noise,
+    )
+
+
+def _classifier(
+    windowing: Windowing,
+    rows: Dataset,
+    bouts: int,
+    request: Request,
+    *,
+    meter: Meter,
+    random: np.random.Generator,
+    workers: Workers,
+) -> Selection:
+    """It is shrunk from an SVM on a shortlist, and held up against one on the whole pool."""
+    check_enough_rows(rows, request.priorities)
+    rows = request.priorities.to_train(rows)
+    usual = usual_shortlist(windowing, rows)
+    shortlist = choose_shortlist(rows, usual, bouts, request.seed, workers)
+    found = _steadied(search(rows, random, workers, EFFORT, shortlist), shortlist.count, bouts)
+    teacher = replace(Searched.on(found, rows, request, workers), prices=shortlist.prices)
+    offer = _offer(windowing.front_end, rows) if request.unknown else None
+    selection = select_from(
+        teacher, rows, request, meter=meter, random=random, workers=workers, offer=offer
+    )
+    on_whole_pool = search(rows, random, workers.silent(), GLANCE)
+    on_whole_pool = _steadied(on_whole_pool, rows.X.shape[1], bouts)
+    reference, _ = workers.call(lambda: on_whole_pool.fit(rows, random, workers))
+    return replace(selection, reference=reference)
+
+
+def _offer(front_end: FrontEnd, rows: Dataset) -> FeatureOffer:
+    return FeatureOffer(
+        features=general_features(front_end, rows.X),
+        prices=prices_of(front_end.features),
+        sensors=first_channels(front_end.features),
     )
 
 

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from slimsvm.data.noise import check_levels
+from slimsvm.designer.priorities import ByClass, Priorities, parse_share
 from slimsvm.errors import InputError, option
 from slimsvm.limits import MOST_OPEN_WINDOWS, MOST_WINDOW
 
 DEFAULT_MAX_LOSS = 0.5
+DEFAULT_FALSE_ALARMS = 0.01
+MOST_FALSE_ALARMS = 0.5
 _SIZE = re.compile(r"(\d{1,9}\.?\d*|\.\d+) *(?:([km])i?)?(?:b|bytes?)?", re.I)
 _DURATION = re.compile(r"(\d{1,9}\.?\d*|\.\d+) *(m?s)?")
 _UNITS = {"": 1, "k": 1024, "m": 1024**2}
@@ -64,6 +68,17 @@ class Duration:
         return max(1, round(self.amount * rate))
 
 
+def _rate(name: str, given: float | str | None) -> float | None:
+    """Of ordinary inputs that are turned away."""
+    rate = None if given is None else parse_share(name, given)
+    if rate and rate > MOST_FALSE_ALARMS:
+        raise InputError(
+            f"{option(name)} is the share of ordinary inputs to turn away, and {rate:.0%} is most "
+            f"of them: give at most {MOST_FALSE_ALARMS:.0%}"
+        )
+    return rate
+
+
 @dataclass(frozen=True, kw_only=True)
 class Request:
     """Without a budget, the smallest model within `max_loss` points of the reference SVM is
@@ -78,8 +93,11 @@ class Request:
     max_vectors: int | None = None
     max_instructions: int | None = None
     target: str = "cortex-m0"
-    balanced: bool = False
-    """Every class has the same total weight."""
+    priorities: Priorities = field(default_factory=Priorities)
+    unknown: float | None = None
+    """The share of ordinary inputs that may be turned away as unknown, if any are to be."""
+    false_alarms: float | None = None
+    """For a one-class model, and only for that: the share of normal inputs called anomalies."""
     seed: int = 0
     snr: float | None = None
     """With `adc_bits`, the noise that the sensor will add, to train and choose for."""
@@ -91,7 +109,52 @@ class Request:
     hop: Duration | None = None
     """From one decision to the next. By default, the window."""
 
+    @classmethod
+    def parse(
+        cls,
+        *,
+        flash: int | str | None = None,
+        ram: int | str | None = None,
+        window: int | str | None = None,
+        hop: int | str | None = None,
+        class_weight: ByClass = None,
+        min_recall: ByClass = None,
+        unknown: float | str | None = None,
+        anomaly: bool = False,
+        false_alarms: float | str | None = None,
+        **plain: Any,
+    ) -> Request:
+        """From options as `slimsvm.design` takes them. The `plain` ones are fields already."""
+        if anomaly and false_alarms is None:
+            false_alarms = DEFAULT_FALSE_ALARMS
+        if false_alarms is not None and not anomaly:
+            raise InputError(
+                f"{option('false_alarms')} goes with {option('anomaly', True)}. For a classifier, "
+                f"give {option('unknown')} or {option('min_recall')}"
+            )
+        return cls(
+            flash=parse_bytes(flash),
+            ram=parse_bytes(ram),
+            window=Duration.parse("window", window),
+            windowed=window is not None,
+            hop=Duration.parse("hop", hop),
+            priorities=Priorities.parse(class_weight, min_recall),
+            unknown=_rate("unknown", unknown),
+            false_alarms=_rate("false_alarms", false_alarms),
+            **plain,
+        )
+
+    @property
+    def anomaly(self) -> bool:
+        """Whether a one-class model is asked for."""
+        return self.false_alarms is not None
+
     def __post_init__(self) -> None:
+        if self.anomaly and (self.unknown or self.priorities):
+            raise InputError(
+                f"{option('anomaly', True)} learns no classes, so {option('unknown')}, "
+                f"{option('class_weight')} and {option('min_recall')} cannot go with it"
+            )
         if self.max_loss is not None and not 0 <= self.max_loss < math.inf:
             raise InputError(f"{option('max_loss')} must be 0 or more points, not {self.max_loss}")
         for name, value in self.budgets.items():

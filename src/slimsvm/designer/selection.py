@@ -9,14 +9,18 @@ import numpy as np
 
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.noise import SignalLevels
+from slimsvm.designer.calibration import calibrated
 from slimsvm.designer.candidates import build
 from slimsvm.designer.choice import Candidate, choose
 from slimsvm.designer.cost import Meter
+from slimsvm.designer.covering import Coverer, FeatureOffer, rate_caveats
+from slimsvm.designer.guard import Guarded, choose_guarded
 from slimsvm.designer.loss import estimate_losses
 from slimsvm.designer.metric import ErrorRate
 from slimsvm.designer.request import Request
+from slimsvm.designer.steering import Steering, check_enough_rows, favoured
 from slimsvm.designer.teacher import Given, Searched, Teacher
-from slimsvm.designer.validation import validate, validation_splits
+from slimsvm.designer.validation import Validation, validate, validation_splits
 from slimsvm.lower.rounding import with_far_distance
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
@@ -42,6 +46,8 @@ class Selection:
     chosen: Candidate
     model: IntegerModel
     """The chosen candidate's, which also knows how far from its vectors the training rows lie."""
+    guarded: Guarded | None = None
+    """If the model has a guard, which the candidates lack."""
     notes: tuple[str, ...]
     """What the user must be told about the reference and the validated figures."""
 
@@ -67,70 +73,118 @@ def select(
     else:
         teacher = Searched.on(search(training, random, workers), training, request, workers)
     meter = Meter.for_request(request, training.X)
-    return select_from(teacher, training, request, meter, random, workers)
+    return select_from(teacher, training, request, meter=meter, random=random, workers=workers)
 
 
 def select_from(
     teacher: Teacher,
     training: Dataset,
     request: Request,
+    *,
     meter: Meter,
     random: np.random.Generator,
     workers: Workers,
+    offer: FeatureOffer | None = None,
 ) -> Selection:
-    """The rest of `select`, once there is a teacher."""
-    candidates, validated_accuracy = _candidates(training, teacher, request, meter, workers)
-    chosen = choose(candidates, request, workers)
+    """The rest of `select`, once there is a teacher. `offer` is what a guard may read."""
+    field = _field(training, teacher, request, meter, workers)
+    guarded = None
+    notes = teacher.remarks
+    if request.unknown:
+        coverer = Coverer(
+            training=training, offer=offer, faults=False, seed=request.seed, workers=workers
+        )
+        guarded = choose_guarded(field.candidates, coverer, meter, request)
+        notes += rate_caveats(training, request.unknown)
+    chosen = guarded.classifier if guarded else choose(field.candidates, request, workers)
+    model = guarded.candidate.model if guarded else chosen.model
     return Selection(
         request=request,
         training=training,
         meter=meter,
         search=teacher.search if isinstance(teacher, Searched) else None,
-        reference=teacher.svms[0],
-        validated_accuracy=validated_accuracy,
-        candidates=candidates,
+        reference=field.reference,
+        validated_accuracy=field.accuracy,
+        candidates=field.candidates,
         chosen=chosen,
-        model=with_far_distance(chosen.model, training.observed(random).X),
-        notes=teacher.remarks,
+        model=with_far_distance(model, training.observed(random).X),
+        guarded=guarded,
+        notes=notes,
     )
 
 
 def _as_requested(training: Dataset, request: Request) -> Dataset:
-    if request.balanced:
-        training = training.balanced()
-    if request.is_noisy:
-        noise = SignalLevels.of(training.X).noise(request.snr, request.adc_bits)
-        training = replace(training, noise=noise)
-    return training
+    """With the request's class weights and noise. Raises what they leave impossible."""
+    check_enough_rows(training, request.priorities)
+    return with_noise(request.priorities.to_train(training), request)
 
 
-def _candidates(
+def with_noise(training: Dataset, request: Request) -> Dataset:
+    """The rows with the noise that the model is to be designed for, if any."""
+    if not request.is_noisy:
+        return training
+    noise = SignalLevels.of(training.X).noise(request.snr, request.adc_bits)
+    return replace(training, noise=noise)
+
+
+@dataclass(frozen=True, eq=False)
+class _Field:
+    """The finished candidates; and the reference, with its validated accuracy."""
+
+    candidates: tuple[Candidate, ...]
+    reference: KernelModel
+    accuracy: float
+
+
+def _field(
     training: Dataset, teacher: Teacher, request: Request, meter: Meter, workers: Workers
-) -> tuple[tuple[Candidate, ...], float]:
-    """The candidates with their losses and costs, and the reference's validated accuracy."""
+) -> _Field:
+    priorities = request.priorities
     keep_recalls = teacher.fidelity is Fidelity.SHARES
     if isinstance(teacher, Given) and keep_recalls:
-        training = replace(training, weights=training.weights * teacher.class_weights[training.y])
+        training = training.weighted(teacher.class_weights)
     built = build(training, teacher, request, workers)
-    validation = validate(training, teacher, built, request.seed, workers)
-    metric = ErrorRate(training, request.seed, keep_recalls=keep_recalls)
-    losses = estimate_losses(training, validation, metric, [each.kind for each in built])
-    vetoes = metric.vetoes(validation, [each.model for each in built], workers)
-    candidates = tuple(
-        Candidate(
-            model=each.model,
-            kind=each.kind,
-            cost=meter.cost(each.model),
+    validation = validate(training, teacher, built, request, workers)
+    models = [each.model for each in built]
+    reference = teacher.svms[0]
+    judged = priorities.to_judge(training)
+    misses: list[str | None] = [None] * len(built)
+    if priorities:
+        steering = Steering(judged, validation.rows, priorities)
+        of_reference = steering.steer(reference.rule, validation.reference)
+        pairs = list(zip(models, validation.candidates, strict=True))
+        steered = workers.map(lambda pair: steering.steer(pair[0].rule, pair[1]), pairs)
+        misses = [each.miss for each in steered]
+        if all(misses):
+            raise steering.out_of_reach(models[-1].rule, validation.candidates[-1])
+        reference = favoured(reference, of_reference.favours)
+        models = [favoured(model, own.favours) for model, own in zip(models, steered, strict=True)]
+        scores = tuple(each.scores for each in steered)
+        validation = Validation(validation.rows, of_reference.scores, scores)
+
+    metric = ErrorRate(judged, request.seed, keep_recalls=keep_recalls)
+    losses = estimate_losses(judged, validation, metric, [each.kind for each in built])
+    vetoes = metric.vetoes(validation, models, workers)
+    truth = training.y[validation.rows]
+    weights = training.natural_weights[validation.rows]
+    by_class = training.class_weights is not None
+
+    def finished(number: int) -> Candidate:
+        scores = validation.candidates[number]
+        model = calibrated(models[number], scores, truth, weights, by_class=by_class)
+        return Candidate(
+            model=model,
+            kind=built[number].kind,
+            cost=meter.cost(model),
             counted_loss=float(losses.counted[number]),
             loss=float(losses.estimated[number]),
-            veto=vetoes[number],
+            veto=misses[number] or vetoes[number],
         )
-        for number, each in enumerate(built)
-    )
+
     accuracy = 1 - losses.of_reference
     if isinstance(teacher, Given):
         accuracy = min(accuracy, accuracy_ceiling(training, teacher, request.seed, workers))
-    return candidates, accuracy
+    return _Field(tuple(map(finished, range(len(built)))), reference, accuracy)
 
 
 def accuracy_ceiling(training: Dataset, teacher: Given, seed: int, workers: Workers) -> float:

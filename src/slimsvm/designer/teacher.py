@@ -98,7 +98,7 @@ class Given:
         remarks = _unpredicted(model, scores)
         weights = implied_weights(model, scores, training.y)
         fidelity = Fidelity.SHARES if weights.max() > 1 else Fidelity.ANSWERS
-        if request.balanced:  # the user asks for another operating point
+        if request.priorities:  # the user asks for another operating point
             fidelity = Fidelity.LABELS
         if fidelity is Fidelity.SHARES:
             pairs = zip(model.schema.labels, weights, strict=True)

@@ -10,6 +10,7 @@ import numpy as np
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.splits import folds
 from slimsvm.designer.candidates import Built, GridRecipe
+from slimsvm.designer.request import Request
 from slimsvm.designer.teacher import Teacher, examples_from
 from slimsvm.lower.rounding import lower, training_range
 from slimsvm.model.integer_model import IntegerModel
@@ -30,34 +31,38 @@ NOISY_ROWS, MOST_NOISY_DRAWS = 1000, 10
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """What one model says of some rows."""
+    """What one model says of some rows, in the units of its real-valued form."""
 
     answers: Ints
     """[row] the model's own decision, ties and all."""
-    margins: Floats
-    """[row, class] each class's score against its strongest rival. The unit is the median of the
-    winning margins, so that the scores of several folds can be pooled."""
+    leads: Floats
+    """[row] by how much that class leads its strongest rival."""
+    whole: Floats | None = None
+    """[row, score] if they were kept."""
 
     @classmethod
-    def of(cls, model: KernelModel | IntegerModel, X: Floats) -> Scores:
-        """For readings X, [row, feature]."""
-        source = model.source if isinstance(model, IntegerModel) else model
+    def of(cls, model: KernelModel | IntegerModel, X: Floats, *, whole: bool) -> Scores:
+        """For readings X, [row, feature]. With `whole`, every score is kept."""
+        unit = model.score_unit if isinstance(model, IntegerModel) else 1.0
 
         def of_batch(rows: Floats) -> Floats:
             scores = model.score_batch(rows)
-            margins = source.rule.margins(np.asarray(scores, np.float64))
-            return np.column_stack([model.rule.decide(scores), margins])
+            answers = model.rule.decide(scores)
+            kept = scores if whole else scores[:, :0]
+            return np.column_stack([answers, unit * model.rule.leads(scores, answers), unit * kept])
 
-        table = model.in_batches(of_batch, X)
-        margins = table[:, 1:]
-        unit = np.median(np.abs(margins.max(axis=1))) or 1.0
-        return cls(table[:, 0].astype(np.intp), (margins / unit).astype(np.float32))
+        table = model.in_batches(of_batch, X).astype(np.float32)
+        return cls(table[:, 0].astype(np.intp), table[:, 1], table[:, 2:] if whole else None)
 
     @classmethod
     def joined(cls, parts: Sequence[Scores]) -> Scores:
         """Those of several folds, one after another."""
-        answers = np.concatenate([part.answers for part in parts])
-        return cls(answers, np.concatenate([part.margins for part in parts]))
+        wholes = [part.whole for part in parts if part.whole is not None]
+        return cls(
+            answers=np.concatenate([part.answers for part in parts]),
+            leads=np.concatenate([part.leads for part in parts]),
+            whole=np.vstack(wholes) if wholes else None,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +93,11 @@ def validation_splits(
 
 
 def validate(
-    training: Dataset, teacher: Teacher, built: Sequence[Built], seed: int, workers: Workers
+    training: Dataset, teacher: Teacher, built: Sequence[Built], request: Request, workers: Workers
 ) -> Validation:
     """Each fold gets its own scaler, reference SVM, made-up rows, features and vectors."""
     recipes = [candidate.recipe for candidate in built]
+    seed, steered = request.seed, bool(request.priorities)
 
     def in_fold(task: tuple[int, Split]) -> Validation:
         number, (train, held) = task
@@ -101,10 +107,11 @@ def validate(
         reference, models = _rebuilt(
             training.take(train), teacher, recipes, random, seed=seed + number, workers=workers
         )
-        scores = tuple(Scores.of(model, X) for model in models)
-        return Validation(held, Scores.of(reference, X), scores)
+        scores = tuple(Scores.of(model, X, whole=steered) for model in models)
+        return Validation(held, Scores.of(reference, X, whole=steered), scores)
 
-    tasks = list(enumerate(validation_splits(training, seed)))
+    splits = validation_splits(training, seed, every_row=bool(request.priorities.recalls))
+    tasks = list(enumerate(splits))
     parts = workers.spread(in_fold, tasks, "Validating")
     by_candidate = zip(*(part.candidates for part in parts), strict=True)
     return Validation(

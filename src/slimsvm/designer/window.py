@@ -27,6 +27,8 @@ SHORTEST_WINDOW = 4
 """But for that of one sample."""
 FEWEST_WINDOWS = 8
 """That do not overlap, of each class in a stream."""
+FEWEST_NORMAL_WINDOWS = 200
+FEWEST_NORMAL_CAPTURES = 20
 LEAST_COVERED = 0.9
 """The share of each class's samples that must lie in bouts that hold a window. Where a recording
 has one label, so must this share of the recordings."""
@@ -77,6 +79,22 @@ def choose_window(
             break
     workers.report("Comparing windows", len(lengths), len(lengths))
     return _accurate(trials, training)[-1].window, trials
+
+
+def window_without_labels(training: Episodes, longest: int) -> int:
+    """For a one-class model: the longest of which there are enough to set a threshold by.
+
+    A longer window averages more noise away, and so shows a smaller change.
+    """
+    lengths = np.diff(training.recordings.bout_bounds)
+    possible = [window for window in _lengths(training) if window <= longest]
+    are_captures = training.bouts is not None and holds_one_event_each(
+        training.recordings, possible[0]
+    )
+    if are_captures and len(lengths) >= FEWEST_NORMAL_CAPTURES:
+        return possible[0]
+    enough = (each for each in possible if np.sum(lengths // each) >= FEWEST_NORMAL_WINDOWS)
+    return next(enough, 1)
 
 
 def _trial(training: Episodes, windowing: Windowing, seed: int, workers: Workers) -> WindowTrial:

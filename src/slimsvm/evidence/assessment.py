@@ -9,6 +9,8 @@ import numpy as np
 from slimsvm.data.dataset import Dataset
 from slimsvm.designer.choice import Candidate, by_size
 from slimsvm.designer.selection import Selection
+from slimsvm.evidence.answers import AnswerEvidence, answer_evidence
+from slimsvm.evidence.one_class_joining import OwnLabels
 from slimsvm.evidence.partition import Partition
 from slimsvm.evidence.sensitivity import (
     NoisyAccuracy,
@@ -56,7 +58,9 @@ class Evidence:
     measurement: Measurement | None
     rows_checked: int
     """On how many rows the compiled C gave Python's answers; 0 if it was not run."""
-    precision: PrecisionEvidence
+    answers: AnswerEvidence
+    precision: PrecisionEvidence | None
+    """None for a one-class design, whose real-valued form is on the integers' grid already."""
     robustness: Robustness
     noisy: NoisyAccuracy | None
     """Under the noise that was asked for."""
@@ -81,23 +85,30 @@ def gather_evidence(
     *,
     held_out: bool = True,
     samples: SampleEvidence | None = None,
+    own: OwnLabels | None = None,
 ) -> Evidence:
     """Test the chosen model, check and measure its C, and find the bits and noise it allows.
 
-    For a model of recordings, `samples` holds what was found from those.
+    For a model of recordings, `samples` holds what was found from those. For a one-class model,
+    `own` holds the test rows' own labels.
     """
     model, training, seed = selection.model, selection.training, selection.request.seed
     test = partition.test
     answers = model.class_indices(test.X, workers.jobs)
     reference_answers = selection.reference.class_indices(test.X, workers.jobs)
+    of_answers = answer_evidence(selection, test, own, workers)
     if not held_out:
         test = replace(test, y=reference_answers)
+        of_answers = replace(of_answers, confidence=None, recalls=[])
+    one_class = selection.request.anomaly
+    # Noise makes an anomaly no harder to catch, so what counts is the false alarms that it raises.
+    to_disturb = test.take(np.flatnonzero(test.y == 0)) if one_class else test
     accuracy = assess(answers, test)
     meter = selection.meter
     samples = samples or SampleEvidence(
         checked=_check_c(model, training, test, workers),
-        robustness=noise_evidence(selection, test, workers),
-        noisy=noisy_accuracy(selection, test),
+        robustness=noise_evidence(selection, to_disturb, workers),
+        noisy=noisy_accuracy(selection, to_disturb),
     )
     return Evidence(
         selection=selection,
@@ -110,10 +121,13 @@ def gather_evidence(
         candidates=by_size(selection.candidates, workers),
         rows_checked=samples.checked,
         measurement=None if meter.missing else meter.cost(model).measurement,
-        precision=precision_evidence(model, test, workers),
+        answers=of_answers,
+        precision=None
+        if one_class
+        else precision_evidence(replace(model, guard=None), test, workers),
         robustness=samples.robustness,
         noisy=samples.noisy,
-        curve=learning_curve(training, selection.search, seed, workers),
+        curve=None if one_class else learning_curve(training, selection.search, seed, workers),
         notes=(*partition.notes, *_caveats(selection, test, accuracy), *selection.notes),
     )
 
@@ -142,6 +156,6 @@ def _caveats(selection: Selection, test: Dataset, accuracy: Accuracy) -> list[st
         unit = "blocks" if test.ordered else "groups"
         notes.append(f"Too few test {unit} ({accuracy.units}) for a reliable interval.")
     untested = [str(training.schema.labels[c]) for c in np.flatnonzero(test.class_counts == 0)]
-    if untested:
+    if untested and not selection.request.anomaly:
         notes.append(f"No test rows for class {', '.join(untested)}.")
     return notes

@@ -12,6 +12,7 @@ from slimsvm.data.recordings import Recordings
 from slimsvm.designer.recordings import RecordingSelection
 from slimsvm.errors import InputError, option
 from slimsvm.evidence.assessment import Evidence, SampleEvidence, gather_evidence
+from slimsvm.evidence.one_class_joining import OwnLabels
 from slimsvm.evidence.partition import Partition, SplitKind, group_key, listed_groups
 from slimsvm.evidence.sensitivity import NoisyAccuracy
 from slimsvm.model.classifier import Classifier
@@ -167,9 +168,15 @@ class RecordingEvidence:
 
 @with_one_blas_thread
 def gather_recording_evidence(
-    chosen: RecordingSelection, parts: RecordingPartition, workers: Workers
+    chosen: RecordingSelection,
+    parts: RecordingPartition,
+    workers: Workers,
+    own: OwnLabels | None = None,
 ) -> RecordingEvidence:
-    """Test on the chip's own windows, and check the C and the noise from the samples on."""
+    """Test on the chip's own windows, and check the C and the noise from the samples on.
+
+    For a one-class model, `own` holds the test samples' own labels.
+    """
     selection = chosen.selection
     test = chosen.windowing.to_test(parts.test, workers)
     groups = test.recordings.groups[test.recordings.recording_of(test.starts)]
@@ -185,7 +192,8 @@ def gather_recording_evidence(
         seen_groups=tuple(names[group] for group in parts.seen_groups) if names else (),
     )
     samples = _sample_evidence(chosen, test, workers)
-    evidence = gather_evidence(selection, rows, workers, samples=samples)
+    own = own and replace(own, y=own.y[test.starts])
+    evidence = gather_evidence(selection, rows, workers, samples=samples, own=own)
     return RecordingEvidence(of_windows=evidence, selection=chosen, partition=parts, test=test)
 
 
@@ -205,11 +213,14 @@ def _sample_evidence(chosen: RecordingSelection, test: Windows, workers: Workers
     model = selection.on_chip
     assert model.front_end is not None
 
+    disturbed = np.arange(len(test.starts))
+    if selection.request.anomaly:
+        disturbed = np.flatnonzero(test.rows.y == 0)
+    starts, rows = test.starts[disturbed], test.rows.take(disturbed)
+
     def bench(front_end: FrontEnd, of_rows: Classifier) -> SampleBench:
         seed = selection.request.seed
-        return SampleBench(
-            front_end, of_rows, test.recordings, starts=test.starts, rows=test.rows, seed=seed
-        )
+        return SampleBench(front_end, of_rows, test.recordings, starts=starts, rows=rows, seed=seed)
 
     own = bench(model.front_end, model.of_rows)
     noisy = None

@@ -23,6 +23,8 @@ from slimsvm.runtime.arrays import Floats, Ints
 MOST_ROWS = 3000
 MOST_FEATURES = 256
 """No model reads more."""
+MOST_COMPARED_FEATURES = 1024
+"""Of more, evenly spaced ones are."""
 STRAY_ROWS = 3000
 CLUSTERS = 24
 ROWS_PER_CLUSTER = 6
@@ -128,27 +130,18 @@ def _without_spikes(points: Floats) -> Ints:
 def _telling_order(points: Floats, prices: Prices | None) -> Ints:
     """Each next feature explains most of what the earlier ones leave of all, for its price.
 
-    With R what they leave of the rows, feature j explains |R' R_j|^2 / |R_j|^2.
+    With G the covariance that they leave, feature j explains |G_j|^2 / G_jj.
     """
-    left = np.clip(points, -SELECTION_SPREADS, SELECTION_SPREADS)
-    left = (left - left.mean(axis=0)) / np.sqrt(len(left))
-    if len(left) > left.shape[1]:
-        left = np.linalg.qr(left, mode="r")  # fewer rows, with the same products
-    products = np.einsum("ij,ij->j", left @ left.T @ left, left)
+    among = np.arange(0, points.shape[1], 1 + (points.shape[1] - 1) // MOST_COMPARED_FEATURES)
+    clipped = np.clip(points[:, among], -SELECTION_SPREADS, SELECTION_SPREADS)
+    left = np.atleast_2d(np.cov(clipped, rowvar=False, bias=True))
     picks: list[int] = []
-    for _ in range(min(MOST_FEATURES, points.shape[1])):
-        variances = np.einsum("ij,ij->j", left, left) + SELECTION_RIDGE
-        gains = products.clip(min=0) / variances
+    for _ in range(min(MOST_FEATURES, len(among))):
+        variances = np.diag(left) + SELECTION_RIDGE
+        gains = np.einsum("ij,ij->j", left, left) / variances
         if prices:
-            gains /= PATIENCE_BYTES + prices.added(np.array(picks, np.intp))
+            gains /= PATIENCE_BYTES + prices.added(among[picks])[among]
         gains[picks] = -1
         picks.append(best := int(gains.argmax()))
-        # R loses u f', so R'R loses a multiple of f f', whose effect on its columns is known.
-        size = np.linalg.norm(left[:, best]) or 1.0
-        direction = left[:, best] / size
-        along = direction @ left
-        share = size**2 / variances[best]
-        overlap = left.T @ (left @ along)
-        products += share * along * (share * along * (along @ along) - 2 * overlap)
-        left = left - (1 - np.sqrt(1 - share)) * np.outer(direction, along)
-    return np.array(picks)
+        left -= np.outer(left[best], left[best] / variances[best])
+    return among[picks]

@@ -14,6 +14,7 @@ from slimsvm.designer.selection import Selection
 from slimsvm.errors import option
 from slimsvm.evidence.assessment import Evidence
 from slimsvm.evidence.recordings import RecordingEvidence
+from slimsvm.report.answers import kept_plot, novelty_plot, reliability_plot
 from slimsvm.report.drawing import BLUE, GREY, ORANGE, RED, address, count_ticks, log_axes, mark
 from slimsvm.report.landscape import landscape_plot, pareto_plot
 from slimsvm.report.lines import design_lines
@@ -36,7 +37,8 @@ def candidates_plot(evidence: Evidence) -> str:
     selection, candidates = evidence.selection, evidence.candidates
     chosen = selection.chosen
     size = f"flash on the {selection.request.target}" if chosen.cost.flash_bytes else "tables"
-    figure, axes = log_axes(f"{size} (bytes)", "validated accuracy (%)", width=10.4)
+    merit = "AUC against made-up anomalies" if selection.request.anomaly else "validated accuracy"
+    figure, axes = log_axes(f"{size} (bytes)", f"{merit} (%)", width=10.4)
     level = 100 * selection.validated_accuracy
 
     def plot_counts(some: list[Candidate], marker: str, **style: Any) -> None:
@@ -50,7 +52,7 @@ def candidates_plot(evidence: Evidence) -> str:
     curve = [(each.cost.size, level - each.loss) for each in candidates if each.kind is Kind.SHRUNK]
     axes.plot(*np.array(curve).T, color=BLUE, lw=1, label="steadied estimate")
     vetoed = [each for each in candidates if each.veto]
-    plot_counts(vetoed, "x", color="k", label="gives up a class")
+    plot_counts(vetoed, "x", color="k", label="gives up a class or a recall")
     axes.axhline(level, color=ORANGE, lw=1, ls="--")
     mark(axes, chosen.cost.size, level - chosen.loss, "*", RED, "the choice")
     count_ticks(axes)
@@ -85,7 +87,9 @@ def design_page(
 ) -> str:
     """The text of report.html."""
     measured = "accuracy" if evidence.held_out else "agreement"
-    robustness = evidence.robustness
+    if summary.anomaly:
+        measured = "taken for normal"
+    robustness, confidence = evidence.robustness, summary.confidence
     first_used = evidence.selection.on_chip.encoder.features[0]
     return render_page(
         "design.html.jinja",
@@ -95,6 +99,8 @@ def design_page(
         test_option=option("test"),
         recording_plots=recordings and _recording_plots(recordings, summary),
         candidates_plot=candidates_plot(evidence),
+        confidence_plots=confidence and [reliability_plot(confidence), kept_plot(confidence)],
+        novelty_plot=summary.novelty and novelty_plot(evidence),
         grid_plots=_grid_plots(evidence.selection),
         noise_plots=[decline_plot(robustness, each, measured) for each in robustness.declines],
         first_reading=identifiers(summary.feature_names)[first_used],

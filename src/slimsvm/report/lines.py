@@ -10,8 +10,10 @@ from slimsvm.errors import option
 if TYPE_CHECKING:
     from slimsvm.data.dataset import Dataset
     from slimsvm.data.recordings import Recordings
+    from slimsvm.evidence.answers import Caught
     from slimsvm.report.certificate import Proof
     from slimsvm.report.summary import Summary
+    from slimsvm.stats.accuracy import Share
     from slimsvm.targets.c.measure import Measurement
     from slimsvm.targets.verilog.measure import Synthesis
 
@@ -43,12 +45,18 @@ def _with_interval(value: float, interval: Sequence[float] | None) -> str:
     return f"{value:.1%} (95% interval {interval[0]:.1%} to {interval[1]:.1%})"
 
 
+def _label_line(data: Dataset | Recordings, column: str) -> Line:
+    from slimsvm.data.one_class import present_labels
+
+    return "Label", f"{column}: {_some(present_labels(data))}" if column else "none: all are normal"
+
+
 def columns_lines(data: Dataset) -> list[Line]:
     """What was read."""
     schema = data.schema
     lines = [
         ("Rows", f"{len(data):,}"),
-        ("Label", f"{schema.label_column}: {_some(schema.labels)}"),
+        _label_line(data, schema.label_column),
         ("Features", f"{len(schema.features)}: {_some(schema.features)}"),
     ]
     if data.group_column:
@@ -66,7 +74,7 @@ def recordings_lines(data: Recordings) -> list[Line]:
     rate = f"at {data.rate:.5g} Hz" if data.rate else f"at a rate that {option('rate')} could name"
     lines = [
         ("Recordings", f"{len(data):,}, of {len(data.samples):,} samples in all {rate}"),
-        ("Label", f"{data.label_column}: {_some(data.labels)}"),
+        _label_line(data, data.label_column),
         ("Channels", f"{len(data.channels)}: {_some(data.channels)}"),
     ]
     if data.group_column:
@@ -91,12 +99,18 @@ def _window_lines(summary: Summary) -> list[Line]:
 
 def design_lines(summary: Summary) -> list[Line]:
     """How good the model is, what it is, and what it costs."""
-    lines = [*_accuracy_lines(summary), ("Split", summary.split_description)]
+    if summary.anomaly:
+        lines = _anomaly_lines(summary)
+    else:
+        lines = _accuracy_lines(summary) + _answer_lines(summary)
+    lines.append(("Split", summary.split_description))
     lines += _window_lines(summary)
     vectors = _counted(summary.vectors, "vector")
     used = _counted(len(summary.used_features), "feature")
-    shape = f"{vectors} of {summary.vector_bits} bits on {used}"
-    lines.append(("Model", f"{shape}, {summary.table_bytes:,} bytes of tables"))
+    shape = f"{vectors} of {summary.vector_bits} bits"
+    if summary.guard_vectors:
+        shape += f" and {summary.guard_vectors} for the unknown"
+    lines.append(("Model", f"{shape} on {used}, {summary.table_bytes:,} bytes of tables"))
     if dropped := summary.dropped_features:
         lines.append(("Dropped", f"{_counted(len(dropped), 'feature')}: {_some(dropped, 12)}"))
     if summary.flash_bytes:
@@ -141,12 +155,80 @@ def _accuracy_lines(summary: Summary) -> list[Line]:
             ("Recall", _recalls(summary)),
             ("Reference", f"{reference} for an SVM of {vectors}"),
         ]
-        if summary.class_weight:
+        if summary.class_weight == "balanced":
             ours, theirs = summary.test_balanced_accuracy, summary.reference_balanced_accuracy
             lines.append(("Balanced", f"{ours:.1%}, and {theirs:.1%} for the reference"))
     if summary.noisy_accuracy is not None:
         ours, theirs = summary.noisy_accuracy, summary.reference_noisy_accuracy
         lines.append(("With noise", f"{ours:.1%}, and {theirs:.1%} for the reference"))
+    return lines
+
+
+def _share(share: Share) -> str:
+    return _with_interval(share.value, share.interval)
+
+
+def _percent(asked: float) -> str:
+    return f"{100 * asked:g}%"
+
+
+def _caught(caught: Sequence[Caught]) -> str:
+    """From the least caught."""
+    ranked = sorted(caught, key=lambda each: each.share)
+    shown = ", ".join(f"{each.label} {each.share:.0%}" for each in ranked[:MOST_RECALLS])
+    more = len(ranked) - MOST_RECALLS
+    return f"{shown}, and {more} no lower" if more > 0 else shown
+
+
+def _answer_lines(summary: Summary) -> list[Line]:
+    """Of a classifier: its recall targets, its "unknown" and its confidence."""
+    lines = []
+    for target in summary.min_recall:
+        text = f"{target.label}: {_percent(target.asked)} asked"
+        if target.recall:
+            text += f", {_share(target.recall)} found"
+        if target.false_alarms:
+            text += f", with {target.false_alarms.value:.1%} false alarms"
+        lines.append(("Target", text))
+    if novelty := summary.novelty:
+        text = f"{_share(novelty.false_alarms)} turned away, for {_percent(novelty.asked)} asked"
+        if novelty.accuracy_of_kept is not None and summary.test_accuracy is not None:
+            text += (
+                f". They count as wrong above; of the rest {novelty.accuracy_of_kept:.1%} are right"
+            )
+        lines.append(("Unknown", text))
+        if novelty.caught:
+            lines.append(
+                (" ", f"caught of a class, had it been left out: {_caught(novelty.caught)}")
+            )
+    if confidence := summary.confidence:
+        error = confidence.calibration_error
+        lines.append(("Confidence", f"within {error:.1f} points of the accuracy, on average"))
+    return lines
+
+
+def _anomaly_lines(summary: Summary) -> list[Line]:
+    novelty = summary.novelty
+    assert novelty is not None
+    unit = "windows" if summary.window else "rows"
+    alarms = novelty.false_alarms
+    which = "normal" if summary.seen_test_rows else "held-out normal"
+    text = f"{_share(alarms)} false, on {alarms.rows:,} {which} {unit}"
+    lines = [("Alarms", f"{text}, for {_percent(novelty.asked)} asked")]
+    if summary.noisy_accuracy is not None:
+        lines.append(("With noise", f"{1 - summary.noisy_accuracy:.1%} false"))
+    detection = novelty.detection
+    if detection is None:
+        advice = (
+            f"give some with {option('test')}, and name the normal labels with {option('normal')}"
+        )
+        return [*lines, ("Caught", f"not known, since no anomalies were tested: {advice}")]
+    lines.append(("Caught", f"{_share(detection)} of {detection.rows:,} anomalous {unit}"))
+    for kind in sorted(novelty.caught, key=lambda each: each.share)[:MOST_RECALLS]:
+        blamed = f", mostly by {kind.features[0]}" if kind.features else ""
+        lines.append((" ", f"{kind.label} {kind.share:.1%}{blamed}"))
+    reference = f"the nearest of {summary.reference_vectors:,} training {unit}"
+    lines.append(("AUC", f"{novelty.auc:.1%}, and {novelty.reference_auc:.1%} for {reference}"))
     return lines
 
 
@@ -170,6 +252,8 @@ def _cost_lines(figures: Summary | Measurement) -> list[Line]:
             f"sample, {figures.instructions:,} at worst"
         )
     cost = f"{figures.flash_bytes:,} bytes of flash, {cost}"
+    if figures.decide_flash_bytes:
+        cost += f"; {figures.decide_flash_bytes:,} bytes for the whole result"
     return [(figures.target, cost), ("Compiler", f"{figures.compiler} {figures.flags}")]
 
 

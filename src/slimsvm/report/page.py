@@ -27,5 +27,6 @@ def render_page(template: str, title: str, **values: object) -> str:
         lstrip_blocks=True,
     )
     environment.filters["percent"] = lambda share: "none" if share is None else f"{share:.1%}"
+    environment.filters["asked"] = lambda share: f"{100 * share:g}%"
     environment.filters["count"] = "{:,}".format
     return environment.get_template(template).render(values, title=title)

@@ -76,7 +76,8 @@ def timeline_plot(evidence: RecordingEvidence) -> str:
         each = max(1, MOST_SHOWN_DECISIONS // len(labels))
         shown = np.sort(np.concatenate([np.flatnonzero(truth == k)[:each] for k in labels]))
     truth, answers = truth[shown], selection.model.class_indices(test.rows.X[shown])
-    names = [_plain(label) for label in test.recordings.labels]
+    names = [_plain(label) for label in selection.model.answer_labels]
+    answers = answers % len(names)
     figure = Figure(figsize=(PAGE_WIDTH, min(9, 1.4 + 0.27 * len(names))), layout="constrained")
     axes = figure.add_subplot(xlabel="decisions")
     places = np.arange(len(shown))

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
+from slimsvm.data.schema import Label
 from slimsvm.designer.choice import Candidate
+from slimsvm.designer.priorities import Priorities
+from slimsvm.evidence.answers import ConfidenceEvidence, NoveltyEvidence, RecallEvidence
 from slimsvm.evidence.assessment import Evidence
 from slimsvm.evidence.recordings import RecordingEvidence
 from slimsvm.evidence.sensitivity import PrecisionEvidence
@@ -77,7 +81,7 @@ class Summary(Record):
     label_column: str
     group_column: str | None
     ordered: bool
-    class_weight: str | None
+    class_weight: str | dict[str, float] | None
     feature_names: list[str]
 
     # Recordings; None for rows of features. The rows above and below are then windows
@@ -111,6 +115,13 @@ class Summary(Record):
     agreement: float
     agreement_interval: list[float] | None
 
+    # Its other answers; None or empty where it gives none
+    anomaly: bool
+    confidence: ConfidenceEvidence | None
+    novelty: NoveltyEvidence | None
+    unknown_rows: list[int] | None
+    min_recall: list[RecallEvidence]
+
     # The reference SVM
     reference_accuracy: float | None
     reference_interval: list[float] | None
@@ -128,6 +139,7 @@ class Summary(Record):
     used_features: list[str]
     dropped_features: list[str]
     table_bytes: int
+    guard_vectors: int | None
     validated_loss: float
 
     # Its C on the target; None where that was not measured
@@ -135,6 +147,7 @@ class Summary(Record):
     compiler: str | None
     flags: str | None
     flash_bytes: int | None
+    decide_flash_bytes: int | None
     stack_bytes: int | None
     ram_bytes: int | None
     instructions: int | None
@@ -144,13 +157,13 @@ class Summary(Record):
     c_rows_checked: int
 
     # Bits, noise and data
-    precision: PrecisionEvidence
+    precision: PrecisionEvidence | None
     noise: dict[str, Any]
     snr: float | None
     adc_bits: int | None
     noisy_accuracy: float | None
     reference_noisy_accuracy: float | None
-    more_data: dict[str, Any]
+    more_data: dict[str, Any] | None
 
     candidates: list[CandidateSummary]
     notes: list[str]
@@ -181,11 +194,17 @@ def summarise(
     )
 
 
+def _class_weight(priorities: Priorities, labels: Sequence[Label]) -> str | dict[str, float] | None:
+    if named := priorities.class_weights(labels):
+        return {str(labels[index]): weight for index, weight in named.items()}
+    return "balanced" if priorities.balanced else None
+
+
 def _of_rows(evidence: Evidence, name: str, files: list[str]) -> Summary:
     selection, partition = evidence.selection, evidence.partition
     model, request, search = selection.on_chip, selection.request, selection.search
     data, schema = partition.data, model.schema
-    used = set(model.encoder.features.tolist())
+    used = set(model.read_features.tolist())
     commonest = selection.training.class_counts.argmax()
     tested = evidence.accuracy if evidence.held_out else None
     reference = evidence.reference_accuracy if evidence.held_out else None
@@ -205,7 +224,7 @@ def _of_rows(evidence: Evidence, name: str, files: list[str]) -> Summary:
         label_column=schema.label_column,
         group_column=data.group_column,
         ordered=data.ordered,
-        class_weight="balanced" if request.balanced else None,
+        class_weight=_class_weight(request.priorities, schema.labels),
         feature_names=list(schema.features),
         split=partition.kind.value,
         split_description=partition.description,
@@ -224,6 +243,11 @@ def _of_rows(evidence: Evidence, name: str, files: list[str]) -> Summary:
         commonest_class_accuracy=float(np.mean(evidence.test.y == commonest)),
         agreement=evidence.agreement,
         agreement_interval=None if tested else list(evidence.accuracy.interval),
+        anomaly=request.anomaly,
+        confidence=evidence.answers.confidence,
+        novelty=evidence.answers.novelty,
+        unknown_rows=evidence.accuracy.unknown.tolist() if model.guard else None,
+        min_recall=evidence.answers.recalls,
         reference_accuracy=reference.value if reference else None,
         reference_interval=list(reference.interval) if reference else None,
         reference_balanced_accuracy=reference.balanced if reference else None,
@@ -237,12 +261,14 @@ def _of_rows(evidence: Evidence, name: str, files: list[str]) -> Summary:
         weight_bits=model.weight_bits,
         used_features=[name for at, name in enumerate(schema.features) if at in used],
         dropped_features=[name for at, name in enumerate(schema.features) if at not in used],
-        table_bytes=selection.chosen.cost.table_bytes,
+        table_bytes=model.table_bytes,
+        guard_vectors=len(model.guard.vectors) if model.guard else None,
         validated_loss=selection.chosen.loss,
         target=request.target,
         compiler=measured.compiler if measured else None,
         flags=measured.flags if measured else None,
         flash_bytes=measured.flash_bytes if measured else None,
+        decide_flash_bytes=measured.decide_flash_bytes if measured else None,
         stack_bytes=measured.stack_bytes if measured else None,
         ram_bytes=measured.ram_bytes if measured else None,
         instructions_per_sample=measured.instructions_per_sample if measured else None,
@@ -256,7 +282,9 @@ def _of_rows(evidence: Evidence, name: str, files: list[str]) -> Summary:
         adc_bits=request.adc_bits,
         noisy_accuracy=noisy.model if noisy else None,
         reference_noisy_accuracy=noisy.reference if noisy else None,
-        more_data=more_data_summary(evidence.curve, len(selection.training)),
+        more_data=None
+        if request.anomaly
+        else more_data_summary(evidence.curve, len(selection.training)),
         candidates=[CandidateSummary.of(each, selection.chosen) for each in evidence.candidates],
         notes=list(evidence.notes),
         files=files,

@@ -9,7 +9,7 @@ from scipy import special
 
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.splits import independent_units
-from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.arrays import Bools, Floats, Ints
 
 FEW_GROUPS = 5
 """An interval that rests on fewer independent groups deserves a warning."""
@@ -37,6 +37,8 @@ class Accuracy:
 
     confusion: Ints
     """[true class, predicted class]"""
+    unknown: Ints
+    """[true class] the rows that got no class. They count as wrong."""
     interval: tuple[float, float]
     """95%, around `value`."""
     units: int
@@ -45,14 +47,15 @@ class Accuracy:
     @property
     def value(self) -> float:
         """The share of the rows that got their true class."""
-        return float(np.trace(self.confusion) / self.confusion.sum())
+        return float(np.trace(self.confusion) / (self.confusion.sum() + self.unknown.sum()))
 
     @property
     def recall(self) -> list[float | None]:
         """For each class, the share of its rows that got it. None for one without test rows."""
+        rows = self.confusion.sum(axis=1) + self.unknown
+        found = np.diag(self.confusion)
         return [
-            float(answers[truth] / answers.sum()) if answers.any() else None
-            for truth, answers in enumerate(self.confusion)
+            float(own / every) if every else None for own, every in zip(found, rows, strict=True)
         ]
 
     @property
@@ -70,22 +73,29 @@ def _wilson_interval(p: float, *, n: float, z: float) -> tuple[float, float]:
     return min(low, p), max(high, p)
 
 
-def assess(predicted: Ints, data: Dataset) -> Accuracy:
-    """The accuracy of the classes `predicted`, [row], on these rows, with Wilson's interval.
+@dataclass(frozen=True)
+class Share:
+    """Of some test rows, as a fraction, with its 95% interval."""
+
+    value: float
+    interval: tuple[float, float]
+    rows: int
+    units: int
+    """How many independent rows, groups or blocks the interval rests on."""
+
+
+def share_of(marked: Bools, data: Dataset) -> Share:
+    """The share of these rows that are `marked` [row], with Wilson's interval.
 
     For groups or near copies, the interval is on the number of rows that their spread is worth,
     with Student's t (Korn and Graubard, 1998).
     """
-    confusion = np.zeros((data.classes, data.classes), np.intp)
-    np.add.at(confusion, (data.y, predicted), 1)
     units = independent_units(data)
     unit_count = int(units.max()) + 1
+    share = float(marked.mean())
     if unit_count == 1:
-        return Accuracy(confusion, (0.0, 1.0), unit_count)
-
-    right = (predicted == data.y).astype(float)
-    share = float(right.mean())
-    variance = standard_error(right, np.ones(len(data)), units) ** 2
+        return Share(share, (0.0, 1.0), len(data), unit_count)
+    variance = standard_error(marked.astype(float), np.ones(len(data)), units) ** 2
     if share in (0, 1):
         effective_rows: float = unit_count
     elif variance == 0:
@@ -96,4 +106,12 @@ def assess(predicted: Ints, data: Dataset) -> Accuracy:
         z = special.ndtri(_UPPER_QUANTILE)
     else:
         z = special.stdtrit(unit_count - 1, _UPPER_QUANTILE)
-    return Accuracy(confusion, _wilson_interval(share, n=effective_rows, z=z), unit_count)
+    return Share(share, _wilson_interval(share, n=effective_rows, z=z), len(data), unit_count)
+
+
+def assess(predicted: Ints, data: Dataset) -> Accuracy:
+    """The accuracy of the classes `predicted` [row] on these rows. A class of -1 is none."""
+    counts = np.zeros((data.classes, data.classes + 1), np.intp)
+    np.add.at(counts, (data.y, predicted), 1)
+    right = share_of(predicted == data.y, data)
+    return Accuracy(counts[:, :-1], counts[:, -1], right.interval, right.units)

@@ -48,7 +48,7 @@ class HeldValues:
         return self._passed_by_known(max(1, kept.sum())) + self._group_margin(share, ASSURANCE)
 
     def _passed_by_known(self, rank: float) -> float:
-        """The value of this rank, counted from 1 at the largest. Past that, tails are exponential."""
+        """The value of this rank, from 1 for the largest. Past that, tails are exponential."""
         if rank >= 1:
             return float(np.quantile(self.values, np.clip(1 - (rank - 0.5) / self.rows, 0, 1)))
         share = min(max(TAIL_SHARE, FEWEST_TAIL_VALUES / self.rows), 1)

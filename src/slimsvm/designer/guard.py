@@ -1,0 +1,108 @@
+"""Giving a classifier the answer "unknown": a one-class model of its training rows beside it.
+
+The classifier's own vectors lie where classes meet, and its features are those that tell them
+apart. Neither says where the data ends, so the guard has its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slimsvm.designer.choice import Candidate, budget_misses, choose, nearest_miss
+from slimsvm.designer.cost import Meter
+from slimsvm.designer.covering import Coverer, FeatureOffer
+from slimsvm.designer.request import Request
+from slimsvm.errors import BudgetError
+from slimsvm.novelty.fitting import CoverShape
+from slimsvm.runtime.parallel import Workers
+
+FLASH_FACTOR = 2
+LEAST_FLASH = 1024
+"""Without a budget, the whole takes at most that factor times the classifier's flash, or this."""
+CODE_BYTES = 300
+"""Of a guard's own code, roughly."""
+FEATURE_COUNTS = 2, 4, 6, 9, 12, 16, 24, 36, 54, 80, 128, 256
+FEWEST_VECTORS, MOST_VECTORS = 8, 128
+"""A guard with room for fewer reads fewer features instead."""
+ANY_LOSS = 100.0
+COMPARED_SHAPES = 4
+COMPARING_FOLDS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Guarded:
+    """A classifier with its guard."""
+
+    candidate: Candidate
+    """Its model has the guard, and its cost is the whole's."""
+    classifier: Candidate
+    shape: CoverShape
+    offer: FeatureOffer | None
+
+
+def choose_guarded(
+    candidates: Sequence[Candidate], coverer: Coverer, meter: Meter, request: Request
+) -> Guarded:
+    """The classifier, and the most telling guard that there is room for beside it."""
+    assert request.unknown is not None
+    classifier = _classifier(candidates, request, coverer.workers)
+    if coverer.offer:
+        coverer = replace(coverer, offer=coverer.offer.beside(classifier.model.encoder.features))
+    size = classifier.cost.size
+    allowed = request.flash or max(FLASH_FACTOR * size, LEAST_FLASH)
+    code = CODE_BYTES if classifier.cost.flash_bytes else 0
+    room = float(allowed - size - code)
+    while True:
+        shape = _best_shape(coverer, room)
+        (trial,) = coverer.trials([shape])
+        guard = coverer.model(shape, trial, request.unknown)
+        model = replace(classifier.model, guard=guard)
+        whole = replace(classifier, model=model, cost=meter.cost(model))
+        misses = budget_misses(whole, request)
+        is_smallest = shape.vectors == 1
+        if not misses and (whole.cost.size <= allowed or is_smallest):
+            return Guarded(whole, classifier, shape, coverer.offer)
+        if is_smallest:
+            raise nearest_miss([whole], request)
+        room = _less_room(coverer, shape, excess=whole.cost.size - allowed)
+
+
+def _classifier(candidates: Sequence[Candidate], request: Request, workers: Workers) -> Candidate:
+    """Within half of each budget that the guard must share, or else the smallest that will do."""
+    halved = replace(
+        request,
+        flash=request.flash and max(1, request.flash // 2),
+        max_instructions=request.max_instructions and max(1, request.max_instructions // 2),
+    )
+    try:
+        return choose(candidates, halved, workers)
+    except BudgetError:
+        choose(candidates, request, workers)  # which raises if even the whole budget is too little
+        loss = ANY_LOSS if request.max_loss is None else request.max_loss
+        unlimited = Request(max_loss=loss, target=request.target)
+        return choose(candidates, unlimited, workers)
+
+
+def _less_room(coverer: Coverer, shape: CoverShape, *, excess: int) -> float:
+    """By the `excess` of flash, or if another budget was missed, by a third."""
+    taken = shape.table_bytes(coverer.examples)
+    return taken - excess if excess > 0 else taken * 2 / 3
+
+
+def _best_shape(coverer: Coverer, room: float) -> CoverShape:
+    """Of those whose tables fill the `room`, in bytes."""
+    examples = coverer.examples
+    counts = np.unique(np.minimum(FEATURE_COUNTS, len(examples.input_map.features)))
+    shapes = []
+    for features in counts.tolist():
+        empty = CoverShape(0, features)
+        vectors = int((room - empty.table_bytes(examples)) // empty.vector_bytes)
+        shapes.append(replace(empty, vectors=int(np.clip(vectors, 1, MOST_VECTORS))))
+    roomy = [shape for shape in shapes if shape.vectors >= FEWEST_VECTORS][-COMPARED_SHAPES:]
+    if len(roomy) < 2:
+        return (roomy or shapes)[0]
+    trials = coverer.trials(roomy, COMPARING_FOLDS)
+    return roomy[int(np.argmax([trial.detection for trial in trials]))]
