@@ -109,6 +109,16 @@ def network_cost(pipeline, chip, rows):
     return cost(code + scaled_entry(pipeline[0], "float", call), chip, rows, pipeline.predict(rows))
 
 
+def mixture_cost(pipeline, chip, rows):
+    """emlearn's Gaussian mixture, as a detector with a threshold on its score."""
+    mixture = pipeline[-1]
+    code = emlearn.convert(mixture).save(name="peer")
+    call = f"""float chances[{mixture.n_components}], score;
+        peer_score(x, {pipeline.n_features_in_}, chances, &score);
+        return score < 0;"""
+    return cost(code + scaled_entry(pipeline[0], "float", call), chip, rows)
+
+
 def cost(code, chip, rows, expected=None):
     """Flash, and the mean instructions on the rows, whose classes must be as expected."""
     includes = "-I.", f"-I{Path(emlearn.__file__).parent}"

@@ -13,31 +13,50 @@ from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.files import find_files
 from slimsvm.data.read.rows import missing_note, read_rows, stream_rows
 from slimsvm.data.recordings import Recordings
-from slimsvm.errors import InputError
+from slimsvm.errors import InputError, option
 from slimsvm.lower.units import check_units_to_predict
 from slimsvm.model.integer_model import IntegerModel
+from slimsvm.model.novelty import NOVELTY_THRESHOLD
 from slimsvm.runtime.arrays import Floats, Ints
+
+NO_FEATURE = -1
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """A class index for each row or decision, file after file."""
+    """The answers for each row or decision, file after file.
+
+    A batch is [row] class indices. With details it is [row, 4]: the class, the confidence, the
+    novelty, and the feature that makes the row strangest, or NO_FEATURE if it is not strange.
+    """
 
     batches: list[Ints]
     notes: tuple[str, ...]
 
 
 def predict_files(
-    model: Model, paths: Sequence[Path], columns: ColumnOptions, jobs: int | None
+    model: Model,
+    paths: Sequence[Path],
+    columns: ColumnOptions,
+    jobs: int | None,
+    *,
+    details: bool = False,
 ) -> Predictions:
     """The answers for files, folders and zips.
 
-    Two bytes a row are kept, so that a late fault leaves nothing half printed.
+    They are kept until all are known, so that a late fault leaves nothing half printed.
     """
+    detailed = _with_details(model) if details else None
+
+    def answer(X: Floats) -> Ints:
+        if detailed:
+            return _details(detailed.of_rows, X, jobs)
+        return model.of_rows.class_indices(X, jobs).astype(np.int16)
+
     if isinstance(model, IntegerModel) and model.front_end:
         recordings = recordings_for(model, paths, columns)
-        decisions = model.decisions(recordings.samples, recordings.bounds, jobs=jobs)
-        return Predictions([decisions.classes], _decision_notes(model, recordings))
+        rows = model.decisions(recordings.samples, recordings.bounds, jobs=jobs).rows
+        return Predictions([answer(rows)], _decision_notes(model, recordings))
     found = find_files(paths)
     batches: list[Ints] = []
     missing = 0
@@ -49,9 +68,31 @@ def predict_files(
         for number, X in enumerate(stream):
             if number == 0:
                 check_units_to_predict(model, X)
-            batches.append(model.class_indices(X, jobs).astype(np.int16))
+            batches.append(answer(X))
             missing += int(np.isnan(X).sum())
     return Predictions(batches, (*found.notes, *missing_note(missing)))
+
+
+def _with_details(model: Model) -> IntegerModel:
+    """Confidence and novelty are the chip's, so they come from the integer form."""
+    from slimsvm.lower.whole import to_integer
+
+    integer = to_integer(model)
+    if not (integer.calibration or integer.detector):
+        raise InputError(
+            f"this model has no confidence and no novelty for {option('details', True)} to give: "
+            "design it afresh, or import it with its probabilities"
+        )
+    return integer
+
+
+def _details(model: IntegerModel, X: Floats, jobs: int | None) -> Ints:
+    answers = model.answers(X, jobs=jobs)
+    blamed = np.full(len(X), NO_FEATURE)
+    if (strange := answers.novelty >= NOVELTY_THRESHOLD).any():
+        blamed[strange] = model.blame(X[strange]).argmax(axis=1)
+    columns = answers.classes, answers.confidence, answers.novelty, blamed
+    return np.column_stack(columns).astype(np.int32)
 
 
 def readings_for(model: Model, path: Path, columns: ColumnOptions) -> Floats | Recordings:

@@ -139,7 +139,14 @@ def design(
 
 @command()
 def predict(
-    model: Model, data: DataFiles, columns: ColumnOptions, run: Run, scale_file: ScaleFile = None
+    model: Model,
+    data: DataFiles,
+    columns: ColumnOptions,
+    run: Run,
+    scale_file: ScaleFile = None,
+    details: Annotated[
+        bool, Option("--details", help="Also the confidence, the novelty, and what is strange.")
+    ] = False,
 ) -> None:
     """Print the label of each row of DATA, or of each decision on its recordings."""
     from slimsvm.api.inputs import as_model
@@ -147,9 +154,13 @@ def predict(
     from slimsvm.cli import display
 
     loaded = as_model(model, scale_file)
-    predictions = predict_files(loaded, data, columns, run.jobs)
+    predictions = predict_files(loaded, data, columns, run.jobs, details=details)
     display.show([("Note", note) for note in predictions.notes], sys.stderr)
-    display.show_labels(loaded.answer_labels, predictions.batches, as_json=run.as_json)
+    labels, batches = loaded.answer_labels, predictions.batches
+    if details:
+        display.show_details(labels, loaded.schema.features, batches, as_json=run.as_json)
+    else:
+        display.show_labels(labels, batches, as_json=run.as_json)
 
 
 @command()

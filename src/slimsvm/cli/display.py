@@ -6,6 +6,7 @@ import json
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import TYPE_CHECKING, TextIO
 
 from slimsvm.report.lines import Line, as_text
@@ -38,6 +39,25 @@ def show_labels(labels: Sequence[object], batches: Sequence[Ints], *, as_json: b
         sys.stdout.write(between if number else opening)
         sys.stdout.write(between.join(map(texts.__getitem__, classes.tolist())))
     print(closing)
+
+
+def show_details(
+    labels: Sequence[object], features: Sequence[str], batches: Sequence[Ints], *, as_json: bool
+) -> None:
+    """Print batches as `Predictions` has them with details: as columns, or as lists by key."""
+    names = [*features, None]  # the index -1 is no feature
+    rows = (
+        (str(labels[label]), confidence, novelty, names[feature])
+        for batch in batches
+        for label, confidence, novelty, feature in batch.tolist()
+    )
+    keys = "labels", "confidence", "novelty", "strangest"
+    if as_json:
+        print(json.dumps(dict(zip(keys, zip(*rows, strict=True), strict=True))))
+        return
+    for row in chain([("label", *keys[1:])], rows):
+        cells = ("" if cell is None else printable(str(cell)).replace("\n", r"\n") for cell in row)
+        print("\t".join(cells))
 
 
 @contextmanager

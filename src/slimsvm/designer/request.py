@@ -155,6 +155,11 @@ class Request:
                 f"{option('anomaly', True)} learns no classes, so {option('unknown')}, "
                 f"{option('class_weight')} and {option('min_recall')} cannot go with it"
             )
+        if self.unknown and self.priorities.recalls:
+            raise InputError(
+                f"{option('unknown')} turns away rows of every class, and those of a rare one most, "
+                f"so {option('min_recall')} could not be kept beside it. Give one of the two"
+            )
         if self.max_loss is not None and not 0 <= self.max_loss < math.inf:
             raise InputError(f"{option('max_loss')} must be 0 or more points, not {self.max_loss}")
         for name, value in self.budgets.items():
