@@ -157,7 +157,7 @@ class Request:
             )
         if self.unknown and self.priorities.recalls:
             raise InputError(
-                f"{option('unknown')} turns away rows of every class, and those of a rare one most, "
+                f"{option('unknown')} turns away rows of every class, and of a rare one most, "
                 f"so {option('min_recall')} could not be kept beside it. Give one of the two"
             )
         if self.max_loss is not None and not 0 <= self.max_loss < math.inf:
