@@ -14,6 +14,7 @@ from slimsvm.data.dataset import Dataset
 from slimsvm.data.dependence import examined
 from slimsvm.data.episodes import Episodes
 from slimsvm.data.read.labelled import read_dataset
+from slimsvm.data.read.tables import read_tables
 from slimsvm.data.recordings import Recordings
 from slimsvm.data.splits import folds, hold_out, sample
 from slimsvm.evidence.partition import partition
@@ -279,3 +280,25 @@ def test_classes_of_two_clusters_are_copies_only_if_very_tight():
     assert examined(dataset(X, cluster % 5)).copies is None
     X = random.normal(size=(10, 6))[cluster] + random.normal(size=(400, 6)) * 0.01
     assert examined(dataset(X, cluster % 5)).copies.max() == 9
+
+
+def saved_apart(folder, X, y, files):
+    frame = pd.DataFrame(X).add_prefix("x").assign(label=y)
+    for number, part in frame.groupby(files):
+        part.to_csv(folder / f"{number}.csv", index=False)
+    return read_tables([folder])[0]
+
+
+def test_near_copies_are_found_across_files(tmp_path):
+    X, y = jittered(np.random.default_rng(0), 100, 4, 4, 0.01)
+    data = saved_apart(tmp_path, X, y, np.arange(400) % 8)
+    assert len(data.group_names) == 8
+    assert len(set(data.copies)) <= 100
+
+
+def test_two_files_of_each_of_two_classes_can_be_split_and_validated(tmp_path):
+    X, y = blobs(240)
+    data = saved_apart(tmp_path, X, y, np.arange(240) % 4)
+    training, test = map(data.take, hold_out(data, np.random.default_rng(0)))
+    assert test.class_counts.all()
+    assert len(folds(training, 5, 1, np.random.default_rng(0))) == 5

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from slimsvm.data.artificial import named_problem
+from slimsvm.data.copies import near_copies
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.dependence import examined, groups_run_into_each_other
 from slimsvm.data.options import ColumnOptions
@@ -32,6 +33,7 @@ from slimsvm.data.read.sources import GROUP_NAME, Readings, Suspect
 from slimsvm.data.read.table import LABEL_NAMES, Table
 from slimsvm.data.schema import ONE_CLASS_LABELS, Label, Schema, padded_labels
 from slimsvm.data.spelling import class_indices
+from slimsvm.data.splits import FEWEST_GROUPS
 from slimsvm.errors import InputError, option
 from slimsvm.limits import MOST_FEATURES
 
@@ -127,7 +129,9 @@ def _grouped_by_origin(data: Dataset, origin: Column) -> Dataset:
     """With the files or the folders as groups, if they are enough and the coarsest so far."""
     readings = Readings([], data.y)
     source = Suspect(origin, data.y, readings)
-    if not source.can_group:
+    # Two files of each of two classes would leave none to validate on.
+    spare_groups = np.sum(np.count_nonzero(source.by_class, axis=0) - 1)
+    if not source.can_group or (spare_groups < FEWEST_GROUPS and data.y.any()):
         return data
     if data.groups is not None:
         found = Suspect(Column("group", data.groups.astype(float)), data.y, readings)
@@ -140,7 +144,9 @@ def _grouped_by_origin(data: Dataset, origin: Column) -> Dataset:
         group_column=None,
         split_reason=f"rows from one {origin.name} may be alike",
     )
-    return data if groups_run_into_each_other(grouped) else grouped
+    if groups_run_into_each_other(grouped):
+        return data
+    return replace(grouped, copies=near_copies(data.X, data.y))  # `examined` passes over these
 
 
 def _read_matched(
