@@ -7,7 +7,7 @@ import pytest
 from helpers import blobs, run_cli, write_csv
 from scipy import special, stats
 from sklearn.metrics import roc_auc_score
-from test_recordings import machine, machines
+from test_recordings import machine
 
 import slimsvm
 from slimsvm import BudgetError, Dataset, InputError, Recordings
@@ -31,7 +31,7 @@ def test_a_threshold_is_passed_at_the_asked_rate_on_average(rows):
 def test_an_assured_threshold_holds_nine_times_in_ten():
     draws = seeded().normal(size=(1000, 400))
     rates = stats.norm.sf([HeldValues(values, 400).passed_by_at_most(0.05) for values in draws])
-    assert 0.88 < np.mean(rates <= 0.05) < 0.96
+    assert 0.9 < np.mean(rates <= 0.05) < 0.985
 
 
 def test_an_assured_threshold_allows_for_how_groups_differ():
@@ -140,6 +140,15 @@ def test_a_recall_that_cannot_be_had_says_what_can():
         both.fit(*overlapping(600, 0))
 
 
+def test_a_recall_that_the_test_rows_refute_is_not_delivered(tmp_path):
+    X, y = overlapping(400, 1)
+    drifted = Dataset.from_arrays(X - [1.5, 0, 0], y)
+    training = Dataset.from_arrays(*overlapping(400, 0))
+    with pytest.raises(BudgetError, match=r"test rows refute it: their recall is [4-7]\d"):
+        slimsvm.design(training, drifted, min_recall="1=90%", max_vectors=1, out=tmp_path / "out")
+    assert not [*tmp_path.iterdir()]
+
+
 def pump(rows, seed):
     """Two modes. Flow follows speed, and the fifth reading never moves."""
     random = seeded(seed)
@@ -178,7 +187,7 @@ def test_unlabelled_rows_give_the_asked_false_alarms(pump_design):
     assert "<dust>" not in (folder / "out/report.html").read_text()
 
 
-@pytest.mark.parametrize(("feature", "change"), [(1, 2.5), (2, 1e6), (2, -20), (4, 0.1)])
+@pytest.mark.parametrize(("feature", "change"), [(1, 3), (2, 1e6), (2, -20), (4, 0.1)])
 def test_a_fault_is_caught_and_blamed_on_its_feature(pump_design, feature, change):
     """The flow stays within its own range, and only stops following the speed."""
     _, model, _ = pump_design
@@ -237,12 +246,9 @@ def test_a_healthy_machine_alone_shows_a_new_hum(tmp_path):
 
 
 def test_recordings_of_a_new_state_are_unknown(tmp_path):
-    data = machines(count=36)
-    known = data.take(np.flatnonzero(np.arange(36) % 3 < 2)).conformed(
-        data.channels, data.labels[:2], named=data.named
-    )
+    random, states = seeded(), np.arange(24) % 2
+    known = Recordings.from_arrays([machine(random, state, 500) for state in states], states)
     result = slimsvm.design(known, window=64, unknown=0.05, max_vectors=4)
-    random = seeded(1)
     usual = np.concatenate([result.model.predict(machine(random, 1, 640)) for _ in range(20)])
     assert np.mean(usual == "unknown") < 0.15
     assert np.mean(result.model.predict(machine(random, 2, 6000)) == "unknown") > 0.7

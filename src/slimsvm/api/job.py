@@ -159,7 +159,9 @@ class DesignJob:
         parts = partition(self.data, self.test, random, may_drop=self.given is None)
         selection = select(parts.training, self.request, workers, self.given)
         held_out = self.given is None or self.test is not None
-        return Design(gather_evidence(selection, parts, workers, held_out=held_out), self.name)
+        evidence = gather_evidence(selection, parts, workers, held_out=held_out)
+        evidence.answers.check_recalls()
+        return Design(evidence, self.name)
 
     def _run_for_anomalies(self, random: np.random.Generator, workers: Workers) -> Design:
         from slimsvm.api.result import Design

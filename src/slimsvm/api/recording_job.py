@@ -123,4 +123,5 @@ class RecordingJob:
             check=lambda front_end: labelled_starts(front_end, parts.test.recordings),
         )
         evidence = gather_recording_evidence(chosen, parts, workers, own)
+        evidence.of_windows.answers.check_recalls()
         return Design(evidence.of_windows, self.name, evidence)

@@ -145,10 +145,14 @@ class Episodes:
             replace(self, recordings=recordings.cut(starts[side], ends[side]))
             for side in (~tested, tested)
         )
-        drift = _drift_of(recordings)
-        all_drift = _is_all_drift(recordings, drift)
+        return training, test.drifting_as(recordings)
+
+    def drifting_as(self, whole: Recordings) -> Episodes:
+        """For a test that is cut in time: with the drift of the `whole` that it is part of."""
+        drift = _drift_of(whole)
+        all_drift = _is_all_drift(whole, drift)
         why_cut = self.why_cut + ALL_DRIFT if all_drift else self.why_cut
-        return training, replace(test, why_cut=why_cut, drift=drift, all_drift=all_drift)
+        return replace(self, why_cut=why_cut, drift=drift, all_drift=all_drift)
 
     def of_windows(self, starts: Ints, window: int, schema: Schema) -> Dataset:
         """Rows without features for the windows at these rising `starts`, which folds and

@@ -26,8 +26,9 @@ MORE_VECTOR_COUNTS = 90, 135
 FEWEST_FEATURES = 2
 KEPT_FEATURES = 0.7
 """From one candidate to the next smaller, where features are dropped."""
-MOST_COMPUTED_FEATURES = 36
-"""Of a front end."""
+VECTORS_WITH_FEWER_FEATURES = 4
+MOST_COMPUTED_FEATURES = 64
+"""Of a front end, whose features cost far more than a table's."""
 FEWEST_ROWS = 20
 
 
@@ -95,22 +96,14 @@ def select_one_class(
 
 
 def _shapes(examples: Examples, request: Request) -> list[CoverShape]:
-    """By rising size. A feature that is dropped can never raise an alarm, so those of a table go
-    only to meet a budget. Those of a front end overlap and cost more, so they grow with the rest.
-    """
+    """By rising size. A feature that is dropped can raise no alarm, so only a budget drops any."""
     features = len(examples.input_map.features)
-    most = max(1, len(examples.normal) // ROWS_PER_CLUSTER)
-    wanted = VECTOR_COUNTS + MORE_VECTOR_COUNTS if request.budgets else VECTOR_COUNTS
-    counts = np.unique(np.minimum(wanted, min(most, request.max_vectors or most))).tolist()
     if examples.prices:
         features = min(features, MOST_COMPUTED_FEATURES)
-    fewer = [features]
-    while (examples.prices or request.budgets) and fewer[0] * KEPT_FEATURES >= FEWEST_FEATURES:
-        fewer.insert(0, int(fewer[0] * KEPT_FEATURES))
-    if examples.prices:
-        shapes = {CoverShape(min(each, counts[-1]), each) for each in fewer}
-        shapes |= {CoverShape(count, features) for count in counts if count > features}
-    else:
-        shapes = {CoverShape(counts[min(2, len(counts) - 1)], each, terms=1) for each in fewer[:-1]}
-        shapes |= {CoverShape(count, features) for count in counts}
+    most = max(1, len(examples.normal) // ROWS_PER_CLUSTER)
+    most = min(most, request.max_vectors or most)
+    counts = VECTOR_COUNTS + MORE_VECTOR_COUNTS if request.budgets else VECTOR_COUNTS
+    shapes = {CoverShape(min(count, most), features) for count in counts}
+    while request.budgets and (features := int(features * KEPT_FEATURES)) >= FEWEST_FEATURES:
+        shapes.add(CoverShape(min(VECTORS_WITH_FEWER_FEATURES, most), features, terms=1))
     return sorted(shapes, key=lambda shape: (shape.table_bytes(examples), shape.vectors))

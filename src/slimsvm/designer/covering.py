@@ -40,8 +40,6 @@ class FeatureOffer:
     features: Ints
     prices: Prices
     """Of all features, offered or not."""
-    sensors: Ints
-    """[feature] a number that those of one channel share."""
 
     def beside(self, features: Ints) -> FeatureOffer:
         """With these too, which are computed anyway."""
@@ -76,7 +74,7 @@ class Coverer:
     ----------
     training : Every row counts as normal. Folds are stratified by its classes.
     offer : By default, all features at no price.
-    faults : Whether the made-up anomalies include faults of single sensors.
+    faults : Whether the made-up anomalies include faults in single features.
     seed, workers : As for a design.
     """
 
@@ -123,8 +121,7 @@ class Coverer:
         others = scaler(trained[random.integers(len(trained), size=len(normal))])
         parts = [stray_rows(np.vstack([points, others]), STRAY_ROWS, random)]
         if self.faults:
-            sensors = self.offer.sensors[scaler.features] if self.offer else scaler.features
-            parts.append(faulty_rows(points, sensors, FAULTY_ROWS, random))
+            parts.append(faulty_rows(points, FAULTY_ROWS, random))
         return scaler.readings_of(np.vstack(parts), resting=normal[0])
 
     def _fitted(self, examples: Examples, shape: CoverShape | None) -> KernelModel:

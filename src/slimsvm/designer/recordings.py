@@ -30,7 +30,7 @@ from slimsvm.limits import MOST_OPEN_WINDOWS, MOST_WINDOW
 from slimsvm.model.front.front_end import FrontEnd
 from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers, with_one_blas_thread
-from slimsvm.signals.general import first_channels, general_features
+from slimsvm.signals.general import general_features
 from slimsvm.signals.prices import prices_of
 from slimsvm.signals.windows import Windowing, Windows
 from slimsvm.train.scaling import Scaling
@@ -103,7 +103,7 @@ def select_for_recordings(
     meter = Meter.for_request(request, _metered(windows, window))
     meter = replace(meter, front_end=windowing.front_end)
     if request.anomaly:
-        offer = _offer(windowing.front_end, windows.rows)
+        offer = _offer(windowing, windows.rows)
         selection = select_one_class(windows.rows, request, meter, workers, offer)
         windowing = replace(windowing, schema=selection.model.schema)
     else:
@@ -138,7 +138,7 @@ def _classifier(
     shortlist = choose_shortlist(rows, usual, bouts, request.seed, workers)
     found = _steadied(search(rows, random, workers, EFFORT, shortlist), shortlist.count, bouts)
     teacher = replace(Searched.on(found, rows, request, workers), prices=shortlist.prices)
-    offer = _offer(windowing.front_end, rows) if request.unknown else None
+    offer = _offer(windowing, rows) if request.unknown else None
     selection = select_from(
         teacher, rows, request, meter=meter, random=random, workers=workers, offer=offer
     )
@@ -148,11 +148,9 @@ def _classifier(
     return replace(selection, reference=reference)
 
 
-def _offer(front_end: FrontEnd, rows: Dataset) -> FeatureOffer:
+def _offer(windowing: Windowing, rows: Dataset) -> FeatureOffer:
     return FeatureOffer(
-        features=general_features(front_end, rows.X),
-        prices=prices_of(front_end.features),
-        sensors=first_channels(front_end.features),
+        features=general_features(windowing, rows.X), prices=prices_of(windowing.front_end.features)
     )
 
 

@@ -69,13 +69,14 @@ def check_enough_rows(training: Dataset, priorities: Priorities) -> None:
         rows = int(training.class_counts[index])
         if target > (most := 1 - least_assured_share(rows)):
             raise BudgetError(
-                f"{_asked(labels[index], target)} cannot be shown: {rows:,} training rows of that "
+                f"{asked_recall(labels[index], target)} cannot be shown: {rows:,} training rows of that "
                 f"class can show a recall of at most {np.floor(1000 * most) / 1000:.1%}, even with "
                 "no miss among them. Record more, or ask for that"
             )
 
 
-def _asked(label: object, target: float) -> str:
+def asked_recall(label: object, target: float) -> str:
+    """The option, for a message."""
     return option("min_recall", f"{label}={100 * target:g}%")
 
 
@@ -120,7 +121,8 @@ class Steering:
             margins = rule.margins(whole + rule.favouring(favours))[:, index]
             return self._needed(index, targets[index], margins), margins
 
-        if self.priorities.counts_only_false_alarms(rule.classes):
+        # Recall to spare is traded for fewer false alarms, unless a new group might need it.
+        if self.priorities.counts_only_false_alarms(rule.classes) and self.training.groups is None:
             for index in targets:
                 needed, margins = shortfall(index)
                 # Recall is not given up for nothing, once no false alarm is left.
@@ -168,7 +170,9 @@ class Steering:
             else:
                 reached = share
         labels = self.training.schema.labels
-        asked = " and ".join(_asked(labels[at], target) for at, target in self._targets.items())
+        asked = " and ".join(
+            asked_recall(labels[at], target) for at, target in self._targets.items()
+        )
         possible = ", ".join(
             f"{np.floor(100 * reached * target):.0f}% for {str(labels[at])!r}"
             for at, target in self._targets.items()

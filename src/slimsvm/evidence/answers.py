@@ -9,6 +9,8 @@ import numpy as np
 from slimsvm.data.dataset import Dataset
 from slimsvm.designer.covering import Coverer
 from slimsvm.designer.selection import Selection
+from slimsvm.designer.steering import asked_recall
+from slimsvm.errors import BudgetError
 from slimsvm.evidence.one_class_joining import OwnLabels
 from slimsvm.model.confidence import CERTAIN
 from slimsvm.model.decision import UNKNOWN
@@ -101,6 +103,18 @@ class AnswerEvidence:
     confidence: ConfidenceEvidence | None
     novelty: NoveltyEvidence | None
     recalls: list[RecallEvidence]
+
+    def check_recalls(self) -> None:
+        """Raise BudgetError if the test rows refute a recall that validation had promised."""
+        for target in self.recalls:
+            if (found := target.recall) and found.interval[1] < target.asked:
+                low, high = found.interval
+                raise BudgetError(
+                    f"{asked_recall(target.label, target.asked)} was met in validation, but the "
+                    f"test rows refute it: their recall is {found.value:.1%} (95% interval "
+                    f"{low:.1%} to {high:.1%}), and that is what can be had. Train on more groups "
+                    "or rows like those"
+                )
 
 
 def answer_evidence(

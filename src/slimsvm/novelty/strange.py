@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.runtime.arrays import Floats
 
 LONGEST_STRIDE = 0.7
 """Of the difference between two other rows, that a row is moved by."""
 FAULT_SPREADS = 3.0, 10.0
-"""The least and the most that a fault moves a sensor's features, in standard deviations."""
+"""The least and the most that a fault moves a feature, in standard deviations."""
 
 
 def stray_rows(points: Floats, count: int, random: np.random.Generator) -> Floats:
@@ -23,13 +23,9 @@ def stray_rows(points: Floats, count: int, random: np.random.Generator) -> Float
     return np.asarray(start + random.random((count, 1)) * direction)
 
 
-def faulty_rows(points: Floats, sensors: Ints, count: int, random: np.random.Generator) -> Floats:
-    """[count, feature] standardised `points` [row, feature] in which one sensor has gone wrong.
-
-    `sensors` [feature] says which features come from one sensor.
-    """
-    faulty = random.choice(np.unique(sensors), (count, 1))
-    sizes = random.uniform(*FAULT_SPREADS, (count, 1)) * random.choice([-1, 1], (count, 1))
-    return np.asarray(
-        points[random.integers(len(points), size=count)] + sizes * (sensors == faulty)
-    )
+def faulty_rows(points: Floats, count: int, random: np.random.Generator) -> Floats:
+    """[count, feature] standardised `points` [row, feature] in which one feature has gone wrong."""
+    rows = points[random.integers(len(points), size=count)]
+    sizes = random.uniform(*FAULT_SPREADS, count) * random.choice([-1, 1], count)
+    rows[np.arange(count), random.integers(points.shape[1], size=count)] += sizes
+    return rows

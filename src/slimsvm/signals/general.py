@@ -2,51 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from slimsvm.model.front.features import Feature, Statistic
-from slimsvm.model.front.front_end import FrontEnd
-from slimsvm.model.front.signals import Channel, in_order
+from slimsvm.model.front.signals import Channel
 from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.signals.windows import Windowing
 
 FINEST_STRETCH = 8
-"""A course over time is followed in stretches of at least this part of the window."""
+"""A course over time is followed in stretches of this part of the window."""
 COMMON_SHARE = 0.1
 """Of the variance along a window, that all windows must have in common."""
 
 
-def first_channels(features: Sequence[Feature]) -> Ints:
-    """[feature] the first channel that each reads."""
-    return np.array(
-        [
-            min(signal.index for signal in in_order([each.signal]) if isinstance(signal, Channel))
-            for each in features
-        ]
-    )
-
-
-def general_features(front_end: FrontEnd, X: Floats) -> Ints:
-    """Each channel's level and the sizes of its bands; and its course, if the windows share one.
+def general_features(windowing: Windowing, X: Floats) -> Ints:
+    """The spectrum of each channel; and its course over time, if the windows share one.
 
     X [window, feature] holds the pool's values on training windows.
     """
-    window = front_end.window
-    chosen: list[int] = []
+    features, window = windowing.front_end.features, windowing.front_end.window
+    chosen = [features.index(feature) for feature in windowing.spectrum]
+    lengths = np.array([feature.end - feature.begin for feature in features])
     courses: dict[Channel, list[int]] = {}
-    for at, feature in enumerate(front_end.features):
-        if feature.statistic is not Statistic.SUM:
-            continue
-        length = feature.end - feature.begin
-        signal = feature.signal
-        if length == window and (feature.logarithmic or isinstance(signal, Channel)):
-            chosen.append(at)
-        elif isinstance(signal, Channel) and length >= window // FINEST_STRETCH:
-            courses.setdefault(signal, []).append(at)
+    for at, feature in enumerate(features):
+        is_stretch = window // FINEST_STRETCH <= lengths[at] <= -(-window // FINEST_STRETCH)
+        if isinstance(feature.signal, Channel) and is_stretch and at not in chosen:
+            courses.setdefault(feature.signal, []).append(at)
     for own in courses.values():
-        lengths = [front_end.features[at].end - front_end.features[at].begin for at in own]
-        if _share_a_course(X[:, own] / lengths):
+        if _share_a_course(X[:, own] / lengths[own]):
             chosen += own
     return np.sort(chosen)
 

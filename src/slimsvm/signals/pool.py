@@ -90,6 +90,12 @@ class Pool:
             described[words] = feature
         return described
 
+    def spectrum(self) -> list[Feature]:
+        """Each channel's mean, and its size in every octave. Most changes show in one of them."""
+        channels = range(len(self.channels))
+        means = [self._sum(Channel(channel)) for channel in channels]
+        return means + [self._size(band) for each in channels for band in self._cascade.bands(each)]
+
     @cached_property
     def _cascade(self) -> Cascade:
         """Its slowest filter settles within about a window."""

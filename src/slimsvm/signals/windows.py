@@ -12,6 +12,7 @@ from slimsvm.data.recordings import Recordings
 from slimsvm.data.schema import Schema
 from slimsvm.data.splits import sample
 from slimsvm.errors import InputError, option
+from slimsvm.model.front.features import Feature
 from slimsvm.model.front.front_end import FrontEnd, any_within, changes, starts_within
 from slimsvm.model.front.sampler import Sampler
 from slimsvm.runtime.arrays import Floats, Ints
@@ -53,6 +54,8 @@ class Windowing:
     schema: Schema
     """Its features are the descriptions of the front end's."""
     aligned: bool
+    spectrum: tuple[Feature, ...]
+    """Those of its features that describe any signal."""
 
     @classmethod
     def fitted(cls, training: Recordings, window: int, hop: int, *, whole: bool) -> Windowing:
@@ -63,7 +66,8 @@ class Windowing:
             f"log of {name}" if bits else name
             for name, bits in zip(training.channels, sampler.octave_bits, strict=True)
         ]
-        entries = Pool(names, window, hop, training.rate, sampler.limit, aligned).entries()
+        pool = Pool(names, window, hop, training.rate, sampler.limit, aligned)
+        entries = pool.entries()
         front_end = FrontEnd(
             channels=training.channels,
             named=training.named,
@@ -75,7 +79,7 @@ class Windowing:
             watched=_never_still(training, sampler, window),
         )
         schema = Schema(tuple(entries), training.labels, training.label_column, named=True)
-        return cls(front_end, schema, aligned)
+        return cls(front_end, schema, aligned, tuple(pool.spectrum()))
 
     def to_train(
         self, episodes: Episodes, most: int, random: np.random.Generator, workers: Workers

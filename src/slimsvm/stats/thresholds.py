@@ -11,6 +11,8 @@ from slimsvm.runtime.arrays import Floats, Ints
 
 ASSURANCE = 0.9
 """The chance with which a limit on a rate is kept."""
+RANK_ASSURANCE = 0.95
+"""More is asked of the rows, since the final model is none of the folds' and differs a little."""
 GROUP_ASSURANCE = 0.7
 """A rate on average needs a little margin too: a bad group costs more than a good one saves."""
 TAIL_SHARE, FEWEST_TAIL_VALUES = 0.1, 5
@@ -44,13 +46,14 @@ class HeldValues:
         """A threshold that no more than this `share` of new rows will pass, with ASSURANCE."""
         # The k-th largest of n values is passed by a share that follows Beta(k, n + 1 - k).
         ranks = np.arange(1, self.rows + 1)
-        kept = special.betainc(ranks, self.rows + 1 - ranks, share) >= ASSURANCE
+        kept = special.betainc(ranks, self.rows + 1 - ranks, share) >= RANK_ASSURANCE
         return self._passed_by_known(max(1, kept.sum())) + self._group_margin(share, ASSURANCE)
 
     def _passed_by_known(self, rank: float) -> float:
         """The value of this rank, from 1 for the largest. Past that, tails are exponential."""
         if rank >= 1:
-            return float(np.quantile(self.values, np.clip(1 - (rank - 0.5) / self.rows, 0, 1)))
+            level = max(0, 1 - rank / (self.rows + 1))
+            return float(np.quantile(self.values, level, method="weibull"))
         share = min(max(TAIL_SHARE, FEWEST_TAIL_VALUES / self.rows), 1)
         start = np.quantile(self.values, 1 - share)
         mean_excess = np.mean(self.values[self.values >= start] - start)

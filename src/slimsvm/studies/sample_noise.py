@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
-from slimsvm.data.episodes import Episodes, _drift_of
+from slimsvm.data.episodes import Episodes
 from slimsvm.data.noise import Noise
 from slimsvm.data.recordings import Recordings
 from slimsvm.data.splits import independent_units
@@ -77,6 +75,6 @@ def sample_bench(model: IntegerModel, episodes: Episodes, seed: int) -> SampleBe
     front_end.samples(recordings.samples)  # which refuses what the chip could not be given
     starts = labelled_starts(front_end, recordings)
     if episodes.bouts is None:
-        episodes = replace(episodes, drift=_drift_of(recordings))
+        episodes = episodes.drifting_as(recordings)
     rows = episodes.of_windows(starts, front_end.window, model.schema)
     return SampleBench(front_end, model.of_rows, recordings, starts=starts, rows=rows, seed=seed)

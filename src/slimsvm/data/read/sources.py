@@ -15,10 +15,10 @@ from functools import cached_property
 
 import numpy as np
 
-from slimsvm.data import splits
 from slimsvm.data.copies import exact_copies
 from slimsvm.data.geometry import standardised
 from slimsvm.data.read.column import FEWEST_TO_JUDGE, Column
+from slimsvm.data.splits import FEWEST_GROUPS
 from slimsvm.runtime.arrays import Floats, Ints
 
 GROUP_NAME = re.compile(
@@ -27,7 +27,6 @@ GROUP_NAME = re.compile(
     re.I,
 )
 SOURCE_ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|file[ _]?(name)?)|.*[a-z]I[dD]")
-FEWEST_GROUPS = splits.FEWEST_GROUPS
 FEWEST_SCATTERED = 5
 """Fewer values than this, in no order, are taken for a category such as the sex or the gear."""
 FEWEST_EVEN = 8

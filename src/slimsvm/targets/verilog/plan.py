@@ -297,6 +297,8 @@ def _check_holds(model: IntegerModel, lanes: int) -> None:
         raise _refusal("temperature scaling, which breaks tied votes by the scores")
     if isinstance(model.rule, LikeliestRule):
         raise _refusal("a calibration that picks among three classes or more")
+    if model.source.one_class and not isinstance(model.kernel, TableGaussian | Linear):
+        raise InputError("the core cannot hold this one-class model's kernel: export it as C")
     if model.rule.ties is Ties.CONFIDENCE:
         raise _refusal("scikit-learn's break_ties")
     if table_bits(model) > MOST_TABLE_BITS:

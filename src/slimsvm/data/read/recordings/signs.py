@@ -15,8 +15,9 @@ import pandas as pd
 from slimsvm.data.read.clocks import ID_NAME, TIME_NAME, ticks_since_1970
 from slimsvm.data.read.column import FEWEST_TO_JUDGE, Column
 from slimsvm.data.read.recordings.rates import TIME_WORD, stated_unit, tells_time
-from slimsvm.data.read.sources import FEWEST_GROUPS, GROUP_NAME, SOURCE_ID_NAME, Suspect
+from slimsvm.data.read.sources import GROUP_NAME, SOURCE_ID_NAME, Suspect
 from slimsvm.data.recordings import SAME_RATE
+from slimsvm.data.splits import FEWEST_GROUPS
 from slimsvm.runtime.arrays import Bools, Floats, Ints
 
 _SHORTEST_HOLD = 8
