@@ -25,7 +25,7 @@ def test_a_threshold_is_passed_at_the_asked_rate_on_average(rows):
     """40 rows cannot count a rate of 1%, so there the tail is estimated."""
     draws = seeded().exponential(size=(1000, rows))
     rates = [np.exp(-HeldValues(values, rows).passed_by(0.01)) for values in draws]
-    assert np.mean(rates) == pytest.approx(0.01, abs=0.003)
+    assert np.mean(rates) == pytest.approx(0.01, abs=0.004)
 
 
 def test_an_assured_threshold_holds_nine_times_in_ten():

@@ -141,7 +141,7 @@ def test_python_has_every_option_of_the_command_and_explains_it():
     [
         (np.zeros((9, 2)), {}, "Dataset.from_arrays"),
         (slimsvm.Dataset.from_arrays(*blobs(40)), {"label": "x"}, "`label` describes a file"),
-        ("example:iris", {"class_weight": "even"}, "must be 'balanced'"),
+        ("example:iris", {"class_weight": "even"}, "or as 'balanced'"),
         ("example:iris", {"test": slimsvm.Dataset.from_arrays(*blobs(9, 3))}, "3 features, not 4"),
     ],
 )

@@ -43,7 +43,7 @@ def test_design_writes_a_small_accurate_classifier(ionosphere):
     page = (folder / "report.html").read_text()
     assert [address[:10] for address in re.findall(r'(?:src|href)="(.*?)"', page)] == [
         "data:image"
-    ] * 5
+    ] * 7
 
 
 @pytest.mark.parametrize("target", ["cortex-m0", "cortex-m4", "rv32", "atmega328p"])

@@ -43,7 +43,7 @@ def given(model, data):
 def validated_accuracy(model, data):
     """The reference's, which the candidate of kind "reference" must share."""
     teacher, whole = given(model, data), Built("reference", GridRecipe(0, None), None)
-    validation = validate(data, teacher, [whole], 0, Workers(1))
+    validation = validate(data, teacher, [whole], Request(), Workers(1))
     assert np.array_equal(validation.candidates[0].answers, validation.reference.answers)
     counted = np.mean(validation.reference.answers == data.y[validation.rows])
     return min(counted, selection.accuracy_ceiling(data, teacher, 0, Workers(1)))

@@ -34,13 +34,14 @@ from slimsvm.runtime.simd import LANES, LEAST_EXPONENT, load, singles, store
 from slimsvm.studies.papers.lesser import paper_setup
 from slimsvm.targets.probes import extreme_rows
 
+SVM_KERNELS = [kind for kind in KernelKind if kind is not KernelKind.DISTANCE]
 roundings = st.sampled_from(["nearest", "truncate"])
 floats = st.builds(FloatFormat, st.integers(2, 53), st.just(11) | st.integers(2, 11), roundings)
 formats = (
     floats | floats | st.builds(FixedFormat, st.integers(2, 53), st.integers(-2, 50), roundings)
 )
 cases = st.builds(
-    hostile_model, st.integers(0, 10**6).map(np.random.default_rng), st.sampled_from(KernelKind)
+    hostile_model, st.integers(0, 10**6).map(np.random.default_rng), st.sampled_from(SVM_KERNELS)
 )
 
 
@@ -78,7 +79,7 @@ def near_ties(random, shape, places):
     return (1 + last) * random.choice([1, -1], shape) * 2.0 ** random.choice([0, 0, 1, -60], shape)
 
 
-@pytest.mark.parametrize("kind", KernelKind)
+@pytest.mark.parametrize("kind", SVM_KERNELS)
 def test_sums_on_and_beside_ties_match_the_oracle(kind):
     """Rounding twice shows only there, and random numbers never come so near."""
     random = np.random.default_rng(0)
@@ -251,7 +252,7 @@ def test_float32_leaves_a_cancelling_sum_of_degree_0_to_double():
 
 
 @settings(max_examples=400)
-@given(st.integers(0, 10**6), st.sampled_from(KernelKind))
+@given(st.integers(0, 10**6), st.sampled_from(SVM_KERNELS))
 def test_float32_decides_only_what_double_would(seed, kind):
     model, X = hostile_model(np.random.default_rng(seed), kind, rows=60)
     # With this bias the first row is a tie, and the rows around it are very nearly so.

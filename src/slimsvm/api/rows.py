@@ -21,7 +21,8 @@ def checked_rows(model: Model, X: ArrayLike | Recordings) -> Floats:
     if not isinstance(X, Recordings):
         rows = model.fixed_width(X).rows(X)
     elif front_end:
-        samples = X.samples_of(front_end.channels, named=front_end.named)
+        channels, rate = front_end.channels, front_end.rate
+        samples = X.conformed(channels, X.labels, named=front_end.named, rate=rate).samples
         starts = front_end.starts(X.bounds)
         rows = front_end.rows(front_end.samples(samples), X.bounds, starts).astype(float)
     else:

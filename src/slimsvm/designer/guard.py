@@ -20,8 +20,9 @@ from slimsvm.novelty.fitting import CoverShape
 from slimsvm.runtime.parallel import Workers
 
 FLASH_FACTOR = 2
-LEAST_FLASH = 1024
-"""Without a budget, the whole takes at most that factor times the classifier's flash, or this."""
+"""Without a budget, the whole takes at most so many times the classifier's flash."""
+LEAST_FLASH, LEAST_FLASH_WITH_FRONT_END = 1024, 2048
+"""It may always take so much, since half of a tiny model would be no guard."""
 CODE_BYTES = 300
 """Of a guard's own code, roughly."""
 FEATURE_COUNTS = 2, 4, 6, 9, 12, 16, 24, 36, 54, 80, 128, 256
@@ -52,7 +53,8 @@ def choose_guarded(
     if coverer.offer:
         coverer = replace(coverer, offer=coverer.offer.beside(classifier.model.encoder.features))
     size = classifier.cost.size
-    allowed = request.flash or max(FLASH_FACTOR * size, LEAST_FLASH)
+    least = LEAST_FLASH_WITH_FRONT_END if meter.front_end else LEAST_FLASH
+    allowed = request.flash or max(FLASH_FACTOR * size, least)
     code = CODE_BYTES if classifier.cost.flash_bytes else 0
     room = float(allowed - size - code)
     while True:

@@ -69,9 +69,9 @@ def check_enough_rows(training: Dataset, priorities: Priorities) -> None:
         rows = int(training.class_counts[index])
         if target > (most := 1 - least_assured_share(rows)):
             raise BudgetError(
-                f"{asked_recall(labels[index], target)} cannot be shown: {rows:,} training rows of that "
-                f"class can show a recall of at most {np.floor(1000 * most) / 1000:.1%}, even with "
-                "no miss among them. Record more, or ask for that"
+                f"{asked_recall(labels[index], target)} cannot be shown: {rows:,} training rows of "
+                f"that class can show a recall of at most {np.floor(1000 * most) / 1000:.1%}, even "
+                "with no miss among them. Record more, or ask for that"
             )
 
 

@@ -141,7 +141,7 @@ def partition_one_class_recordings(
     classes, y = _renumbered(stretches.y, stretches.labels)
     stretches = replace(stretches, labels=classes, y=y)
     if test is not None:
-        test = test.conformed(data.channels, test.labels, named=data.named)
+        test = test.conformed(data.channels, test.labels, named=data.named, rate=data.rate)
         test = replace(test, labels=padded_labels(test.labels))
         if not is_normal(test, labels).any():
             notes += [f"Test: {note}" for note in test.notes if note not in data.notes]

@@ -103,6 +103,8 @@ def _held_out(episodes: Episodes, random: np.random.Generator) -> RecordingParti
 def _given(episodes: Episodes, test: Episodes) -> RecordingPartition:
     """Recordings that would give test ones away are left out, if half of every class remains."""
     data = episodes.recordings
+    if test.bouts is None:
+        test = test.drifting_as(test.recordings)
     notes = [*data.notes]
     notes += [f"Test: {note}" for note in test.recordings.notes if note not in data.notes]
     giving_away, seen = _shared(data, test.recordings)
