@@ -99,6 +99,7 @@ def novelty_plot(evidence: Evidence) -> str:
             shares = np.full(len(values), 100 / len(values))
             axes.hist(values, edges.tolist(), weights=shares, color=colour, alpha=0.55, label=label)
     axes.axvline(NOVELTY_THRESHOLD, color=ORANGE, lw=1.5, ls="--", label="the threshold")
+    axes.margins(y=0.3)  # room for the legend
     count_ticks(axes)
     axes.legend(loc="upper left")
     return address(figure)
