@@ -7,6 +7,7 @@ import pytest
 from helpers import blobs, run_cli, write_csv
 from scipy import special, stats
 from sklearn.metrics import roc_auc_score
+from sklearn.svm import LinearSVC
 from test_recordings import machine
 
 import slimsvm
@@ -147,6 +148,16 @@ def test_a_recall_that_the_test_rows_refute_is_not_delivered(tmp_path):
     with pytest.raises(BudgetError, match=r"test rows refute it: their recall is [4-7]\d"):
         slimsvm.design(training, drifted, min_recall="1=90%", max_vectors=1, out=tmp_path / "out")
     assert not [*tmp_path.iterdir()]
+
+
+def test_a_given_model_of_another_rule_is_shrunk_to_a_recall():
+    """A LinearSVC has a score for each class, and the SVMs that stand in for it for each pair."""
+    X, y = blobs(4400, classes=4, apart=1.3)
+    given = LinearSVC().fit(X[:600], y[:600])
+    training, test = Dataset.from_arrays(X[:600], y[:600]), Dataset.from_arrays(X[600:], y[600:])
+    summary = slimsvm.design(training, test, given, min_recall={2: 0.95}, max_vectors=6).summary
+    assert summary.recall[2] > 0.94
+    assert summary.reference_accuracy == given.score(test.X, test.y)
 
 
 def pump(rows, seed):

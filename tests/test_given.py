@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC, NuSVC
 
 import slimsvm
-from slimsvm.designer import selection
+from slimsvm.designer import contest, selection
 from slimsvm.designer.candidates import Built, GridRecipe
 from slimsvm.designer.metric import ErrorRate
 from slimsvm.designer.operating_point import implied_weights
@@ -46,7 +46,7 @@ def validated_accuracy(model, data):
     validation = validate(data, teacher, [whole], Request(), Workers(1))
     assert np.array_equal(validation.candidates[0].answers, validation.reference.answers)
     counted = np.mean(validation.reference.answers == data.y[validation.rows])
-    return min(counted, selection.accuracy_ceiling(data, teacher, 0, Workers(1)))
+    return min(counted, contest.accuracy_ceiling(data, teacher, 0, Workers(1)))
 
 
 def overlapping(rows, shares, seed=0):

@@ -9,23 +9,18 @@ import numpy as np
 
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.noise import SignalLevels
-from slimsvm.designer.calibration import calibrated
-from slimsvm.designer.candidates import build
 from slimsvm.designer.choice import Candidate, choose
+from slimsvm.designer.contest import contest
 from slimsvm.designer.cost import Meter
 from slimsvm.designer.covering import Coverer, FeatureOffer, rate_caveats
 from slimsvm.designer.guard import Guarded, choose_guarded
-from slimsvm.designer.loss import estimate_losses
-from slimsvm.designer.metric import ErrorRate
 from slimsvm.designer.request import Request
-from slimsvm.designer.steering import Steering, check_enough_rows, favoured
+from slimsvm.designer.steering import check_enough_rows
 from slimsvm.designer.teacher import Given, Searched, Teacher
-from slimsvm.designer.validation import Validation, validate, validation_splits
 from slimsvm.lower.rounding import with_far_distance
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.parallel import Workers, with_one_blas_thread
-from slimsvm.shrink.distillation import Fidelity
 from slimsvm.tuning.search import Search, search
 
 
@@ -87,7 +82,7 @@ def select_from(
     offer: FeatureOffer | None = None,
 ) -> Selection:
     """The rest of `select`, once there is a teacher. `offer` is what a guard may read."""
-    field = _field(training, teacher, request, meter, workers)
+    field = contest(training, teacher, request, meter, workers)
     guarded = None
     notes = teacher.remarks
     if request.unknown:
@@ -125,82 +120,3 @@ def with_noise(training: Dataset, request: Request) -> Dataset:
         return training
     noise = SignalLevels.of(training.X).noise(request.snr, request.adc_bits)
     return replace(training, noise=noise)
-
-
-@dataclass(frozen=True, eq=False)
-class _Field:
-    """The finished candidates; and the reference, with its validated accuracy."""
-
-    candidates: tuple[Candidate, ...]
-    reference: KernelModel
-    accuracy: float
-
-
-def _field(
-    training: Dataset, teacher: Teacher, request: Request, meter: Meter, workers: Workers
-) -> _Field:
-    priorities = request.priorities
-    keep_recalls = teacher.fidelity is Fidelity.SHARES
-    if isinstance(teacher, Given) and keep_recalls:
-        training = training.weighted(teacher.class_weights)
-    built = build(training, teacher, request, workers)
-    validation = validate(training, teacher, built, request, workers)
-    models = [each.model for each in built]
-    reference = teacher.svms[0]
-    judged = priorities.to_judge(training)
-    misses: list[str | None] = [None] * len(built)
-    if priorities:
-        steering = Steering(judged, validation.rows, priorities)
-        of_reference = steering.steer(reference.rule, validation.reference)
-        pairs = list(zip(models, validation.candidates, strict=True))
-        steered = workers.map(lambda pair: steering.steer(pair[0].rule, pair[1]), pairs)
-        misses = [each.miss for each in steered]
-        if all(misses):
-            raise steering.out_of_reach(models[-1].rule, validation.candidates[-1])
-        reference = favoured(reference, of_reference.favours)
-        models = [favoured(model, own.favours) for model, own in zip(models, steered, strict=True)]
-        scores = tuple(each.scores for each in steered)
-        validation = Validation(validation.rows, of_reference.scores, scores)
-
-    metric = ErrorRate(judged, request.seed, keep_recalls=keep_recalls)
-    losses = estimate_losses(judged, validation, metric, [each.kind for each in built])
-    vetoes = metric.vetoes(validation, models, workers)
-    truth = training.y[validation.rows]
-    weights = training.natural_weights[validation.rows]
-    by_class = training.class_weights is not None
-
-    def finished(number: int) -> Candidate:
-        scores = validation.candidates[number]
-        model = calibrated(models[number], scores, truth, weights, by_class=by_class)
-        return Candidate(
-            model=model,
-            kind=built[number].kind,
-            cost=meter.cost(model),
-            counted_loss=float(losses.counted[number]),
-            loss=float(losses.estimated[number]),
-            veto=misses[number] or vetoes[number],
-        )
-
-    accuracy = 1 - losses.of_reference
-    if isinstance(teacher, Given):
-        accuracy = min(accuracy, accuracy_ceiling(training, teacher, request.seed, workers))
-    return _Field(tuple(map(finished, range(len(built)))), reference, accuracy)
-
-
-def accuracy_ceiling(training: Dataset, teacher: Given, seed: int, workers: Workers) -> float:
-    """The most accuracy that can be claimed for a given model, whatever its stand-ins reach.
-
-    It will do no better on new rows than on these. And its features may have been chosen on them.
-    The candidates' folds keep those features, since the losses are those of cutting them down.
-    That flatters the reference, which has them all, so it errs towards a larger model.
-    """
-    model, stand_in = teacher.model, teacher.stand_in
-    random = np.random.default_rng(seed)
-    if not stand_in:
-        return 1.0
-    right = model.class_indices(training.observed(random).X, workers.jobs) == training.y
-    own = float(np.average(right, weights=training.weights))
-    if model.input_map.matrix is None and not stand_in.selects(training):
-        return own
-    splits = validation_splits(training, seed)
-    return min(own, stand_in.accuracy_from_scratch(training, splits, random, workers))

@@ -16,8 +16,6 @@ from slimsvm.data.dataset import Dataset
 from slimsvm.designer.priorities import Priorities
 from slimsvm.designer.validation import Scores
 from slimsvm.errors import BudgetError, option
-from slimsvm.model.decision import DecisionRule
-from slimsvm.model.integer_kernels.linear import Linear
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.arrays import Floats, Ints
@@ -44,11 +42,6 @@ def favoured(model: Model, favours: Floats) -> Model:
         return replace(model, bias=model.bias + added)
     source = favoured(model.source, favours)
     steps = np.rint(added / model.score_unit).astype(np.int64)
-    if isinstance(model.kernel, Linear):  # its offsets are the bias
-        kernel = replace(model.kernel, offsets=model.kernel.offsets + steps)
-        return replace(
-            model, source=source, kernel=kernel, head=replace(model.head, inputs=kernel.output)
-        )
     return replace(model, source=source, head=replace(model.head, bias=model.bias + steps))
 
 
@@ -103,13 +96,14 @@ class Steering:
     def _targets(self) -> dict[int, float]:
         return self.priorities.recall_targets(self.training.schema.labels)
 
-    def steer(self, rule: DecisionRule, scores: Scores) -> Steered:
-        """For a model with this rule, whose likes in the folds gave these scores."""
-        return self._meeting(self._targets, rule, scores)
+    def steer(self, scores: Scores) -> Steered:
+        """For a model whose likes in the folds gave these scores."""
+        return self._meeting(self._targets, scores)
 
-    def _meeting(self, targets: dict[int, float], rule: DecisionRule, scores: Scores) -> Steered:
-        whole = scores.whole
+    def _meeting(self, targets: dict[int, float], scores: Scores) -> Steered:
+        whole, rule = scores.whole, scores.rule
         assert whole is not None
+        assert rule is not None
         typical = float(np.median(scores.leads)) or 1.0
         favours: Floats = np.zeros(rule.classes)
         if self.priorities.has_costs:
@@ -159,13 +153,13 @@ class Steering:
         others = ~np.isin(self._truth, [*self._targets])
         return float(np.isin(answers[others], [*self._targets]).mean()) if others.any() else 0.0
 
-    def out_of_reach(self, rule: DecisionRule, scores: Scores) -> BudgetError:
+    def out_of_reach(self, scores: Scores) -> BudgetError:
         """The error for targets that no model meets, with what the model of these scores can."""
         reached, missed = 0.0, 1.0
         for _ in range(BISECTIONS):
             share = (reached + missed) / 2
             lowered = {index: share * target for index, target in self._targets.items()}
-            if self._meeting(lowered, rule, scores).miss:
+            if self._meeting(lowered, scores).miss:
                 missed = share
             else:
                 reached = share
@@ -179,6 +173,6 @@ class Steering:
         )
         return BudgetError(
             f"no model meets {asked} on new rows, with a margin for chance and for how groups "
-            f"differ. The reference SVM {self.steer(rule, scores).miss}. The most that can be had "
+            f"differ. The reference SVM {self.steer(scores).miss}. The most that can be had "
             f"is a recall of {possible}"
         )

@@ -13,6 +13,7 @@ from slimsvm.designer.candidates import Built, GridRecipe
 from slimsvm.designer.request import Request
 from slimsvm.designer.teacher import Teacher, examples_from
 from slimsvm.lower.rounding import lower, training_range
+from slimsvm.model.decision import DecisionRule
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.arrays import Floats, Ints, Split
@@ -39,6 +40,8 @@ class Scores:
     """[row] by how much that class leads its strongest rival."""
     whole: Floats | None = None
     """[row, score] if they were kept."""
+    rule: DecisionRule | None = None
+    """By which those give a class. A given model's stand-in may have another than it has."""
 
     @classmethod
     def of(cls, model: KernelModel | IntegerModel, X: Floats, *, whole: bool) -> Scores:
@@ -52,7 +55,11 @@ class Scores:
             return np.column_stack([answers, unit * model.rule.leads(scores, answers), unit * kept])
 
         table = model.in_batches(of_batch, X).astype(np.float32)
-        return cls(table[:, 0].astype(np.intp), table[:, 1], table[:, 2:] if whole else None)
+        answers, leads = table[:, 0].astype(np.intp), table[:, 1]
+        if not whole:
+            return cls(answers, leads)
+        source = model.source if isinstance(model, IntegerModel) else model
+        return cls(answers, leads, table[:, 2:], source.rule)
 
     @classmethod
     def joined(cls, parts: Sequence[Scores]) -> Scores:
@@ -62,6 +69,7 @@ class Scores:
             answers=np.concatenate([part.answers for part in parts]),
             leads=np.concatenate([part.leads for part in parts]),
             whole=np.vstack(wholes) if wholes else None,
+            rule=parts[0].rule,
         )
 
 

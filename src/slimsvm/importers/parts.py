@@ -73,9 +73,8 @@ def with_novelty_span(model: KernelModel) -> KernelModel:
     bias = float(abs(model.bias[0]))
     if model.is_collapsed:  # a step of one unit across the boundary is all that it tells
         span = max(bias, _DEPTHS * float(np.linalg.norm(model.vectors)))
-    elif (
-        model.kernel.kind is KernelKind.GAUSSIAN
-    ):  # no score passes the bias, so none need saturate
+    elif model.kernel.kind is KernelKind.GAUSSIAN:
+        # No score passes the bias, so none need saturate.
         least = bias * NOVELTY_THRESHOLD / (MOST_NOVELTY - NOVELTY_THRESHOLD)
         span = float(np.clip(_DEPTHS * _score_size(model), least, _DEPTHS * bias))
     else:

@@ -166,9 +166,8 @@ def _chain(fitted: object) -> tuple[list[Any], Any]:
     """The steps in order, of which the last is a fitted SVM, and any calibration round them."""
     chain = list(_flattened(fitted)) or [fitted]
     calibrated = chain.pop() if computes_as(chain[-1], CalibratedClassifierCV) else None
-    if computes_as(
-        chain[-1], RFE
-    ):  # as the last step, it predicts with the estimator that it refitted
+    if computes_as(chain[-1], RFE):
+        # As the last step, it predicts with the estimator that it refitted.
         chain += _flattened(getattr(chain[-1], "estimator_", chain[-1].estimator))
     svm = chain[-1]
     if not computes_as(svm, SVC, NuSVC, LinearSVC, OneClassSVM, SGDOneClassSVM):
