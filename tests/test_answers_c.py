@@ -58,7 +58,7 @@ def detector(X, features, schema=None):
     data = Dataset.from_arrays(X)
     if schema:
         data = replace(data, schema=replace(schema, labels=data.schema.labels))
-    coverer = Coverer(training=data, offer=None, faults=False, seed=0, workers=WORKERS)
+    coverer = Coverer(training=data, offer=None, seed=0, workers=WORKERS)
     real = coverer.without_threshold(CoverShape(5, features))
     return lower_nearest(replace(real, bias=-np.quantile(real.scores(X), [0.8])), X)
 

@@ -58,9 +58,7 @@ def select_one_class(
             f"{option('anomaly', True)} needs at least {FEWEST_ROWS} normal rows to train on, and "
             f"there are {len(training)}"
         )
-    coverer = Coverer(
-        training=training, offer=offer, faults=True, seed=request.seed, workers=workers
-    )
+    coverer = Coverer(training=training, offer=offer, seed=request.seed, workers=workers)
     shapes = _shapes(coverer.examples, request)
     *trials, of_reference = coverer.trials([*shapes, None])
     models = workers.map(

@@ -74,13 +74,11 @@ class Coverer:
     ----------
     training : Every row counts as normal. Folds are stratified by its classes.
     offer : By default, all features at no price.
-    faults : Whether the made-up anomalies include faults in single features.
     seed, workers : As for a design.
     """
 
     training: Dataset
     offer: FeatureOffer | None
-    faults: bool
     seed: int
     workers: Workers
 
@@ -119,10 +117,9 @@ class Coverer:
         """Raw rows near the held ones. A block may hold one mode alone, so some others join in."""
         points = scaler(normal)
         others = scaler(trained[random.integers(len(trained), size=len(normal))])
-        parts = [stray_rows(np.vstack([points, others]), STRAY_ROWS, random)]
-        if self.faults:
-            parts.append(faulty_rows(points, FAULTY_ROWS, random))
-        return scaler.readings_of(np.vstack(parts), resting=normal[0])
+        stray = stray_rows(np.vstack([points, others]), STRAY_ROWS, random)
+        faulty = faulty_rows(points, FAULTY_ROWS, random)
+        return scaler.readings_of(np.vstack([stray, faulty]), resting=normal[0])
 
     def _fitted(self, examples: Examples, shape: CoverShape | None) -> KernelModel:
         if shape is None:
@@ -130,9 +127,9 @@ class Coverer:
         self.workers.check()
         return fit_cover(examples, shape, np.random.default_rng(self.seed))
 
-    def trials(self, shapes: Sequence[CoverShape | None], folds: int | None = None) -> list[Trial]:
-        """For each shape, or None for the reference; in all folds, or in the first so many."""
-        used = self._folds[:folds]
+    def trials(self, shapes: Sequence[CoverShape | None]) -> list[Trial]:
+        """For each shape, or None for the reference."""
+        folds = self._folds
 
         def in_fold(task: tuple[CoverShape | None, _Fold]) -> tuple[Floats, float]:
             shape, fold = task
@@ -141,13 +138,13 @@ class Coverer:
             detection = area_under_curve(normal, _log_scores(model, fold.made_up))
             return normal - _log_unit(model, fold.trained, shape), detection
 
-        tasks = [(shape, fold) for shape in shapes for fold in used]
+        tasks = [(shape, fold) for shape in shapes for fold in folds]
         results = iter(self.workers.map(in_fold, tasks, "Validating one-class models"))
-        rows = np.concatenate([fold.held for fold in used])
+        rows = np.concatenate([fold.held for fold in folds])
         groups = None if self.training.groups is None else self.training.groups[rows]
         trials = []
         for _ in shapes:
-            values, detections = zip(*(next(results) for _ in used), strict=True)
+            values, detections = zip(*(next(results) for _ in folds), strict=True)
             held = HeldValues(np.concatenate(values), len(np.unique(rows)), groups)
             trials.append(Trial(held, float(np.mean(detections))))
         return trials

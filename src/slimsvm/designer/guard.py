@@ -16,6 +16,7 @@ from slimsvm.designer.cost import Meter
 from slimsvm.designer.covering import Coverer, FeatureOffer
 from slimsvm.designer.request import Request
 from slimsvm.errors import BudgetError
+from slimsvm.novelty.examples import ROWS_PER_CLUSTER, Examples
 from slimsvm.novelty.fitting import CoverShape
 from slimsvm.runtime.parallel import Workers
 
@@ -23,14 +24,11 @@ FLASH_FACTOR = 2
 """Without a budget, the whole takes at most so many times the classifier's flash."""
 LEAST_FLASH, LEAST_FLASH_WITH_FRONT_END = 1024, 2048
 """It may always take so much, since half of a tiny model would be no guard."""
-CODE_BYTES = 300
-"""Of a guard's own code, roughly."""
-FEATURE_COUNTS = 2, 4, 6, 9, 12, 16, 24, 36, 54, 80, 128, 256
-FEWEST_VECTORS, MOST_VECTORS = 8, 128
-"""A guard with room for fewer reads fewer features instead."""
+CODE_BYTES = 360
+"""Of a guard's own code, at least."""
+VECTORS_PER_FEATURE = 1.4
+MOST_VECTORS = 128
 ANY_LOSS = 100.0
-COMPARED_SHAPES = 4
-COMPARING_FOLDS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,18 +56,18 @@ def choose_guarded(
     code = CODE_BYTES if classifier.cost.flash_bytes else 0
     room = float(allowed - size - code)
     while True:
-        shape = _best_shape(coverer, room)
+        shape = _filling(coverer.examples, room)
         (trial,) = coverer.trials([shape])
         guard = coverer.model(shape, trial, request.unknown)
         model = replace(classifier.model, guard=guard)
         whole = replace(classifier, model=model, cost=meter.cost(model))
         misses = budget_misses(whole, request)
-        is_smallest = shape.vectors == 1
+        is_smallest = shape.vectors == shape.features == 1
         if not misses and (whole.cost.size <= allowed or is_smallest):
             return Guarded(whole, classifier, shape, coverer.offer)
         if is_smallest:
             raise nearest_miss([whole], request)
-        room = _less_room(coverer, shape, excess=whole.cost.size - allowed)
+        room = _less_room(coverer.examples, shape, excess=whole.cost.size - allowed)
 
 
 def _classifier(candidates: Sequence[Candidate], request: Request, workers: Workers) -> Candidate:
@@ -88,23 +86,21 @@ def _classifier(candidates: Sequence[Candidate], request: Request, workers: Work
         return choose(candidates, unlimited, workers)
 
 
-def _less_room(coverer: Coverer, shape: CoverShape, *, excess: int) -> float:
+def _less_room(examples: Examples, shape: CoverShape, *, excess: int) -> float:
     """By the `excess` of flash, or if another budget was missed, by a third."""
-    taken = shape.table_bytes(coverer.examples)
+    taken = shape.table_bytes(examples)
     return taken - excess if excess > 0 else taken * 2 / 3
 
 
-def _best_shape(coverer: Coverer, room: float) -> CoverShape:
-    """Of those whose tables fill the `room`, in bytes."""
-    examples = coverer.examples
-    counts = np.unique(np.minimum(FEATURE_COUNTS, len(examples.input_map.features)))
-    shapes = []
-    for features in counts.tolist():
-        empty = CoverShape(0, features)
+def _filling(examples: Examples, room: float) -> CoverShape:
+    """The most features that leave enough of the `room`, in bytes, for vectors.
+
+    Made-up rows favour too few features, so this is a rule and no search.
+    """
+    most = int(np.clip(len(examples.normal) // ROWS_PER_CLUSTER, 1, MOST_VECTORS))
+    for features in range(len(examples.input_map.features), 0, -1):
+        empty = CoverShape(0, features, terms=1)
         vectors = int((room - empty.table_bytes(examples)) // empty.vector_bytes)
-        shapes.append(replace(empty, vectors=int(np.clip(vectors, 1, MOST_VECTORS))))
-    roomy = [shape for shape in shapes if shape.vectors >= FEWEST_VECTORS][-COMPARED_SHAPES:]
-    if len(roomy) < 2:
-        return (roomy or shapes)[0]
-    trials = coverer.trials(roomy, COMPARING_FOLDS)
-    return roomy[int(np.argmax([trial.detection for trial in trials]))]
+        if vectors >= min(VECTORS_PER_FEATURE * features, most):
+            break
+    return replace(empty, vectors=int(np.clip(vectors, 1, most)))

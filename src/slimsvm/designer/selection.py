@@ -86,9 +86,7 @@ def select_from(
     guarded = None
     notes = teacher.remarks
     if request.unknown:
-        coverer = Coverer(
-            training=training, offer=offer, faults=False, seed=request.seed, workers=workers
-        )
+        coverer = Coverer(training=training, offer=offer, seed=request.seed, workers=workers)
         guarded = choose_guarded(field.candidates, coverer, meter, request)
         notes += rate_caveats(training, request.unknown)
     chosen = guarded.classifier if guarded else choose(field.candidates, request, workers)

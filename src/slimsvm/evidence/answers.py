@@ -216,7 +216,6 @@ def _classes_left_out(
         coverer = Coverer(
             training=others,
             offer=guarded.offer,
-            faults=False,
             seed=selection.request.seed,
             workers=workers,
         )

@@ -17,9 +17,9 @@ BATCH = 96
 """Normal rows in one step, and as many strange ones."""
 SOFTNESS = 8
 RANKING_SHARPNESS = 4
-VECTOR_RATE = 0.05
+VECTOR_RATE = 0.035
 """In steps of the vectors' grid."""
-WEIGHT_RATE = 0.01
+WEIGHT_RATE = 0.005
 MATRIX_RATE = 0.01
 """Of each row's diagonal entry."""
 LEAST_KEPT_GAIN = 0.4

@@ -29,7 +29,7 @@ STRAY_ROWS = 3000
 CLUSTERS = 24
 ROWS_PER_CLUSTER = 6
 """The fewest, on average."""
-STRANGE_FROM = 0.8
+STRANGE_FROM = 0.7
 """A made-up row is strange if it is farther from the normal rows than this share of them are."""
 FEWEST_STRANGE = 0.1
 """The share of the made-up rows that count as strange, however near they lie."""
@@ -90,7 +90,7 @@ def prepare(
     """
     data = sample(data, MOST_ROWS, random)
     prices = prices and prices.take(scaler.features)
-    order = _telling_order(scaler(data.X), prices)
+    order = _telling_order(scaler(data.X), data.y, prices)
     input_map = scaler.taking(order)
     data = data.take(_without_spikes(input_map(data.X)))
     normal = input_map(data.X)
@@ -127,21 +127,28 @@ def _without_spikes(points: Floats) -> Ints:
     return np.flatnonzero(farthest <= max(SPIKE_SPREADS, np.quantile(farthest, 1 - MOST_SPIKES)))
 
 
-def _telling_order(points: Floats, prices: Prices | None) -> Ints:
-    """Each next feature explains most of what the earlier ones leave of all, for its price.
+def _telling_order(points: Floats, y: Ints, prices: Prices | None) -> Ints:
+    """Each next feature explains most of what the earlier ones leave, for its price.
 
-    With G the covariance that they leave, feature j explains |G_j|^2 / G_jj.
+    What is to be explained is all the features, and with as much weight the classes `y`: a new
+    class tends to differ as the known ones do. With G the covariance that is left, feature j
+    explains G_ij^2 / G_jj of column i.
     """
     among = np.arange(0, points.shape[1], 1 + (points.shape[1] - 1) // MOST_COMPARED_FEATURES)
     clipped = np.clip(points[:, among], -SELECTION_SPREADS, SELECTION_SPREADS)
-    left = np.atleast_2d(np.cov(clipped, rowvar=False, bias=True))
+    indicators = (y[:, None] == np.unique(y)).astype(np.float64)
+    spreads = indicators.std(axis=0)
+    indicators /= np.where(spreads > 0, spreads, 1)
+    columns = [part - part.mean(axis=0) for part in (clipped, indicators)]
+    weights = np.concatenate([np.full(part.shape[1], 1 / part.shape[1]) for part in columns])
+    left = np.hstack(columns).T @ columns[0] / len(points)
     picks: list[int] = []
     for _ in range(min(MOST_FEATURES, len(among))):
         variances = np.diag(left) + SELECTION_RIDGE
-        gains = np.einsum("ij,ij->j", left, left) / variances
+        gains = weights @ left**2 / variances
         if prices:
             gains /= PATIENCE_BYTES + prices.added(among[picks])[among]
         gains[picks] = -1
         picks.append(best := int(gains.argmax()))
-        left -= np.outer(left[best], left[best] / variances[best])
+        left -= np.outer(left[:, best], left[best] / variances[best])
     return among[picks]
