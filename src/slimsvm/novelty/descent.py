@@ -15,7 +15,7 @@ from slimsvm.runtime.arrays import Floats
 
 BATCH = 96
 """Normal rows in one step, and as many strange ones."""
-SOFTNESS = 8
+SOFTNESS = 4
 RANKING_SHARPNESS = 4
 VECTOR_RATE = 0.035
 """In steps of the vectors' grid."""
