@@ -16,7 +16,8 @@ from slimsvm.errors import InputError, option
 from slimsvm.lower.whole import to_integer
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.report.lines import Line, core_line
+from slimsvm.report.lines import core_line
+from slimsvm.report.words import Line
 from slimsvm.runtime.files import write_files
 from slimsvm.targets.c.arduino import arduino_files
 from slimsvm.targets.c.writer import c_files

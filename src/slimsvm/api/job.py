@@ -25,7 +25,8 @@ from slimsvm.errors import InputError, option
 from slimsvm.lower.units import check_units
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.report.lines import Line, columns_lines
+from slimsvm.report.lines import columns_lines
+from slimsvm.report.words import Line
 from slimsvm.runtime.caches import require_loadable_builds
 from slimsvm.runtime.folders import check_replaceable
 from slimsvm.runtime.parallel import Workers

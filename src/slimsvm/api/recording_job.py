@@ -15,7 +15,8 @@ from slimsvm.data.recordings import Recordings
 from slimsvm.data.resolution import check_float32_samples
 from slimsvm.designer.request import Request
 from slimsvm.errors import InputError, option
-from slimsvm.report.lines import Line, recordings_lines
+from slimsvm.report.lines import recordings_lines
+from slimsvm.report.words import Line
 from slimsvm.runtime.parallel import Workers
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING, TextIO
 
-from slimsvm.report.lines import Line, as_text
+from slimsvm.report.lines import as_text
+from slimsvm.report.words import Line
 
 if TYPE_CHECKING:
     from slimsvm.runtime import parallel

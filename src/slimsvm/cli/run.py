@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from slimsvm.runtime import caches
 
 if TYPE_CHECKING:
-    from slimsvm.report.lines import Line
+    from slimsvm.report.words import Line
     from slimsvm.runtime.parallel import Workers
 
 

@@ -22,7 +22,7 @@ from slimsvm.runtime.parallel import Workers
 
 FLASH_FACTOR = 2
 """Without a budget, the whole takes at most so many times the classifier's flash."""
-LEAST_FLASH, LEAST_FLASH_WITH_FRONT_END = 768, 2048
+LEAST_FLASH, LEAST_FLASH_WITH_FRONT_END = 1024, 2048
 """It may always take so much, since half of a tiny model would be no guard."""
 CODE_BYTES = 360
 """Of a guard's own code, at least."""

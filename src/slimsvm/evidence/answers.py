@@ -12,9 +12,10 @@ from slimsvm.designer.selection import Selection
 from slimsvm.designer.steering import asked_recall
 from slimsvm.errors import BudgetError
 from slimsvm.evidence.one_class_joining import OwnLabels
+from slimsvm.model.answers import Answers
 from slimsvm.model.confidence import CERTAIN
 from slimsvm.model.decision import UNKNOWN
-from slimsvm.model.integer_model import Answers, IntegerModel
+from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Bools, Floats, Ints
 from slimsvm.runtime.parallel import Workers
 from slimsvm.runtime.record import Record

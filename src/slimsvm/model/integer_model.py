@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from slimsvm.data.schema import Label, Schema
 from slimsvm.errors import InputError, option
+from slimsvm.model.answers import Answers, Decisions
 from slimsvm.model.classifier import Classifier
 from slimsvm.model.confidence import Confidence
 from slimsvm.model.decision import UNKNOWN, DecisionRule, RuleKind
@@ -33,37 +34,6 @@ if TYPE_CHECKING:
 
 _HASH_BYTES = 4
 UNKNOWN_LABEL = "unknown"
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Answers:
-    """What the C's `model_result_t` holds of each row, but for the flags.
-
-    Parameters
-    ----------
-    classes : [row] positions in `schema.labels`, or UNKNOWN.
-    confidence, novelty : [row] as the model's methods of those names, or 0 where it has none.
-    """
-
-    classes: Ints
-    confidence: Ints
-    novelty: Ints
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Decisions(Answers):
-    """What a model of recordings answers, window by window.
-
-    Parameters
-    ----------
-    starts : [decision] the window's first sample.
-    rows : [decision, feature] its features, which `of_rows` takes.
-    flags : [decision] as `IntegerModel.flags`.
-    """
-
-    starts: Ints
-    rows: Floats
-    flags: Ints
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

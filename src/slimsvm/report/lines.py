@@ -6,19 +6,17 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from slimsvm.errors import option
+from slimsvm.report.answer_lines import anomaly_lines, answer_lines
+from slimsvm.report.words import Line, with_interval
 
 if TYPE_CHECKING:
     from slimsvm.data.dataset import Dataset
     from slimsvm.data.recordings import Recordings
-    from slimsvm.evidence.answers import Caught
     from slimsvm.report.certificate import Proof
     from slimsvm.report.summary import Summary
-    from slimsvm.stats.accuracy import Share
     from slimsvm.targets.c.measure import Measurement
     from slimsvm.targets.verilog.measure import Synthesis
 
-Line = tuple[str, str]
-"""A heading and its text."""
 
 HEADING_WIDTH = 11
 MOST_RECALLS = 5
@@ -37,12 +35,6 @@ def _some(names: Sequence[object], most: int = 8) -> str:
 
 def _counted(count: int, thing: str) -> str:
     return f"1 {thing}" if count == 1 else f"{count:,} {thing}s"
-
-
-def _with_interval(value: float, interval: Sequence[float] | None) -> str:
-    if interval is None:
-        return f"{value:.1%}"
-    return f"{value:.1%} (95% interval {interval[0]:.1%} to {interval[1]:.1%})"
 
 
 def _label_line(data: Dataset | Recordings, column: str) -> Line:
@@ -100,9 +92,9 @@ def _window_lines(summary: Summary) -> list[Line]:
 def design_lines(summary: Summary) -> list[Line]:
     """How good the model is, what it is, and what it costs."""
     if summary.anomaly:
-        lines = _anomaly_lines(summary)
+        lines = anomaly_lines(summary)
     else:
-        lines = _accuracy_lines(summary) + _answer_lines(summary)
+        lines = _accuracy_lines(summary) + answer_lines(summary)
     lines.append(("Split", summary.split_description))
     lines += _window_lines(summary)
     vectors = _counted(summary.vectors, "vector")
@@ -130,7 +122,7 @@ def _accuracy_lines(summary: Summary) -> list[Line]:
     rows = f"{summary.test_rows:,}"
     vectors = f"{summary.reference_vectors:,} vectors"
     if summary.test_accuracy is None or summary.reference_accuracy is None:
-        agreement = _with_interval(summary.agreement, summary.agreement_interval)
+        agreement = with_interval(summary.agreement, summary.agreement_interval)
         advice = f"It may have seen these rows: for an accuracy, give {option('test')}"
         lines = [
             ("Agreement", f"{agreement} with the given model, on {rows} rows"),
@@ -148,8 +140,8 @@ def _accuracy_lines(summary: Summary) -> list[Line]:
                 if summary.pool_features > 1
                 else " on 1 feature"
             )
-        accuracy = _with_interval(summary.test_accuracy, summary.test_interval)
-        reference = _with_interval(summary.reference_accuracy, summary.reference_interval)
+        accuracy = with_interval(summary.test_accuracy, summary.test_interval)
+        reference = with_interval(summary.reference_accuracy, summary.reference_interval)
         lines = [
             ("Accuracy", f"{accuracy} on {rows} {which}"),
             ("Recall", _recalls(summary)),
@@ -161,74 +153,6 @@ def _accuracy_lines(summary: Summary) -> list[Line]:
     if summary.noisy_accuracy is not None:
         ours, theirs = summary.noisy_accuracy, summary.reference_noisy_accuracy
         lines.append(("With noise", f"{ours:.1%}, and {theirs:.1%} for the reference"))
-    return lines
-
-
-def _share(share: Share) -> str:
-    return _with_interval(share.value, share.interval)
-
-
-def _percent(asked: float) -> str:
-    return f"{100 * asked:g}%"
-
-
-def _caught(caught: Sequence[Caught]) -> str:
-    """From the least caught."""
-    ranked = sorted(caught, key=lambda each: each.share)
-    shown = ", ".join(f"{each.label} {each.share:.0%}" for each in ranked[:MOST_RECALLS])
-    more = len(ranked) - MOST_RECALLS
-    return f"{shown}, and {more} no lower" if more > 0 else shown
-
-
-def _answer_lines(summary: Summary) -> list[Line]:
-    """Of a classifier: its recall targets, its "unknown" and its confidence."""
-    lines = []
-    for target in summary.min_recall:
-        text = f"{target.label}: {_percent(target.asked)} asked"
-        if target.recall:
-            text += f", {_share(target.recall)} found"
-        if target.false_alarms:
-            text += f", with {target.false_alarms.value:.1%} false alarms"
-        lines.append(("Target", text))
-    if novelty := summary.novelty:
-        text = f"{_share(novelty.false_alarms)} turned away, for {_percent(novelty.asked)} asked"
-        if novelty.accuracy_of_kept is not None and summary.test_accuracy is not None:
-            text += (
-                f". They count as wrong above; of the rest {novelty.accuracy_of_kept:.1%} are right"
-            )
-        lines.append(("Unknown", text))
-        if novelty.caught:
-            lines.append(
-                (" ", f"caught of a class, had it been left out: {_caught(novelty.caught)}")
-            )
-    if confidence := summary.confidence:
-        error = confidence.calibration_error
-        lines.append(("Confidence", f"within {error:.1f} points of the accuracy, on average"))
-    return lines
-
-
-def _anomaly_lines(summary: Summary) -> list[Line]:
-    novelty = summary.novelty
-    assert novelty is not None
-    unit = "windows" if summary.window else "rows"
-    alarms = novelty.false_alarms
-    which = "normal" if summary.seen_test_rows else "held-out normal"
-    text = f"{_share(alarms)} false, on {alarms.rows:,} {which} {unit}"
-    lines = [("Alarms", f"{text}, for {_percent(novelty.asked)} asked")]
-    if summary.noisy_accuracy is not None:
-        lines.append(("With noise", f"{1 - summary.noisy_accuracy:.1%} false"))
-    detection = novelty.detection
-    if detection is None:
-        advice = (
-            f"give some with {option('test')}, and name the normal labels with {option('normal')}"
-        )
-        return [*lines, ("Caught", f"not known, since no anomalies were tested: {advice}")]
-    lines.append(("Caught", f"{_share(detection)} of {detection.rows:,} anomalous {unit}"))
-    for kind in sorted(novelty.caught, key=lambda each: each.share)[:MOST_RECALLS]:
-        blamed = f", mostly by {kind.features[0]}" if kind.features else ""
-        lines.append((" ", f"{kind.label} {kind.share:.1%}{blamed}"))
-    reference = f"the nearest of {summary.reference_vectors:,} training {unit}"
-    lines.append(("AUC", f"{novelty.auc:.1%}, and {novelty.reference_auc:.1%} for {reference}"))
     return lines
 
 

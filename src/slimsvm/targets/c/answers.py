@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slimsvm.errors import VerificationError
+from slimsvm.model.answers import Decisions
 from slimsvm.model.encoder import float_bits
 from slimsvm.model.front.front_end import FrontEnd
-from slimsvm.model.integer_model import Decisions, IntegerModel
+from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.parallel import Workers
 from slimsvm.targets.c.results import RESULT_COLUMNS, result_table

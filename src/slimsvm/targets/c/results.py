@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from slimsvm.model.integer_model import Answers
+from slimsvm.model.answers import Answers
 from slimsvm.runtime.arrays import Ints
 
 RESULT_COLUMNS = "classes", "flags", "confidences", "novelties"

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from slimsvm.model.answers import Decisions
 from slimsvm.model.c_arrays import CRecords
 from slimsvm.model.encoder import float_bits
 from slimsvm.model.front.front_end import FrontEnd
-from slimsvm.model.integer_model import Decisions, IntegerModel
+from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Ints
 from slimsvm.targets import streams
 from slimsvm.targets.c.results import result_table
