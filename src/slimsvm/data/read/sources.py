@@ -86,9 +86,14 @@ class Readings:
         return sum(np.array_equal(other.distinct, column.distinct) for other in others) >= 2
 
     @cached_property
+    def originals(self) -> Ints:
+        """[row] a number that exact copies share."""
+        return exact_copies(self._values(self.columns))
+
+    @property
     def copied_rows(self) -> int:
         """How many rows repeat an earlier one."""
-        return len(self.y) - 1 - int(exact_copies(self._values(self.columns)).max())
+        return len(self.y) - 1 - int(self.originals.max())
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,6 +169,7 @@ class Suspect:
         cell = self.y * len(self.by_class) + self.column.codes
         order = np.argsort(cell.astype(np.min_scalar_type(cell.max())), kind="stable")
         cell, y = cell[order], self.y[order]
+        originals = self.readings.originals[order]
         rows = np.arange(len(cell))
         if not self._has_like_sizes:  # the commonest may be a state, such as the 0 of "off"
             rows = rows[self.column.codes[order] != self.column.counts.argmax()]
@@ -174,7 +180,8 @@ class Suspect:
         def to_a_row_of(keys: Ints, wanted: Ints, other_value: bool) -> Floats:
             ends = np.searchsorted(keys, wanted, "left"), np.searchsorted(keys, wanted, "right")
             partners = random.integers(*ends)
-            valid = (partners != rows) & (y[partners] == y[rows])
+            # A copy is as near as can be, and has the same value in every column.
+            valid = (originals[partners] != originals[rows]) & (y[partners] == y[rows])
             valid &= (cell[partners] != cell[rows]) == other_value
             return self.readings.apart(order[rows[valid]], order[partners[valid]], self.column)
 
