@@ -77,6 +77,38 @@ def test_every_simulator_passes_a_core_whose_comments_give_hostile_names(tmp_pat
     assert "PASS" in subprocess.check_output([tmp_path / "obj_dir/Vmodel_tb"], text=True).split()
 
 
+def logic_of(folder, model, lanes):
+    """The core's text from its top module up to its tables."""
+    slimsvm.export(model, folder, "verilog", lanes=lanes)
+    text = (folder / "model_core.v").read_text()
+    return text[text.index("module model_core (") : text.index("// Tables:")]
+
+
+def test_the_core_is_named_stages_with_the_tables_apart(tmp_path):
+    model, _ = random_model(BLENDED, classes=4, votes=True, rank=3)
+    logic = logic_of(tmp_path, model, 2)
+    stages = re.findall(r"^// Stage \d: (\w+)$", logic, re.MULTILINE)
+    assert stages == ["projection", "rounding", "distances", "gaussian", "weights", "decision"]
+    assert all(f"module model_core_{stage} (" in logic for stage in stages)
+    assert not re.search(r"\\|\$(?!signed)|\b_\d|\brom\b|\binitial\b", logic)
+
+
+def test_the_logic_hardly_grows_with_the_vectors_or_the_lanes(tmp_path):
+    for vectors, lanes in ((5, 1), (300, 4), (300, 64)):
+        model, _ = random_model(Widths(), classes=5, features=40, vectors=vectors)
+        assert logic_of(tmp_path, model, lanes).count("\n") < 500
+
+
+def test_two_cores_build_into_one_design(tmp_path):
+    require("iverilog")
+    for name in ("left", "right"):
+        slimsvm.export(random_model(Widths(), classes=3)[0], tmp_path, "verilog", name)
+    cores = ["left_core.v", "right_core.v"]
+    command = ["iverilog", "-Wall", "-o", "run", *cores]
+    built = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert built.stdout + built.stderr == ""
+
+
 def test_26_voting_classes_at_generous_widths(tmp_path):
     assert_passes(tmp_path, *random_model(GENEROUS, 26, votes=True, vectors=12), 2)
 

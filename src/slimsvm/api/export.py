@@ -117,7 +117,7 @@ def export(
         raise InputError(f"{option('lanes')} applies to Verilog alone")
     rows = None if X is None else checked_rows(model, X)
     integer = to_integer(model, rows)
-    core = write_core(integer, name, lanes) if to == "verilog" else None
+    core = write_core(integer, lanes) if to == "verilog" else None
     if core:
         files = verilog_files(integer, name, core, rows)
     elif to == "arduino":

@@ -3,34 +3,42 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from dataclasses import dataclass
 
 import numpy as np
 
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Floats, Ints
-from slimsvm.targets.names import check_name, comment_text
+from slimsvm.targets.names import comment_text
 from slimsvm.targets.probes import stored_rows
 from slimsvm.targets.templates import code_templates
+from slimsvm.targets.verilog.core import core_stages
 from slimsvm.targets.verilog.plan import CorePlan
-from slimsvm.targets.verilog.toolchain import require_extra
+from slimsvm.targets.verilog.span import number
+from slimsvm.targets.verilog.stage import Stage
 
 TEST_CYCLES = 60_000
 """The test bench has about as many rows as take this long."""
 _TEST_ROWS = 6, 48
 """The fewest and the most."""
+_LINE_WIDTH = 100
 
 
 @dataclass(frozen=True)
 class Written:
-    """A core's Verilog, with its lanes and its cycles from one row to the next."""
+    """A core's stages, with its lanes and its cycles from one row to the next."""
 
-    verilog: str
+    stages: list[Stage]
     lanes: int
     interval: int
     latency: int
     """Cycles from a row's first code to its class, both counted, in an idle core."""
-    score_bits: int
+
+    @property
+    def score_bits(self) -> int:
+        """The width of `out_score`."""
+        return self.stages[-1].output.span.bits
 
 
 def _as_text(text: object) -> str:
@@ -38,7 +46,34 @@ def _as_text(text: object) -> str:
     return re.sub(r"[^\w .,-]|_", lambda match: f"&#{ord(match[0])};", str(text))
 
 
-_TEMPLATES = code_templates("slimsvm.targets.verilog", {"text": _as_text, "comment": comment_text})
+def _remark(text: str, indent: int = 0) -> str:
+    """Our own words as a comment, in as many lines as they need."""
+    start = " " * indent + "// "
+    return textwrap.fill(text, _LINE_WIDTH, initial_indent=start, subsequent_indent=start)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _module(stage: Stage, prefix: str) -> str:
+    """The stage's own module, whose name starts with the core's."""
+    return _TEMPLATES.get_template(stage.template).render(
+        prefix=prefix, stage=stage, units=stage.units, tables=stage.tables, **stage.values
+    )
+
+
+_TEMPLATES = code_templates(
+    "slimsvm.targets.verilog",
+    {
+        "text": _as_text,
+        "comment": comment_text,
+        "remark": _remark,
+        "counted": _counted,
+        "number": number,
+        "module": _module,
+    },
+)
 
 
 def render(template: str, model: IntegerModel, name: str, core: Written, **values: object) -> str:
@@ -52,21 +87,12 @@ def render(template: str, model: IntegerModel, name: str, core: Written, **value
     )
 
 
-def write_core(model: IntegerModel, name: str, lanes: int | None) -> Written:
-    """The module NAME_core, with up to `lanes` lanes, or the default for None."""
+def write_core(model: IntegerModel, lanes: int | None) -> Written:
+    """The model's core, with up to `lanes` lanes, or the default for None."""
     plan = CorePlan.of(model, lanes)
-    require_extra()
-    from slimsvm.targets.verilog.core import Core
-
-    core = Core(plan)
-    text = core.verilog(f"{check_name(name)}_core")
-    return Written(
-        verilog=text,
-        lanes=plan.lanes,
-        interval=plan.interval,
-        latency=core.latency,
-        score_bits=core.score_bits,
-    )
+    stages = core_stages(plan)
+    latency = len(model.encoder.features) + sum(stage.cycles for stage in stages)
+    return Written(stages=stages, lanes=plan.lanes, interval=plan.interval, latency=latency)
 
 
 def _packed(rows: Ints, bits: int) -> list[str]:
