@@ -113,6 +113,11 @@ def test_26_voting_classes_at_generous_widths(tmp_path):
     assert_passes(tmp_path, *random_model(GENEROUS, 26, votes=True, vectors=12), 2)
 
 
+@pytest.mark.parametrize("vectors", [6, 12])
+def test_votes_that_take_as_long_as_the_distances_do_not_stall_them(tmp_path, vectors):
+    assert_passes(tmp_path, *random_model(BLENDED, 3, votes=True, features=4, vectors=vectors), 1)
+
+
 @settings(max_examples=8)
 @given(
     widths=st.sampled_from([Widths(), NIBBLES, BLENDED, Widths(3, 2, 2)]),
