@@ -294,7 +294,8 @@ def test_names_stay_text(tmp_path):
     features = tuple(f"*/ {name} /* {at}" for at, name in enumerate((names * 5)[:14]))
     source = replace(model.source, schema=replace(model.schema, features=features))
     files = c_files(replace(model, source=source), "gesture")
-    assert build_and_run(tmp_path, [*COMPILERS[0], "-Wno-trigraphs"], files).startswith(b"PASS")
+    compiler = [*COMPILERS[0], "-Wno-trigraphs", "-DGESTURE_SELFTEST_MAIN"]
+    assert build_and_run(tmp_path, compiler, files).startswith(b"PASS")
 
 
 @pytest.mark.parametrize("seed", [0, 1], ids=["without a rate", "with a rate"])

@@ -7,12 +7,14 @@ import numpy as np
 from slimsvm.data.splits import rank_in_class
 from slimsvm.model.input_map import expand
 from slimsvm.model.integer_model import IntegerModel
-from slimsvm.runtime.arrays import Floats
+from slimsvm.runtime.arrays import Floats, Ints
 
 _FLOAT32 = np.finfo(np.float32)
 EXTREMES = np.array(
     [np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-45, -1e-40, _FLOAT32.tiny, _FLOAT32.max, _FLOAT32.min]
 )
+_LARGEST_WHOLE = 2**31 - 1
+"""Its negative is a plain constant in C, as the least int32_t is not."""
 _DRAWN_ROWS = 200
 _MOST_SPREAD_ROWS = 2000
 """An even sample of about so many is enough to find rows of each class."""
@@ -100,3 +102,15 @@ def stored_rows(model: IntegerModel, X: Floats | None, count: int) -> tuple[Floa
     # Mixed rows first, then NaN, the infinities, ...: a short test keeps the telling ones.
     extremes = np.roll(extreme_rows(model, ordinary, mixed), mixed, axis=0)
     return np.vstack([ordinary, extremes])[:count], len(ordinary)
+
+
+def whole_rows(model: IntegerModel, rows: Floats, count: int) -> Ints:
+    """Up to `count` of the `rows` [row, feature] as int32_t readings.
+
+    They are taken from each class in turn, but the last has the largest readings of either sign.
+    """
+    rounded = np.rint(np.clip(np.nan_to_num(rows), -_LARGEST_WHOLE, _LARGEST_WHOLE))
+    _, first_copies = np.unique(rounded, axis=0, return_index=True)
+    spread = spread_rows(model, rounded[np.sort(first_copies)], count - 1)
+    largest = np.resize([-_LARGEST_WHOLE, _LARGEST_WHOLE], rows.shape[1])
+    return np.vstack([spread, largest]).astype(np.int64)

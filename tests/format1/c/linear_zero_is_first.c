@@ -143,7 +143,7 @@ MODEL_INLINE int model_classify(int whole, const float *floats, const int32_t *i
     const int32_t *vector = model_vectors;
     const int64_t *offset = model_offsets;
     for (unsigned s = 0; s < MODEL_SCORES; s++, vector += 3) {
-        scores[s] = (model_score_t)model_dot(point, vector, MODEL_READ(offset[s]));
+        scores[s] = (model_score_t)model_dot(point, vector, (int64_t)MODEL_READ(offset[s]));
     }
     return scores[0] > 0;
 }

@@ -160,7 +160,7 @@ MODEL_INLINE uint32_t model_distance(const uint8_t *point, const uint8_t *vector
     uint32_t sum = 0;
     unsigned j = 3;
     while (j--) {
-#if defined(__ARM_ARCH_6M__) && defined(__GNUC__)
+#if defined(__ARM_ARCH_6M__) && defined(__GNUC__) && !defined(MODEL_NO_ASM)
         __asm__("" : "+r"(point), "+r"(vector)); /* keeps both in the M0's few registers */
 #endif
         int entry = MODEL_READ(vector[j]);
@@ -194,7 +194,7 @@ MODEL_INLINE int model_classify(int whole, const float *floats, const int32_t *i
 
     const uint8_t *vector = model_vectors;
     const uint8_t *weight = model_weights;
-    for (unsigned s = 0; s < MODEL_SCORES; s++) scores[s] = MODEL_READ(model_bias[s]);
+    for (unsigned s = 0; s < MODEL_SCORES; s++) scores[s] = (model_score_t)MODEL_READ(model_bias[s]);
     scores[MODEL_SCORES] = 0;
     for (unsigned v = 0; v < 4; v++) {
         uint32_t distance = model_distance(point, vector);

@@ -149,7 +149,7 @@ MODEL_INLINE uint32_t model_distance(const uint8_t *point, const uint8_t *vector
     uint32_t sum = 0;
     unsigned j = 2;
     while (j--) {
-#if defined(__ARM_ARCH_6M__) && defined(__GNUC__)
+#if defined(__ARM_ARCH_6M__) && defined(__GNUC__) && !defined(MODEL_NO_ASM)
         __asm__("" : "+r"(point), "+r"(vector)); /* keeps both in the M0's few registers */
 #endif
         int entry = MODEL_READ(vector[j]);
@@ -197,7 +197,7 @@ MODEL_INLINE int model_classify(int whole, const float *floats, const int32_t *i
         model_score_t kernel = (model_score_t)model_gaussian(distance);
         if (flags && distance <= 11285u) *flags &= ~MODEL_FAR;
         vector += 2;
-        score += kernel * MODEL_READ(weight[v]);
+        score += kernel * (model_score_t)MODEL_READ(weight[v]);
     }
     scores[0] = score;
     return scores[0] >= 0;

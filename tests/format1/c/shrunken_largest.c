@@ -147,7 +147,7 @@ MODEL_INLINE uint32_t model_distance(const uint8_t *point, const uint8_t *vector
     uint32_t sum = 0;
     unsigned j = 2;
     while (j--) {
-#if defined(__ARM_ARCH_6M__) && defined(__GNUC__)
+#if defined(__ARM_ARCH_6M__) && defined(__GNUC__) && !defined(MODEL_NO_ASM)
         __asm__("" : "+r"(point), "+r"(vector)); /* keeps both in the M0's few registers */
 #endif
         int entry = MODEL_READ(vector[j]);
@@ -178,14 +178,14 @@ MODEL_INLINE int model_classify(int whole, const float *floats, const int32_t *i
 
     const uint8_t *vector = model_vectors;
     const int8_t *weight = model_weights;
-    for (unsigned s = 0; s < MODEL_SCORES; s++) scores[s] = MODEL_READ(model_bias[s]);
+    for (unsigned s = 0; s < MODEL_SCORES; s++) scores[s] = (model_score_t)MODEL_READ(model_bias[s]);
     for (unsigned v = 0; v < 4; v++) {
         uint32_t distance = model_distance(point, vector);
         model_score_t kernel = (model_score_t)model_gaussian(distance);
         if (flags && distance <= 9668u) *flags &= ~MODEL_FAR;
         vector += 2;
         for (model_score_t *score = scores; score != scores + 3; score++, weight++) {
-            *score += kernel * MODEL_READ(*weight);
+            *score += kernel * (model_score_t)MODEL_READ(*weight);
         }
     }
     int best = 0;

@@ -2,6 +2,7 @@
  *
  * C99, usable from C++. No heap, no libm, no floating-point arithmetic, no writable globals.
  * Build with -ffunction-sections -fdata-sections -Wl,--gc-sections to link only what you call.
+ * Define MODEL_NO_ASM to build model.c without inline assembly. Its answers stay the same.
  */
 #ifndef MODEL_SLIMSVM_H
 #define MODEL_SLIMSVM_H
@@ -37,6 +38,8 @@ enum {
 #define MODEL_SATURATED 2u /* a reading is outside the training range, and was clipped */
 #define MODEL_FAR 4u       /* the row is farther from every vector than any training row */
 
+/* How scores become a class. There is one score for each class, and the largest wins. A tie goes
+ * to the earliest class. */
 typedef int32_t model_score_t;
 
 extern const char *const model_labels[MODEL_CLASSES];
@@ -48,9 +51,7 @@ int model_predict(const float readings[MODEL_FEATURES]);
 /* The same answer as for the readings converted to float. */
 int model_predict_int(const int32_t readings[MODEL_FEATURES]);
 
-/* Also gives the flags above, and the scores:
- * one for each class, of which the largest wins.
- * Either pointer may be null. */
+/* Also gives the scores and the flags. Either pointer may be null. */
 int model_predict_detail(const float readings[MODEL_FEATURES],
     model_score_t scores[MODEL_SCORES], unsigned *flags);
 

@@ -145,7 +145,8 @@ MODEL_INLINE int8_t model_encode(unsigned i, uint32_t bits, unsigned *flags)
     return (int8_t)code;
 }
 
-#if defined(__ARM_FEATURE_SIMD32) && defined(__ARM_FEATURE_UNALIGNED) && defined(__GNUC__)
+#if defined(__ARM_FEATURE_SIMD32) && defined(__ARM_FEATURE_UNALIGNED) && defined(__GNUC__) \
+    && !defined(MODEL_NO_ASM)
 #define MODEL_DUAL_MAC
 typedef uint32_t model_quad_t __attribute__((aligned(1), may_alias));
 
@@ -182,7 +183,7 @@ MODEL_INLINE uint32_t model_distance(const uint8_t *point, const uint8_t *vector
     } while (j != 0);
 #endif
     while (j--) {
-#if defined(__ARM_ARCH_6M__) && defined(__GNUC__)
+#if defined(__ARM_ARCH_6M__) && defined(__GNUC__) && !defined(MODEL_NO_ASM)
         __asm__("" : "+r"(point), "+r"(vector)); /* keeps both in the M0's few registers */
 #endif
         int entry = MODEL_READ(vector[j]);
@@ -220,7 +221,7 @@ MODEL_INLINE int model_classify(int whole, const float *floats, const int32_t *i
         model_score_t kernel = (model_score_t)model_gaussian(distance);
         if (flags && distance <= 14109u) *flags &= ~MODEL_FAR;
         vector += 8;
-        score += kernel * MODEL_READ(weight[v]);
+        score += kernel * (model_score_t)MODEL_READ(weight[v]);
     }
     scores[0] = score;
     return scores[0] >= 0;

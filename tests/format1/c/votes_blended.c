@@ -157,7 +157,7 @@ MODEL_INLINE uint32_t model_distance(const uint16_t *point, const uint16_t *vect
     uint32_t sum = 0;
     unsigned j = 2;
     while (j--) {
-#if defined(__ARM_ARCH_6M__) && defined(__GNUC__)
+#if defined(__ARM_ARCH_6M__) && defined(__GNUC__) && !defined(MODEL_NO_ASM)
         __asm__("" : "+r"(point), "+r"(vector)); /* keeps both in the M0's few registers */
 #endif
         int32_t entry = MODEL_READ(vector[j]);
@@ -190,7 +190,7 @@ MODEL_INLINE int model_classify(int whole, const float *floats, const int32_t *i
 
     const uint16_t *vector = model_vectors;
     const int16_t *weight = model_weights;
-    for (unsigned s = 0; s < MODEL_SCORES; s++) scores[s] = MODEL_READ(model_bias[s]);
+    for (unsigned s = 0; s < MODEL_SCORES; s++) scores[s] = (model_score_t)MODEL_READ(model_bias[s]);
     for (int own = 0; own < MODEL_CLASSES; own++) {
         for (unsigned v = MODEL_READ(model_class_sizes[own]); v > 0; v--) {
             uint32_t distance = model_distance(point, vector);
@@ -200,7 +200,7 @@ MODEL_INLINE int model_classify(int whole, const float *floats, const int32_t *i
             int pair = own - 1; /* walks (0, own), (1, own), ..., then (own, own + 1), ... */
             for (int other = 0; other < MODEL_CLASSES; other++) {
                 if (other != own) {
-                    scores[pair] += kernel * MODEL_READ(*weight);
+                    scores[pair] += kernel * (model_score_t)MODEL_READ(*weight);
                     weight++;
                 }
                 pair += other < own ? MODEL_CLASSES - 2 - other : 1;

@@ -166,7 +166,7 @@ MODEL_INLINE uint64_t model_distance(const uint32_t *point, const uint32_t *vect
     uint64_t sum = 0;
     unsigned j = 3;
     while (j--) {
-#if defined(__ARM_ARCH_6M__) && defined(__GNUC__)
+#if defined(__ARM_ARCH_6M__) && defined(__GNUC__) && !defined(MODEL_NO_ASM)
         __asm__("" : "+r"(point), "+r"(vector)); /* keeps both in the M0's few registers */
 #endif
         int32_t entry = (int32_t)MODEL_READ(vector[j]);
@@ -220,7 +220,7 @@ MODEL_INLINE int model_classify(int whole, const float *floats, const int32_t *i
 
     const uint32_t *vector = model_vectors;
     const int64_t *weight = model_weights;
-    for (unsigned s = 0; s < MODEL_SCORES; s++) scores[s] = MODEL_READ(model_bias[s]);
+    for (unsigned s = 0; s < MODEL_SCORES; s++) scores[s] = (model_score_t)MODEL_READ(model_bias[s]);
     for (int own = 0; own < MODEL_CLASSES; own++) {
         for (unsigned v = MODEL_READ(model_class_sizes[own]); v > 0; v--) {
             uint64_t distance = model_distance(point, vector);
@@ -230,7 +230,7 @@ MODEL_INLINE int model_classify(int whole, const float *floats, const int32_t *i
             int pair = own - 1; /* walks (0, own), (1, own), ..., then (own, own + 1), ... */
             for (int other = 0; other < MODEL_CLASSES; other++) {
                 if (other != own) {
-                    scores[pair] += model_weighed(kernel, MODEL_READ(*weight));
+                    scores[pair] += model_weighed(kernel, (int64_t)MODEL_READ(*weight));
                     weight++;
                 }
                 pair += other < own ? MODEL_CLASSES - 2 - other : 1;

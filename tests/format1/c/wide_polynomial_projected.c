@@ -195,10 +195,10 @@ MODEL_INLINE int model_classify(int whole, const float *floats, const int32_t *i
     const int64_t *weight = model_weights;
     model_score_t score = 211536094607049;
     for (unsigned v = 0; v < 4; v++) {
-        int64_t kernel = model_kernel(model_dot(point, vector, MODEL_READ(*offset)));
+        int64_t kernel = model_kernel(model_dot(point, vector, (int64_t)MODEL_READ(*offset)));
         offset++;
         vector += 2;
-        score += model_weighed(kernel, MODEL_READ(weight[v]));
+        score += model_weighed(kernel, (int64_t)MODEL_READ(weight[v]));
     }
     scores[0] = score;
     return scores[0] >= 0;

@@ -218,16 +218,16 @@ MODEL_INLINE int model_classify(int whole, const float *floats, const int32_t *i
     const int32_t *vector = model_vectors;
     const int32_t *offset = model_offsets;
     const int64_t *weight = model_weights;
-    for (unsigned s = 0; s < MODEL_SCORES; s++) scores[s] = MODEL_READ(model_bias[s]);
+    for (unsigned s = 0; s < MODEL_SCORES; s++) scores[s] = (model_score_t)MODEL_READ(model_bias[s]);
     for (int own = 0; own < MODEL_CLASSES; own++) {
         for (unsigned v = MODEL_READ(model_class_sizes[own]); v > 0; v--) {
-            int64_t kernel = model_kernel(model_dot(point, vector, MODEL_READ(*offset)));
+            int64_t kernel = model_kernel(model_dot(point, vector, (int64_t)MODEL_READ(*offset)));
             offset++;
             vector += 3;
             int pair = own - 1; /* walks (0, own), (1, own), ..., then (own, own + 1), ... */
             for (int other = 0; other < MODEL_CLASSES; other++) {
                 if (other != own) {
-                    scores[pair] += model_weighed(kernel, MODEL_READ(*weight));
+                    scores[pair] += model_weighed(kernel, (int64_t)MODEL_READ(*weight));
                     weight++;
                 }
                 pair += other < own ? MODEL_CLASSES - 2 - other : 1;

@@ -2,6 +2,7 @@
  *
  * C99, usable from C++. No heap, no libm, no floating-point arithmetic, no writable globals.
  * Build with -ffunction-sections -fdata-sections -Wl,--gc-sections to link only what you call.
+ * Define MODEL_NO_ASM to build model.c without inline assembly. Its answers stay the same.
  */
 #ifndef MODEL_SLIMSVM_H
 #define MODEL_SLIMSVM_H
@@ -40,6 +41,8 @@ enum {
 #define MODEL_FAR 4u       /* the window is farther from every vector than any in training */
 #define MODEL_STUCK 8u     /* a channel stood still throughout, as it never did in training */
 
+/* How scores become a class. There is one score for each class, and the largest wins. A tie goes
+ * to the earliest class. */
 typedef int32_t model_score_t;
 
 extern const char *const model_labels[MODEL_CLASSES];
@@ -72,8 +75,7 @@ void model_reset(model_state_t *state);
  * after a reset and then every MODEL_HOP samples. Otherwise returns 0. */
 int model_push(model_state_t *state, const model_sample_t sample[MODEL_CHANNELS], model_result_t *result);
 
-/* After a push that returned 1, and before the next, gives that decision's features and its scores:
- * one for each class, of which the largest wins.
+/* After a push that returned 1, and before the next, gives that decision's features and its scores.
  * Either array may be null. The features are:
  *    0  'feature 0'
  *    1  'feature 1'

@@ -282,7 +282,7 @@ MODEL_INLINE uint32_t model_distance(const uint8_t *point, const uint8_t *vector
     uint32_t sum = 0;
     unsigned j = 12;
     while (j--) {
-#if defined(__ARM_ARCH_6M__) && defined(__GNUC__)
+#if defined(__ARM_ARCH_6M__) && defined(__GNUC__) && !defined(MODEL_NO_ASM)
         __asm__("" : "+r"(point), "+r"(vector)); /* keeps both in the M0's few registers */
 #endif
         int entry = MODEL_READ(vector[j]);
@@ -312,14 +312,14 @@ MODEL_INLINE int model_classify(const int32_t *values, model_score_t *scores, un
 
     const uint8_t *vector = model_vectors;
     const int8_t *weight = model_weights;
-    for (unsigned s = 0; s < MODEL_SCORES; s++) scores[s] = MODEL_READ(model_bias[s]);
+    for (unsigned s = 0; s < MODEL_SCORES; s++) scores[s] = (model_score_t)MODEL_READ(model_bias[s]);
     for (unsigned v = 0; v < 5; v++) {
         uint32_t distance = model_distance(point, vector);
         model_score_t kernel = (model_score_t)model_gaussian(distance);
         if (flags && distance <= 12759u) *flags &= ~MODEL_FAR;
         vector += 12;
         for (model_score_t *score = scores; score != scores + 3; score++, weight++) {
-            *score += kernel * MODEL_READ(*weight);
+            *score += kernel * (model_score_t)MODEL_READ(*weight);
         }
     }
     int best = 0;
@@ -376,7 +376,7 @@ MODEL_CALLED_ONCE int model_pause(model_state_t *state, model_result_t *result)
             int32_t *value = &state->window[w].value[i];
             unsigned t = i;
             int32_t begin = 0;
-            int32_t end = 12;
+            int32_t end = (int32_t)12;
             if (at == begin) {
                 *value = state->total[t];
             } else if (at > begin && at < end) {
@@ -386,7 +386,7 @@ MODEL_CALLED_ONCE int model_pause(model_state_t *state, model_result_t *result)
         }
         if (++w == MODEL_OPEN_WINDOWS) w = 0;
     }
-    int32_t length = 4;
+    int32_t length = (int32_t)4;
     state->at += length;
     if (state->at != MODEL_WINDOW) return 0;
 

@@ -13,7 +13,6 @@ from slimsvm.model.encoder import (
     EXPONENT_BIAS,
     MOST_EXACT,
     WHOLE_EXPONENT,
-    float_bits,
     ordered_bits,
 )
 from slimsvm.model.flags import Flag
@@ -22,19 +21,13 @@ from slimsvm.model.novelty import MOST_NOVELTY, NOVELTY_THRESHOLD, NoveltyScale
 from slimsvm.model.odds import POINT_BITS
 from slimsvm.model.part import Part
 from slimsvm.runtime.arrays import Floats, Ints
+from slimsvm.targets.c.selftest_rows import selftest_rows
 from slimsvm.targets.names import c_string, check_name, comment_text, identifiers
-from slimsvm.targets.probes import stored_rows
 from slimsvm.targets.templates import code_templates
 
 if TYPE_CHECKING:
     from slimsvm.model.front.front_end import FrontEnd
 
-SELFTEST_BYTES = 6000
-"""The self-test's tables aim at this size, so that they fit on the board beside the model."""
-_LEAST_SELFTEST_ROWS = 6
-_MOST_SELFTEST_ROWS = 40
-_VALUE_BYTES = 4
-"""Of a reading, and of most scores."""
 _LINE_WIDTH = 96
 """Of a table's line, after its indentation."""
 _LAST_TABLES = "offsets", "bias", "octave"
@@ -201,22 +194,6 @@ def c_files(
 
         values = selftest_values(model, model.front_end)
     else:
-        values = _selftest_rows(model, X)
+        values = selftest_rows(model, X)
     selftest = render("selftest.c.jinja", model, name, header=header, **values)
     return c_sources(model, name, header) | {f"{name}_selftest.c": selftest}
-
-
-def _selftest_rows(model: IntegerModel, X: Floats | None) -> dict[str, object]:
-    """What the self-test of a model of rows holds."""
-    row_bytes = _VALUE_BYTES * (len(model.schema.features) + model.rule.score_count)
-    count = int(np.clip(SELFTEST_BYTES // row_bytes, _LEAST_SELFTEST_ROWS, _MOST_SELFTEST_ROWS))
-    rows, ordinary = stored_rows(model, X, count)
-    answers = model.answers(rows)
-    return {
-        "real": X is not None,
-        "ordinary": ordinary,
-        "bits": float_bits(rows),
-        "scores": model.score_batch(rows),
-        "answers": np.column_stack([answers.classes, model.flags(rows)]),
-        "results": np.column_stack([answers.confidence, answers.novelty]),
-    }
