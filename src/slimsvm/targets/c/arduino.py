@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Floats
-from slimsvm.targets.c.writer import c_files, render
+from slimsvm.targets.c.library import library_header, library_sources
+from slimsvm.targets.c.writer import render
 from slimsvm.targets.names import identifiers
 from slimsvm.targets.probes import rows_in_range, spread_rows
 
@@ -18,10 +19,10 @@ def arduino_files(model: IntegerModel, name: str, X: Floats | None = None) -> di
     The self-test and the sketch hold some of the rows X [row, feature], else made-up ones. For
     a model of recordings they hold none, and the sketch samples a sensor.
 
-    Arduino finds a library by a header that nothing else supplies, so the library's own has a name
-    that no core or C library uses. NAME.h leads to it.
+    Arduino finds a library by a header that nothing else supplies, so the sketch includes the
+    library's own header, and not NAME.h.
     """
-    header = f"{name}_slimsvm.h"
+    header = library_header(name)
     if model.front_end:
         names = identifiers(model.front_end.channels)
         values: dict[str, object] = {"front": model.front_end, "channel_names": names}
@@ -32,6 +33,5 @@ def arduino_files(model: IntegerModel, name: str, X: Floats | None = None) -> di
     return {
         "library.properties": render("library.properties.jinja", model, name, header=header),
         "examples/Classify/Classify.ino": sketch,
-        f"src/{name}.h": render("alias.h.jinja", model, name, header=header),
-        **{f"src/{file}": text for file, text in c_files(model, name, X, header).items()},
+        **library_sources(model, name, X),
     }
