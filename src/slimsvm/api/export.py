@@ -20,12 +20,13 @@ from slimsvm.report.lines import core_line
 from slimsvm.report.words import Line
 from slimsvm.runtime.files import write_files
 from slimsvm.targets.c.arduino import arduino_files
+from slimsvm.targets.c.cmake import cmake_files
 from slimsvm.targets.c.writer import c_files
 from slimsvm.targets.names import check_name
 from slimsvm.targets.ownership import check_own
 from slimsvm.targets.verilog.writer import Written, verilog_files, write_core
 
-FORMS = "c", "arduino", "verilog"
+FORMS = "c", "arduino", "cmake", "verilog"
 MOST_SHOWN_RANGES = 12
 
 
@@ -103,7 +104,7 @@ def export(
     model : A real-valued one keeps every vector, and its integer form is written too, as
         NAME_integer.json.
     folder : It is made if need be, and may hold other files.
-    to : "c", "arduino" or "verilog".
+    to : "c", "arduino", "cmake" or "verilog".
     name : Starts every name in the code, and every file name.
     X : [row, feature] real readings. Some go into the self-test, and a real-valued model takes its
         input range from them. For a model of recordings, `Recordings` or one's [sample, channel],
@@ -112,7 +113,7 @@ def export(
     """
     check_name(name)
     if to not in FORMS:
-        raise InputError(f"cannot export to {to!r}: use c, arduino or verilog")
+        raise InputError(f"cannot export to {to!r}: use c, arduino, cmake or verilog")
     if lanes is not None and to != "verilog":
         raise InputError(f"{option('lanes')} applies to Verilog alone")
     rows = None if X is None else checked_rows(model, X)
@@ -122,6 +123,8 @@ def export(
         files = verilog_files(integer, name, core, rows)
     elif to == "arduino":
         files = arduino_files(integer, name, rows)
+    elif to == "cmake":
+        files = cmake_files(integer, name, rows)
     else:
         files = c_files(integer, name, rows)
     lowered = integer is not model

@@ -30,6 +30,7 @@ class Form(StrEnum):
 
     C = "c"
     ARDUINO = "arduino"
+    CMAKE = "cmake"
     VERILOG = "verilog"
 
 
@@ -166,7 +167,7 @@ def predict(
 @command()
 def export(
     model: Model,
-    to: Annotated[Form, Option(help="C files, an Arduino library, or an FPGA core.")],
+    to: Annotated[Form, Option(help="C files, an Arduino or CMake library, or an FPGA core.")],
     out: Annotated[Path, Option(metavar="DIR", help="Other files in it are left alone.")],
     columns: ColumnOptions,
     run: Run,
