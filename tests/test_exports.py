@@ -52,7 +52,7 @@ def test_made_up_rows_reach_every_class_and_real_ones_need_asking_for(tmp_path, 
     assert stored_among(tmp_path, X) >= 6
 
 
-@pytest.mark.parametrize("to", ["c", "arduino", "verilog"])
+@pytest.mark.parametrize("to", ["c", "arduino", "cmake", "verilog"])
 def test_only_generated_files_are_replaced(tmp_path, to):
     first, second = (slimsvm.from_sklearn(LinearSVC().fit(*blobs(20, n))) for n in (2, 3))
     slimsvm.export(first, tmp_path, to)
