@@ -14,6 +14,7 @@ from slimsvm.designer.request import Request
 from slimsvm.designer.teacher import Given, Teacher, examples_from
 from slimsvm.lower.narrowest import GENEROUS, blends, narrowest_widths
 from slimsvm.lower.rounding import has_table_form, lower, training_range
+from slimsvm.lower.strongest import lower_strongest
 from slimsvm.lower.whole import to_integer
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.widths import Widths
@@ -108,7 +109,7 @@ def _shrunken(
         Kind.PROJECTED: [model for model in efficient(every) if _is_projected(model)],
     }
     return [
-        Built(kind, each.recipe, lower(each.model, each.widths, ends))
+        Built(kind, each.recipe, lower_strongest(each.model, ends))
         for kind, front in fronts.items()
         for each in front
     ]

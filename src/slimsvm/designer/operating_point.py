@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import chdtrc
 
 from slimsvm.model.decision import RuleKind
+from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.arrays import Floats, Ints
-from slimsvm.shrink.network import UNIT_GAUSSIAN
 from slimsvm.stats.odds import fit_odds
 
 FILE_PRECISION = 1e-5
@@ -23,8 +23,10 @@ CLEAR_LEAN = 0.2
 
 def has_support_vectors(model: KernelModel) -> bool:
     """Whether the vectors are training rows, and the weights the multipliers of an SVM's dual."""
-    is_shrunken = model.kernel == UNIT_GAUSSIAN and model.input_map.limit is not None
-    if is_shrunken or model.rule.kind is RuleKind.LARGEST:
+    if model.rule.kind in (RuleKind.LARGEST, RuleKind.STRONGEST):
+        return False
+    # A shrunken design of format 1 adds up Gaussians whose gamma lies in its scaler.
+    if model.kernel == Kernel(KernelKind.GAUSSIAN, 1.0) and model.input_map.limit is not None:
         return False
     # The dual's constraint: each score's weights add up to zero.
     ones = np.ones((1, len(model.vectors)))

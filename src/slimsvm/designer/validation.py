@@ -13,6 +13,7 @@ from slimsvm.designer.candidates import Built, GridRecipe
 from slimsvm.designer.request import Request
 from slimsvm.designer.teacher import Teacher, examples_from
 from slimsvm.lower.rounding import lower, training_range
+from slimsvm.lower.strongest import lower_strongest
 from slimsvm.model.decision import DecisionRule
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
@@ -157,7 +158,7 @@ def _rebuilt(
 
     def model_for(recipe: Recipe | GridRecipe) -> KernelModel | IntegerModel:
         if isinstance(recipe, Recipe):
-            return lower(shrunk[recipe].model, shrunk[recipe].widths, ends)
+            return lower_strongest(shrunk[recipe].model, ends)
         svm = svms[recipe.number]
         return lower(svm, recipe.widths, ends) if recipe.widths else svm
 

@@ -67,20 +67,11 @@ def lower(model: KernelModel, widths: Widths, X: Floats) -> IntegerModel:
         octave_bits = _covering_octave_bits(model, widths, X)
     unit = code_unit(model.kernel.gamma, octave_bits)
 
+    encoder, projection = stages_for(input_map, unit, widths, X)
     vectors = model.vectors / unit
-    projection: Projection
     if input_map.matrix is None:
-        encoder = encoder_for(input_map, np.full(len(input_map.features), unit), widths)
-        projection = NoProjection(inputs=encoder.output)
         # Rounding a gain stretches an axis a little. The vectors are stretched with it.
         vectors = vectors * encoder.codes_per_unit / (input_map.scale / unit)
-    else:
-        input_range = input_map.limit
-        if input_range is None:
-            input_range = np.abs(input_map.unclipped(X)).max(axis=0) + TINY
-        encoder = encoder_for(input_map, input_range / widths.code_limit, widths)
-        matrix = input_map.matrix * input_map.scale / encoder.codes_per_unit / unit
-        projection = _projection(matrix, widths.matrix_bits, encoder.output)
 
     table, one = _exp_table(widths, octave_bits)
     codes_per_entry = 2 ** (widths.code_bits - widths.vector_bits)
@@ -91,7 +82,7 @@ def lower(model: KernelModel, widths: Widths, X: Floats) -> IntegerModel:
         far_distance=0,
         table=table,
     )
-    step = widths.weight_step or _covering_weight_step(model, widths.weight_bits)
+    step = _covering_weight_step(model, widths.weight_bits)
     head = HEADS[model.rule.kind](
         inputs=kernel.output,
         rule=model.rule,
@@ -126,6 +117,24 @@ def training_range(X: Floats) -> tuple[Floats, Floats]:
 def rounded(values: Floats, bits: int) -> Ints:
     """The nearest signed integers of so many `bits`, for `values` of any shape."""
     return np.asarray(np.clip(np.rint(values), *signed_range(bits)), np.int64)
+
+
+def stages_for(
+    input_map: InputMap, unit: float, widths: Widths, X: Floats
+) -> tuple[Encoder, Projection]:
+    """The input map in integers, with a point's code worth `unit`.
+
+    X [row, feature] gives the range of a projection's inputs, if the map has no limits.
+    """
+    if input_map.matrix is None:
+        encoder = encoder_for(input_map, np.full(len(input_map.features), unit), widths)
+        return encoder, NoProjection(inputs=encoder.output)
+    input_range = input_map.limit
+    if input_range is None:
+        input_range = np.abs(input_map.unclipped(X)).max(axis=0) + TINY
+    encoder = encoder_for(input_map, input_range / widths.code_limit, widths)
+    matrix = input_map.matrix * input_map.scale / encoder.codes_per_unit / unit
+    return encoder, _projection(matrix, widths.matrix_bits, encoder.output)
 
 
 def encoder_for(input_map: InputMap, units: Floats, widths: Widths) -> Encoder:

@@ -115,7 +115,7 @@ def to_integer(model: KernelModel | IntegerModel, X: ArrayLike | None = None) ->
     """
     if isinstance(model, IntegerModel):
         return model
-    model.require_sums("an export of the real-valued form")
+    model.refuse_one_class_design("an export of the real-valued form")
     model = model.fixed_width(X)
     rows = None if X is None else model.rows(X)
     if rows is not None and not len(rows):

@@ -80,13 +80,15 @@ class CRecords:
     Parameters
     ----------
     name : Its name in the C, after the model's prefix.
-    settings : [record] the values of each member, by its name.
+    settings : [record] the values of each member, by its name; for an array, [record, element].
     counting : The members that are left out if they equal the record's index.
+    always : The members that are stored even if all their values are equal.
     """
 
     name: str
     settings: dict[str, Ints]
     counting: tuple[str, ...] = ()
+    always: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(next(iter(self.settings.values())))
@@ -103,7 +105,7 @@ class CRecords:
         return {
             name: int(values[0])
             for name, values in self.settings.items()
-            if name not in self.counted and np.min(values) == np.max(values)
+            if name not in (*self.counted, *self.always) and np.min(values) == np.max(values)
         }
 
     @cached_property
@@ -119,9 +121,11 @@ class CRecords:
     @property
     def bytes(self) -> int:
         """The size of the whole table. A record is padded to a multiple of its widest member."""
-        sizes = [member.type.bytes for member in self.members]
-        padding = -sum(sizes) % max(sizes, default=1)
-        return (sum(sizes) + padding) * len(self)
+        if not self.members:
+            return 0
+        size = sum(member.bytes for member in self.members) // len(self)
+        padding = -size % self.members[0].type.bytes
+        return (size + padding) * len(self)
 
 
 def pack(fields: Ints, *, bits: int, filler: int) -> Ints:

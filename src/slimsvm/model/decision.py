@@ -28,6 +28,9 @@ class RuleKind(Enum):
     """One score a class. A tie goes to the earliest class."""
     NEAREST = "nearest"
     """As SIGN, but the score is the least of the weighted values, and not their sum."""
+    STRONGEST = "strongest"
+    """Each class has its own vectors, and its score is the largest of theirs. A tie goes to the
+    earliest class. Two classes have one score: the second's less the first's."""
 
 
 class Ties(Enum):
@@ -72,9 +75,9 @@ class DecisionRule:
     ----------
     kind : How scores give a class.
     classes : How many there are.
-    vectors_per_class : [class] for votes only. Vectors are then sorted by class, and each keeps one
-        weight for every other class: against class j, a vector of class i uses weight j - 1 if
-        j > i, else weight j.
+    vectors_per_class : [class] where vectors are sorted by class. For votes, each keeps one weight
+        for every other class: against class j, a vector of class i uses weight j - 1 if j > i, else
+        weight j. For the strongest, each has a factor for its kernel's value, and then a height.
     ties : What a score of zero, or a tie in votes, gives.
     """
 
@@ -92,8 +95,10 @@ class DecisionRule:
             raise InputError("the rule for ties does not go with the rule for classes")
         if self.kind is RuleKind.VOTES:
             freeze_integers(self, "vectors_per_class", (self.classes,), 0, MOST_INDEX)
+        elif self.kind is RuleKind.STRONGEST:
+            freeze_integers(self, "vectors_per_class", (self.classes,), 1, MOST_INDEX)
         elif self.vectors_per_class is not None:
-            raise InputError("only a voting model sorts its vectors by class")
+            raise InputError("a model with this rule does not sort its vectors by class")
 
     @classmethod
     def for_shared_vectors(cls, classes: int) -> DecisionRule:
@@ -103,18 +108,32 @@ class DecisionRule:
     @property
     def is_by_sign(self) -> bool:
         """Whether there is one score, whose sign is the class."""
+        if self.kind is RuleKind.STRONGEST:
+            return self.classes == 2
         return self.kind in (RuleKind.SIGN, RuleKind.NEAREST)
 
     @property
+    def is_by_largest(self) -> bool:
+        """Whether each class has a score, of which the largest wins."""
+        return self.kind is not RuleKind.VOTES and not self.is_by_sign
+
+    @property
+    def adds_up(self) -> bool:
+        """Whether a score is a sum over vectors, and not the value of one."""
+        return self.kind not in (RuleKind.NEAREST, RuleKind.STRONGEST)
+
+    @property
     def weights_per_vector(self) -> int:
-        """How many scores one vector adds to."""
+        """How many weights a vector has: in a sum, one for each score that it adds to."""
+        if self.kind is RuleKind.STRONGEST:
+            return 2
         return self.classes if self.kind is RuleKind.LARGEST else self.classes - 1
 
     @property
     def score_count(self) -> int:
         """How many scores a row has."""
         pairs = self.classes * (self.classes - 1) // 2
-        return self.classes if self.kind is RuleKind.LARGEST else pairs
+        return self.classes if self.is_by_largest else pairs
 
     @property
     def summed_scores(self) -> int:
@@ -130,6 +149,9 @@ class DecisionRule:
         """`kernel` values [row, vector] and `weights` [vector, weight] to [row, score], no bias."""
         if self.kind is RuleKind.NEAREST:
             return np.asarray((kernel * weights.T).min(axis=1, keepdims=True))
+        if self.kind is RuleKind.STRONGEST:
+            factors, heights = weights.T
+            return self.contrasted(self.strongest(kernel * factors + heights))
         if self.vectors_per_class is None:
             return np.asarray(kernel @ weights)
         ends = np.cumsum(self.vectors_per_class)
@@ -137,6 +159,16 @@ class DecisionRule:
         by_class = np.stack([kernel[:, span] @ weights[span] for span in spans], axis=1)
         first, second = self._pairs
         return np.asarray(by_class[:, first, second - 1] + by_class[:, second, first])
+
+    def strongest(self, values: NDArray[Any]) -> NDArray[Any]:
+        """[row, class] the largest of each class's `values` [row, vector]."""
+        assert self.vectors_per_class is not None
+        starts = np.cumsum(self.vectors_per_class) - self.vectors_per_class
+        return np.asarray(np.maximum.reduceat(values, starts, axis=1))
+
+    def contrasted(self, by_class: NDArray[Any]) -> NDArray[Any]:
+        """[row, score] from a value for each class, [row, class]: for two, their difference."""
+        return np.diff(by_class) if self.is_by_sign else by_class
 
     def is_same_as(self, other: DecisionRule) -> bool:
         """Whether the `other` rule weighs and decides exactly as this one does."""
@@ -151,7 +183,7 @@ class DecisionRule:
         """Whether a score of zero has the sign, or casts the vote, of a positive one."""
         if self.kind is RuleKind.VOTES:
             return self.ties is Ties.CONFIDENCE
-        return self.ties is not Ties.FIRST
+        return self.ties is not Ties.FIRST and self.kind is not RuleKind.STRONGEST
 
     def _above(self, scores: NDArray[Any]) -> Bools:
         """Whether a score counts as positive."""
@@ -164,7 +196,7 @@ class DecisionRule:
 
     def decide(self, scores: NDArray[Any]) -> Ints:
         """`scores` [row, score] to class indices [row]."""
-        if self.kind is RuleKind.LARGEST:
+        if self.is_by_largest:
             return _earliest_largest(scores)
         above = self._above(scores)
         if self.is_by_sign:
@@ -181,7 +213,7 @@ class DecisionRule:
         """[row, class] each class's lead over its strongest rival, for `scores` [row, score]."""
         if self.is_by_sign:
             return np.hstack([-scores, scores])
-        if self.kind is RuleKind.LARGEST:
+        if self.is_by_largest:
             ranked = np.sort(scores, axis=1)
             best, runner_up = ranked[:, -1:], ranked[:, -2:-1]
             return np.asarray(scores - np.where(scores == best, runner_up, best))
@@ -199,10 +231,8 @@ class DecisionRule:
 
     def favouring(self, favours: Floats) -> Floats:
         """[score] what to add to the scores, so that each class gains its `favours` [class]."""
-        if self.kind is RuleKind.LARGEST:
-            return favours
-        if self.is_by_sign:
-            return np.diff(favours)
+        if self.kind is not RuleKind.VOTES:
+            return self.contrasted(favours)
         first, second = self._pairs
         return np.asarray(favours[first] - favours[second])
 

@@ -26,6 +26,7 @@ from slimsvm.model.heads import HEADS
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.integer_kernels.base import IntegerKernel
 from slimsvm.model.integer_kernels.exp_table import ExpTable
+from slimsvm.model.integer_kernels.exponent import GaussianExponent
 from slimsvm.model.integer_kernels.linear import Linear
 from slimsvm.model.integer_kernels.polynomial import Polynomial
 from slimsvm.model.integer_kernels.series_gaussian import SeriesGaussian
@@ -179,11 +180,19 @@ def _integer_kernel(stored_type: str, take: Take, inputs: CodeRange) -> IntegerK
         table = _exp_table(take("activation"))
         return TableGaussian(**shared, far_distance=far_distance, table=table)
 
-    # The other kernels all store the same keys, and each uses some of them.
     offsets = take("offsets")
     with taking_all(take("activation")) as take_setting:
         kind = take_setting("kind")
         shift = take_setting("shift")
+        if kind == "exponent":
+            return GaussianExponent(
+                **shared,
+                sharpness=take_setting("sharpness"),
+                offsets=offsets,
+                offset_shift=shift,
+                far_distance=far_distance,
+            )
+        # The other kernels all store the same keys, and each uses some of them.
         degree = take_setting("degree")
     match kind:
         case "rbf":

@@ -15,11 +15,12 @@ from slimsvm.data.schema import Further, Schema
 from slimsvm.model.confidence import Confidence, LeadConfidence
 from slimsvm.model.coupling import Coupled, CoupledConfidence
 from slimsvm.model.curve_confidence import CurveConfidence
-from slimsvm.model.decision import DecisionRule, Ties
+from slimsvm.model.decision import DecisionRule, RuleKind, Ties
 from slimsvm.model.encoder import Encoder
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.integer_kernels.base import IntegerKernel
 from slimsvm.model.integer_kernels.distance import NEVER_FAR, DistanceKernel
+from slimsvm.model.integer_kernels.exponent import GaussianExponent
 from slimsvm.model.integer_kernels.linear import Linear
 from slimsvm.model.integer_kernels.polynomial import Polynomial
 from slimsvm.model.integer_kernels.product import ProductKernel
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 LATER_FORMAT = 2
-"""Only for a model with one of the keys below, so that earlier versions still open all others."""
+"""Only for a model that needs it, so that earlier versions still open all others."""
 LATER_KEYS = frozenset({"front_end", "confidence", "guard", "one_class", "probabilities"})
 # The values of "type".
 REAL_TYPE = "KernelModel"
@@ -177,6 +178,8 @@ def _activation(kernel: IntegerKernel) -> Stored:
             return {"kind": "rbf", "shift": kernel.shift, "degree": 1}
         case SquaredDistance():
             return {"kind": "distance", "shift": kernel.shift, "degree": 1}
+        case GaussianExponent():
+            return {"kind": "exponent", "shift": kernel.offset_shift, "sharpness": kernel.sharpness}
         case Polynomial():
             return {"kind": "poly", "shift": kernel.shift, "degree": kernel.degree}
         case Sigmoid():
@@ -196,8 +199,10 @@ def _confidence(confidence: Confidence) -> Stored:
 
 
 def format_of(stored: Stored) -> int:
-    """The earliest format that has all the keys of a stored model."""
-    return LATER_FORMAT if LATER_KEYS & {*stored, *stored.get("source", ())} else FORMAT
+    """The earliest format that has the rule and all the keys of a stored model."""
+    source = stored.get("source", stored)
+    has_later_rule = source["rule"]["kind"] == RuleKind.STRONGEST.value
+    return LATER_FORMAT if has_later_rule or LATER_KEYS & {*stored, *source} else FORMAT
 
 
 def _text(stored_type: str, stored: Stored) -> str:
@@ -225,6 +230,7 @@ def integer_model_text(model: IntegerModel) -> str:
 
 def _integer_model(model: IntegerModel) -> Stored:
     kernel = model.kernel
+    has_far_distance = isinstance(kernel, DistanceKernel | GaussianExponent)
     stored = {
         "source": _real_model(model.source),
         "encoder": _encoder(model.encoder),
@@ -238,7 +244,7 @@ def _integer_model(model: IntegerModel) -> Stored:
         "score_unit": model.score_unit,
         "training_low": model.training_low,
         "training_high": model.training_high,
-        "far_distance": kernel.far_distance if isinstance(kernel, DistanceKernel) else NEVER_FAR,
+        "far_distance": kernel.far_distance if has_far_distance else NEVER_FAR,
     }
     if model.front_end:
         from slimsvm.model.front.file import store_front_end
@@ -250,6 +256,7 @@ def _integer_model(model: IntegerModel) -> Stored:
         stored["guard"] = _integer_model(model.guard)
     if isinstance(kernel, TableGaussian):
         return stored
+    has_offsets = isinstance(kernel, ProductKernel | GaussianExponent)
     no_offsets = np.zeros(len(kernel.vectors), np.int64)
-    stored["offsets"] = kernel.offsets if isinstance(kernel, ProductKernel) else no_offsets
+    stored["offsets"] = kernel.offsets if has_offsets else no_offsets
     return stored

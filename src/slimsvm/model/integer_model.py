@@ -22,6 +22,7 @@ from slimsvm.model.file_writer import integer_model_text
 from slimsvm.model.flags import Flag
 from slimsvm.model.heads.base import Head
 from slimsvm.model.integer_kernels.base import IntegerKernel
+from slimsvm.model.integer_kernels.linear import Linear
 from slimsvm.model.integer_kernels.squared_distance import SquaredDistance
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.model.novelty import NOVELTY_THRESHOLD, NoveltyScale, blame
@@ -74,7 +75,7 @@ class IntegerModel(Classifier):
             freeze_reals(self, name, (len(self.schema.features),))
         if not (self._parts_fit_each_other() and self._parts_fit_the_source()):
             raise InputError("the integer model's parts do not fit together")
-        if not self.head.inputs.uses_weights and not self.source.is_collapsed:
+        if isinstance(self.kernel, Linear) and not self.source.is_collapsed:
             raise InputError("a linear integer model needs one vector for each score")
         if self.front_end and not self._reads_all_of(self.front_end):
             raise InputError("the model must read each of its front end's features, in order")
@@ -178,7 +179,7 @@ class IntegerModel(Classifier):
 
     @property
     def weights(self) -> Ints:
-        """[vector, weight] the head's weights."""
+        """[vector, weight] the head's weights. A shrunken design has none: see its `kernel`."""
         return self.head.weights
 
     @property

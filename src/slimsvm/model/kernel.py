@@ -25,7 +25,7 @@ class KernelKind(Enum):
     SIGMOID = "sigmoid"
     LINEAR = "linear"
     DISTANCE = "distance"
-    """Of a one-class design alone. No SVM has it."""
+    """A Gaussian's exponent, for designs that take only one vector's. No SVM has it."""
 
     @classmethod
     def named(cls, name: str) -> KernelKind:

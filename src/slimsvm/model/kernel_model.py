@@ -37,6 +37,9 @@ _ENTRIES_PER_VALUE = 2**11
 class KernelModel(Classifier):
     """scores = sum over the vectors of weights * kernel(input_map(x), vector), plus bias.
 
+    In a shrunken design, a class's score is instead the largest among its own vectors of
+    weights[1] + weights[0] * |input_map(x) - vector|^2, the logarithm of a Gaussian.
+
     Parameters
     ----------
     schema : The names of the features and the labels.
@@ -72,12 +75,12 @@ class KernelModel(Classifier):
             raise InputError("the number of labels differs from the number of classes")
         if self.input_map.features.max() >= len(self.schema.features):
             raise InputError("the input map uses a feature that the model does not name")
-        by_nearest = self.rule.kind is RuleKind.NEAREST
-        if by_nearest != (self.kernel.kind is KernelKind.DISTANCE):
+        if self.rule.adds_up == (self.kernel.kind is KernelKind.DISTANCE):
             raise InputError("the kernel does not go with the rule for classes")
+        by_nearest = self.rule.kind is RuleKind.NEAREST
         if self.one_class is not True and (by_nearest or self.one_class is not False):
             raise InputError("one_class does not go with the rule for classes")
-        if self.one_class and not self.rule.is_by_sign:
+        if self.one_class and self.rule.kind not in (RuleKind.SIGN, RuleKind.NEAREST):
             raise InputError("a one-class model has two labels")
         span = self.novelty_span
         if span is not None and not (self.one_class and type(span) is float and 0 < span < np.inf):
@@ -106,12 +109,12 @@ class KernelModel(Classifier):
         """The text of the model's file."""
         return real_model_text(self)
 
-    def require_sums(self, work: str) -> None:
-        """Raise InputError, naming the `work`, unless the scores are sums over the vectors."""
+    def refuse_one_class_design(self, work: str) -> None:
+        """Raise InputError, naming the `work`, if this is the real-valued form of such a design."""
         if self.rule.kind is RuleKind.NEAREST:
             raise InputError(
-                f"{work} is for models that add up their kernels, and a one-class design takes "
-                "only the nearest"
+                f"{work} is not for a one-class design, which takes only its nearest vector and "
+                "was fitted in integers"
             )
 
     @property
@@ -239,7 +242,7 @@ class KernelModel(Classifier):
     def _class_batch(self, X: Floats) -> Ints:
         """In float32 where that provably gives double precision's class, and else in double."""
         points = self.input_map(X)
-        if len(X) < WORTH_SINGLE_PRECISION or self.rule.kind is RuleKind.NEAREST:
+        if len(X) < WORTH_SINGLE_PRECISION or not self.rule.adds_up:
             return self.rule.decide(self.score_points(points))
         classes = self.single_precision.certain_classes(points)
         if (unsure := classes == UNCERTAIN).any():

@@ -96,3 +96,21 @@ class ScoreValues(KernelValues):
     def weigh(self, rule: DecisionRule, values: NDArray[Any], weights: NDArray[Any]) -> Ints:
         """The values as they are."""
         return values
+
+
+@dataclass(frozen=True)
+class ExponentValues(KernelValues):
+    """The logarithms of weighted Gaussians, of a size up to `largest`."""
+
+    largest: int
+
+    products_per_weight = 0
+    uses_weights = False
+
+    def largest_sum(self, rule: DecisionRule, weights: Ints) -> int:
+        """The kernel's own bound, or for two classes that of a difference."""
+        return 2 * self.largest if rule.is_by_sign else self.largest
+
+    def weigh(self, rule: DecisionRule, values: NDArray[Any], weights: NDArray[Any]) -> Ints:
+        """Each class's largest."""
+        return rule.contrasted(rule.strongest(values))

@@ -20,7 +20,6 @@ class Widths:
     index_bits, blend_bits, entry_bits : Of the Gaussian's table, as in `ExpTable`.
     octave_bits : The Gaussian halves over a squared distance of 2^octave_bits codes, which fixes
         the size of a code. None lets the codes just cover the training rows and the vectors.
-    weight_step : The size of a weight's code. None lets them just cover the largest weight.
     """
 
     code_bits: int = 8
@@ -32,7 +31,6 @@ class Widths:
     blend_bits: int = 0
     entry_bits: int = 8
     octave_bits: int | None = None
-    weight_step: float | None = None
 
     @property
     def code_limit(self) -> int:
@@ -43,6 +41,21 @@ class Widths:
 def code_unit(gamma: float, octave_bits: int) -> float:
     """The size of a code at which exp(-gamma d^2) halves over d^2 = 2^octave_bits codes."""
     return math.sqrt(math.log(2) / gamma / 2**octave_bits)
+
+
+class ShrunkenGrid:
+    """The widths of a shrunken design, whose real-valued form lies on this grid already."""
+
+    CODE_BITS = 8
+    CODE = 1 / 64
+    """The size of a code in the real-valued form."""
+    LARGEST_CODE = signed_range(CODE_BITS)[1]
+    VECTOR_BITS = 2, 3, 4, 8
+
+    @classmethod
+    def codes_per_entry(cls, vector_bits: int) -> int:
+        """The step between the values of a vector's entry."""
+        return 1 << (cls.CODE_BITS - vector_bits)
 
 
 class OneClassGrid:

@@ -58,7 +58,9 @@ def error_bound(
     >>> bound = error_bound(model, X, FloatFormat.named("float16"))
     >>> keeps_label = abs(model.scores(X)) > 2 * bound  # for two classes
     """
-    (model.source if isinstance(model, IntegerModel) else model).require_sums("an error bound")
+    (model.source if isinstance(model, IntegerModel) else model).refuse_one_class_design(
+        "an error bound"
+    )
     rows = model.rows(X)
     workers = Workers(jobs)
     if isinstance(model, IntegerModel):
@@ -136,7 +138,9 @@ def certify(model: KernelModel | IntegerModel, X: Floats, workers: Workers) -> C
 
     The input range is an IntegerModel's training range, and otherwise that of the rows.
     """
-    (model.source if isinstance(model, IntegerModel) else model).require_sums("a proof of bits")
+    (model.source if isinstance(model, IntegerModel) else model).refuse_one_class_design(
+        "a proof of bits"
+    )
     integer_rows = integer_bound = None
     if isinstance(model, IntegerModel):
         source = model.source

@@ -234,7 +234,7 @@ def simulate(
     """
     if not isinstance(model, KernelModel):
         raise InputError("simulate takes a KernelModel; an IntegerModel has one as its .source")
-    model.require_sums("a simulation of rounding")
+    model.refuse_one_class_design("a simulation of rounding")
     points = model.input_map(model.rows(X))
     sums = (accumulator or fmt).grid
     return model.shaped(simulate_points(model, points, fmt.grid, sums, Workers(jobs)))

@@ -12,15 +12,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from slimsvm.model.kernel_model import KernelModel
-from slimsvm.model.widths import Widths
+from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers
 from slimsvm.shrink.distillation import DistillationSet
+from slimsvm.shrink.expense import FLASH
 from slimsvm.shrink.fitting import Fit, fit
 from slimsvm.shrink.initial import first_network
 from slimsvm.shrink.network import Network, Shape
 from slimsvm.shrink.pruning import pruned
-from slimsvm.shrink.quantization import on_grid, width_options
-from slimsvm.shrink.quota import meeting_quota
+from slimsvm.shrink.quantization import Rounding, on_grid, roundings_for
+from slimsvm.shrink.quota import favours_for
 
 KEPT_SHARE = 0.72
 """Of the vectors, features or projected dimensions, in one cut."""
@@ -53,10 +54,10 @@ LEAST_SAVED_BYTES = 0.5
 
 @dataclass(frozen=True)
 class Recipe:
-    """The shapes from a chain's first link to this one, and the widths to round it to."""
+    """The shapes from a chain's first link to this one, and how it is rounded."""
 
     shapes: tuple[Shape, ...]
-    widths: Widths
+    rounding: Rounding
 
 
 @dataclass(frozen=True)
@@ -65,12 +66,10 @@ class Shrunk:
 
     recipe: Recipe
     model: KernelModel
-    widths: Widths
-    """The recipe's, with the grid that the model lies on."""
     loss: float
     """Mean cross-entropy on the distillation set."""
-    table_bytes: float
-    """As `Shape.table_bytes` estimates them, with the features' price."""
+    expense: float
+    """An estimate, with the features' price."""
 
 
 class Shrinker:
@@ -87,7 +86,7 @@ class Shrinker:
         self.examples = examples
         self.workers = workers
         self.random = np.random.default_rng(seed)
-        self.scores = examples.targets.shape[1]
+        self.classes = examples.targets.shape[1]
         batches = len(examples.rows)
         self.steps = max(FEWEST_STEPS, min(EPOCHS * batches, ENOUGH_STEPS), batches // 2)
 
@@ -106,16 +105,16 @@ class Shrinker:
         for shape in shapes[1:]:
             current = self._cut(current.network, shape)
         links = [(tuple(shapes), current.network)]
-        while options := _next_shapes(current.network.shape):
+        while options := _next_shapes(current.network.shape, self.classes):
             shape, current = self._cheapest_cut(current, options)
             shapes.append(shape)
             links.append((tuple(shapes), current.network))
         return links
 
     def roundings(self, shapes: tuple[Shape, ...], network: Network) -> list[Shrunk]:
-        """A link from `explore`, fitted again at each set of widths that suits its size."""
-        options = width_options(network.shape, self.scores)
-        return [self._round(network, Recipe(shapes, widths)) for widths in options]
+        """A link from `explore`, fitted again with each rounding that suits its size."""
+        options = roundings_for(network.shape, self.classes)
+        return [self._round(network, Recipe(shapes, rounding)) for rounding in options]
 
     def replay(self, recipes: Collection[Recipe]) -> dict[Recipe, Shrunk]:
         """Follow each recipe from the start on these examples. Shared links are fitted once."""
@@ -137,22 +136,23 @@ class Shrinker:
         reference = self.examples.reference
         features = self.examples.input_map.dimensions
         shapes = [Shape(_first_vector_count(reference), features)]
-        while max_vectors and shapes[-1].vectors > max_vectors:
+        most = max(max_vectors or MOST_VECTORS, self.classes)
+        while shapes[-1].vectors > most:
             fewer = int(shapes[-1].vectors * KEPT_SHARE)
-            shapes.append(Shape(max(fewer, max_vectors), features))
+            shapes.append(Shape(max(fewer, most), features))
         if projected:
             rank = max(FEWEST_FIRST_DIMENSIONS, 2 * reference.rule.classes)
             shapes.append(replace(shapes[-1], rank=min(features // 2, rank)))
         return shapes
 
-    def _fit(self, network: Network, widths: Widths | None = None) -> Fit:
+    def _fit(self, network: Network, rounding: Rounding | None = None) -> Fit:
         return fit(
             network,
             self.examples,
             steps=self.steps,
             random=self.random,
             workers=self.workers,
-            widths=widths,
+            rounding=rounding,
         )
 
     def _first(self, count: int) -> Fit:
@@ -169,34 +169,32 @@ class Shrinker:
         """The cut that costs the least loss for each byte that it saves."""
         fits = [self._cut(current.network, shape) for shape in options]
         floor = min(result.loss for result in (current, *fits)) - LEAST_ADDED_LOSS
-        size = current.network.shape.table_bytes(self.scores) + self._price(current.network)
+        size = self._expense(current.network)
         loss_per_byte = []
-        for shape, result in zip(options, fits, strict=True):
-            smaller = shape.table_bytes(self.scores) + self._price(result.network)
-            saved = max(size - smaller, LEAST_SAVED_BYTES)
+        for result in fits:
+            saved = max(size - self._expense(result.network), LEAST_SAVED_BYTES)
             loss_per_byte.append((result.loss - floor) / saved)
         best = int(np.argmin(loss_per_byte))
         return options[best], fits[best]
 
     def _round(self, network: Network, recipe: Recipe) -> Shrunk:
-        start, widths = on_grid(network, recipe.widths, self.examples)
-        result = self._fit(start, widths)
-        rounded = result.network
-        if self.examples.quota:
-            rounded = meeting_quota(rounded, self.examples.quota)
-        tables = network.shape.table_bytes(self.scores, widths.vector_bits, widths.weight_bits)
+        examples, rounding = self.examples, recipe.rounding
+        result = self._fit(on_grid(network, rounding, examples), rounding)
+        favours: Floats = np.zeros(self.classes)
+        if examples.quota:
+            favours = favours_for(result.network, examples.quota)
         return Shrunk(
             recipe=recipe,
-            model=rounded.as_model(self.examples.input_map, self.examples.reference.schema),
-            widths=widths,
+            model=result.network.as_model(examples.input_map, examples.reference.schema, favours),
             loss=result.loss,
-            table_bytes=tables + self._price(network),
+            expense=self._expense(network, rounding),
         )
 
-    def _price(self, network: Network) -> float:
-        """The bytes that it takes to compute its features."""
+    def _expense(self, network: Network, rounding: Rounding | None = None) -> float:
+        """With what it takes to compute its features."""
         prices = self.examples.prices
-        return prices.total(network.features) if prices else 0.0
+        of_features = prices.total(network.features) if prices else 0.0
+        return FLASH.of(network.shape, rounding) + of_features
 
 
 def _first_vector_count(reference: KernelModel) -> int:
@@ -217,11 +215,11 @@ def _kept(count: int) -> int:
     return int(count * KEPT_SHARE + 0.25)
 
 
-def _next_shapes(shape: Shape) -> list[Shape]:
+def _next_shapes(shape: Shape, classes: int) -> list[Shape]:
     """The shapes that are one cut away: with fewer vectors, features or projected dimensions."""
     options = []
-    if vectors := _kept(shape.vectors):
-        options.append(replace(shape, vectors=vectors))
+    if shape.vectors > classes:
+        options.append(replace(shape, vectors=max(_kept(shape.vectors), classes)))
     features = shape.features // 2 if shape.features > VERY_WIDE else _kept(shape.features)
     if features > shape.rank:
         options.append(replace(shape, features=features))
@@ -233,7 +231,7 @@ def _next_shapes(shape: Shape) -> list[Shape]:
 def efficient(models: list[Shrunk]) -> list[Shrunk]:
     """By rising size, those with a lower distillation loss than every smaller one."""
     front: list[Shrunk] = []
-    for model in sorted(models, key=lambda model: (model.table_bytes, model.loss)):
+    for model in sorted(models, key=lambda model: (model.expense, model.loss)):
         if not front or model.loss < front[-1].loss:
             front.append(model)
     return front

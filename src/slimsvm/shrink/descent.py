@@ -1,11 +1,11 @@
-"""Minibatch Adam on a Gaussian network, with its parameters rounded in the forward pass.
+"""Minibatch Adam on a network of Gaussians.
 
     c = clip(gain u, +-limit)        z = clip(P c, +-point_limit), or c without a projection
-    k_v = exp(-|z - V_v|^2)          s = W' k + bias
+    a_v = height_v - sharpness_v |z - V_v|^2        s_k = log(sum of exp(b a_v)) / b, over class k
 
-The loss is the cross-entropy of softmax(s) against soft targets; one score stands for two classes,
-against a fixed 0. Gradients pass straight through the rounding to the unrounded parameters.
-Activations are [unit, row of the batch], so that every loop runs on whole vectors.
+On the chip, b is infinite: a class's score is its largest a_v. Here b starts small and doubles, so
+that vectors near the strongest learn too. The loss is the cross-entropy of softmax(s) against soft
+targets. Activations are [unit, row of the batch], so that every loop runs on whole vectors.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ import numpy as np
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.simd import (
     LANES,
+    Vector,
     compiled,
     exp_minus,
     inner,
@@ -37,7 +38,7 @@ BATCH = 64
 TILE = 4
 """Rows of a matrix product that are computed together."""
 LEAST_LOG = -20.0
-"""The floor on the logarithm of a kernel value, and of a class's odds against the likeliest."""
+"""The floor on the logarithm of a vector's or a class's odds against the likeliest."""
 
 MEAN_KEPT, MEAN_GAINED = 0.9, 0.1
 """Adam's beta 1, and its complement."""
@@ -46,8 +47,6 @@ SQUARE_KEPT, SQUARE_GAINED = 0.99, 0.01
 ADAM_EPSILON = 1e-6
 TINY_GRADIENT = 1e-12
 """Added to every gradient, so that no moment decays into the slow subnormal numbers."""
-OVERSHOOT = 0.45
-"""In steps of the grid: how far past the end of its range an unrounded parameter may go."""
 
 
 class Parameters(NamedTuple):
@@ -58,8 +57,8 @@ class Parameters(NamedTuple):
     limit: Floats  # [feature]
     matrix: Floats  # [dimension, feature]; no rows without a projection
     vectors: Floats  # [vector, dimension]
-    weights: Floats  # [vector, score]
-    bias: Floats  # [score]
+    sharpness: Floats  # [vector]
+    heights: Floats  # [vector]
 
 
 class AdamState(NamedTuple):
@@ -69,8 +68,6 @@ class AdamState(NamedTuple):
     """
 
     rate: Floats  # the learning rate
-    decay: Floats  # the weight decay
-    step: Floats  # of the number grid; 0 leaves the parameter unrounded
     low: Floats  # the ends of its range
     high: Floats
     mean: Floats  # Adam's running moments
@@ -82,9 +79,11 @@ class Activations(NamedTuple):
 
     codes: Floats
     points: Floats
-    kernel: Floats
+    distances: Floats
     scores: Floats
-    kernel_slope: Floats
+    totals: Floats  # for each class, the sum of its vectors' odds against its strongest
+    odds: Floats
+    exponent_slope: Floats
     point_slope: Floats
     code_slope: Floats
     turned: Floats
@@ -94,8 +93,9 @@ class Task(NamedTuple):
     """The distillation set, and the network's sizes without their padding."""
 
     rows: Floats  # [batch, feature, BATCH]
-    targets: Floats  # [batch, score, BATCH]
+    targets: Floats  # [batch, class, BATCH]
     features: Ints  # which of them the network reads
+    starts: Ints  # [class + 1] where each class's vectors start, and the last one's end
     dimensions: int
     vectors: int
     point_limit: float
@@ -134,96 +134,126 @@ def _over_batch(out: Floats, a: Floats, rows: int, b: Floats, columns: int, turn
 
 @inner
 def _forward(task: Task, batch: int, p: Parameters, act: Activations) -> None:
-    """Fill the codes, points, kernel values and scores of a batch. The scores lack their bias."""
+    """Fill a batch's codes, points and distances, and its scores by the strongest vectors."""
     features = len(task.features)
-    scores = task.targets.shape[1]
     for j in range(features):
         at = (batch * task.rows.shape[1] + task.features[j]) * BATCH
         for b in range(0, BATCH, LANES):
             scaled = load(task.rows, at + b) * p.gain[j]
             store(act.codes, j * BATCH + b, maximum(minimum(scaled, p.limit[j]), -p.limit[j]))
     width = variable(BATCH)
-    plain, turn = variable(0), variable(1)
+    plain = variable(0)
     if len(p.matrix):
         _product(act.points, p.matrix, plain, act.codes, task.dimensions, features, width)
         for at in range(0, task.dimensions * BATCH, LANES):
             capped = minimum(load(act.points, at), task.point_limit)
             store(act.points, at, maximum(capped, -task.point_limit))
 
-    # -|z - V|^2 = 2 z.V - |z|^2 - |V|^2
-    _product(act.kernel, p.vectors, plain, act.points, task.vectors, task.dimensions, width)
+    # |z - V|^2 = |z|^2 + |V|^2 - 2 z.V
+    _product(act.distances, p.vectors, plain, act.points, task.vectors, task.dimensions, width)
     for b in range(0, BATCH, LANES):
         norm = singles(0.0)
         for d in range(task.dimensions):
             norm = load(act.points, d * BATCH + b) * load(act.points, d * BATCH + b) + norm
         store(act.turned, b, norm)
-    for v in range(task.vectors):
-        squares = singles(0.0)
-        for d in range(0, task.dimensions, LANES):
-            part = load(p.vectors, v * p.vectors.shape[1] + d)
-            squares = part * part + squares
-        own = total(squares)
+    for k in range(len(task.starts) - 1):
         for b in range(0, BATCH, LANES):
-            exponent = load(act.kernel, v * BATCH + b) * 2.0 - load(act.turned, b) - own
-            exponent = maximum(minimum(exponent, 0.0), LEAST_LOG)
-            store(act.kernel, v * BATCH + b, exp_minus(exponent, 0.0))
-    _product(act.scores, p.weights, turn, act.kernel, scores, task.vectors, width)
+            store(act.scores, k * BATCH + b, -np.inf)
+        for v in range(task.starts[k], task.starts[k + 1]):
+            squares = singles(0.0)
+            for d in range(0, task.dimensions, LANES):
+                part = load(p.vectors, v * p.vectors.shape[1] + d)
+                squares = part * part + squares
+            own = total(squares)
+            for b in range(0, BATCH, LANES):
+                distance = load(act.turned, b) + own - load(act.distances, v * BATCH + b) * 2.0
+                store(act.distances, v * BATCH + b, distance)
+                exponent = p.heights[v] - distance * p.sharpness[v]
+                store(act.scores, k * BATCH + b, maximum(exponent, load(act.scores, k * BATCH + b)))
 
 
 @inner
-def _score_slopes(task: Task, batch: int, p: Parameters, act: Activations, measure: bool) -> float:
-    """Turn the scores into the loss's slopes. Returns the summed loss, if asked to measure it."""
-    scores = task.targets.shape[1]
+def _top_score(act: Activations, classes: int, b: int) -> Vector:
+    top = singles(-np.inf)
+    for k in range(classes):
+        top = maximum(load(act.scores, k * BATCH + b), top)
+    return top
+
+
+@inner
+def _summed_loss(task: Task, batch: int, act: Activations) -> float:
+    """Of the scores as the chip has them."""
+    classes = len(task.starts) - 1
     loss = 0.0
     for b in range(0, BATCH, LANES):
-        top = singles(0.0 if scores == 1 else -np.inf)
-        for s in range(scores):
-            top = maximum(load(act.scores, s * BATCH + b) + p.bias[s], top)
-        sums = exp_minus(0.0 - top, 0.0) if scores == 1 else singles(0.0)
-        fit = top
-        for s in range(scores):
-            score = load(act.scores, s * BATCH + b) + p.bias[s]
-            fit = fit - score * load(task.targets, (batch * scores + s) * BATCH + b)
-            odds = exp_minus(maximum(score - top, LEAST_LOG), 0.0)
-            store(act.scores, s * BATCH + b, odds)
-            sums = sums + odds
-        for s in range(scores):
-            target = load(task.targets, (batch * scores + s) * BATCH + b)
-            store(act.scores, s * BATCH + b, load(act.scores, s * BATCH + b) / sums - target)
-        if measure:
-            store(act.turned, 0, sums)
-            loss += total(fit)
-            for lane in range(LANES):
-                loss += np.log(act.turned[0, lane])
+        top = _top_score(act, classes, b)
+        sums = singles(0.0)
+        for k in range(classes):
+            behind = maximum(load(act.scores, k * BATCH + b) - top, LEAST_LOG)
+            loss -= total(behind * load(task.targets, (batch * classes + k) * BATCH + b))
+            sums = sums + exp_minus(behind, 0.0)
+        store(act.turned, 0, sums)
+        for lane in range(LANES):
+            loss += np.log(act.turned[0, lane])
     return loss
 
 
 @inner
+def _exponent_slopes(
+    task: Task, batch: int, p: Parameters, act: Activations, doublings: int
+) -> None:
+    """Fill the loss's slope in each exponent, with b = 2^doublings."""
+    classes = len(task.starts) - 1
+    hardness = float(1 << doublings)
+    slope = act.exponent_slope
+    for b in range(0, BATCH, LANES):
+        top = _top_score(act, classes, b)
+        all_odds = singles(0.0)
+        for k in range(classes):
+            strongest = load(act.scores, k * BATCH + b)
+            sums = singles(0.0)
+            for v in range(task.starts[k], task.starts[k + 1]):
+                exponent = p.heights[v] - load(act.distances, v * BATCH + b) * p.sharpness[v]
+                behind = minimum((exponent - strongest) * hardness, 0.0)
+                share = exp_minus(maximum(behind, LEAST_LOG), 0.0)
+                store(slope, v * BATCH + b, share)
+                sums = sums + share
+            store(act.totals, k * BATCH + b, sums)
+            for _ in range(doublings):
+                sums = square_root(sums)
+            odds = exp_minus(maximum(strongest - top, LEAST_LOG), 0.0) * sums
+            store(act.odds, k * BATCH + b, odds)
+            all_odds = all_odds + odds
+        for k in range(classes):
+            target = load(task.targets, (batch * classes + k) * BATCH + b)
+            miss = load(act.odds, k * BATCH + b) / all_odds - target
+            per_share = miss / load(act.totals, k * BATCH + b)
+            for v in range(task.starts[k], task.starts[k + 1]):
+                store(slope, v * BATCH + b, load(slope, v * BATCH + b) * per_share)
+
+
+@inner
 def _backward(task: Task, batch: int, p: Parameters, act: Activations, g: Parameters) -> None:
-    """Fill the gradient `g`, once `_score_slopes` has turned the scores into slopes."""
+    """Fill the gradient `g`, from the slopes in the exponents."""
     features = len(task.features)
-    scores = task.targets.shape[1]
     dimensions = task.dimensions
     width = variable(BATCH)
-    plain, turn = variable(0), variable(1)
-    _over_batch(g.weights, act.kernel, task.vectors, act.scores, scores, act.turned)
-    for s in range(scores):
-        sums = singles(0.0)
-        for b in range(0, BATCH, LANES):
-            sums = sums + load(act.scores, s * BATCH + b)
-        g.bias[s] = total(sums)
+    turn = variable(1)
 
-    # With t = 2 k dL/dk: dL/dV_v = sum over rows of t (z - V_v); dL/dz = sum over v of t (V_v - z).
-    t = act.kernel_slope
-    _product(t, p.weights, plain, act.scores, task.vectors, scores, width)
-    for at in range(0, task.vectors * BATCH, LANES):
-        store(t, at, load(t, at) * load(act.kernel, at) * 2.0)
+    # With t = 2 sharpness dL/da, dL/dV_v sums t (z - V_v) over rows, and dL/dz t (V_v - z) over v.
+    t = act.exponent_slope
+    for v in range(task.vectors):
+        sums, by_distance = singles(0.0), singles(0.0)
+        for at in range(v * BATCH, (v + 1) * BATCH, LANES):
+            slope = load(t, at)
+            sums = sums + slope
+            by_distance = slope * load(act.distances, at) + by_distance
+            store(t, at, slope * (2 * p.sharpness[v]))
+        g.heights[v] = total(sums)
+        g.sharpness[v] = -total(by_distance)
     _over_batch(g.vectors, t, task.vectors, act.points, dimensions, act.turned)
     for v in range(task.vectors):
-        sums = singles(0.0)
-        for b in range(0, BATCH, LANES):
-            sums = sums + load(t, v * BATCH + b)
-        pull = total(sums)
+        pull = 2 * p.sharpness[v] * g.heights[v]
         for at in range(v * p.vectors.shape[1], v * p.vectors.shape[1] + dimensions, LANES):
             store(g.vectors, at, load(g.vectors, at) - load(p.vectors, at) * pull)
     _product(act.point_slope, p.vectors, turn, t, dimensions, task.vectors, width)
@@ -259,8 +289,8 @@ def run(
     task: Task,
     order: Ints,
     paces: Floats,
-    exact: Floats,
-    rounded: Parameters,
+    doublings: Ints,
+    parameters: Parameters,
     gradient: Parameters,
     adam: AdamState,
     act: Activations,
@@ -268,36 +298,33 @@ def run(
 ) -> float:
     """One Adam step for each batch of `order`, at its pace times the parameters' rates.
 
+    `doublings` gives each batch's b.
+
     With no paces, nothing moves: the summed loss is returned, and `saliency` gains, for each
     feature, the squares of the first-order changes in the loss if it were set to its centre.
-    `exact` holds the unrounded flat parameters, and `rounded` gets those that the last batch saw.
     """
-    rate, decay, step, low, high, mean, square = adam
+    rate, low, high, mean, square = adam
     learning = len(paces) > 0
     loss = 0.0
     for number, batch in enumerate(order):
-        if learning or number == 0:
-            for i in range(len(exact)):
-                on_grid = np.rint(exact[i] / step[i]) * step[i] if step[i] > 0 else exact[i]
-                rounded.flat[i] = min(max(on_grid, low[i]), high[i])
-        _forward(task, batch, rounded, act)
-        loss += _score_slopes(task, batch, rounded, act, not learning)
+        _forward(task, batch, parameters, act)
+        if not learning:
+            loss += _summed_loss(task, batch, act)
         if learning or len(saliency):
-            _backward(task, batch, rounded, act, gradient)
+            _exponent_slopes(task, batch, parameters, act, doublings[number])
+            _backward(task, batch, parameters, act, gradient)
         for j in range(len(saliency)):
             for at in range(j * BATCH, (j + 1) * BATCH, LANES):
                 change = load(act.code_slope, at) * load(act.codes, at)
                 saliency[j] += total(change * change)
         if learning:
-            for i in range(0, len(exact), LANES):
-                value = load(exact, i)
-                g = load(gradient.flat, i) + load(decay, i) * value + TINY_GRADIENT
+            for i in range(0, len(rate), LANES):
+                value = load(parameters.flat, i)
+                g = load(gradient.flat, i) + TINY_GRADIENT
                 m = load(mean, i) * MEAN_KEPT + g * MEAN_GAINED
                 s = load(square, i) * SQUARE_KEPT + g * g * SQUARE_GAINED
                 store(mean, i, m)
                 store(square, i, s)
                 value = value - load(rate, i) * paces[number] * m / (square_root(s) + ADAM_EPSILON)
-                slack = load(step, i) * OVERSHOOT
-                value = minimum(maximum(value, load(low, i) - slack), load(high, i) + slack)
-                store(exact, i, value)
+                store(parameters.flat, i, minimum(maximum(value, load(low, i)), load(high, i)))
     return loss

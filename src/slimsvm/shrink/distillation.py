@@ -58,16 +58,14 @@ class DistillationSet:
     rows: Floats
     """[batch, feature, BATCH], through that map."""
     targets: Floats
-    """[batch, score, BATCH] class probabilities; for two classes, the second's."""
-    real_rows: int
-    """How many training rows there were, before any was repeated or made up."""
+    """[batch, class, BATCH] probabilities."""
     quota: Quota | None = None
     """Only with `Fidelity.SHARES`."""
     prices: Prices | None = None
     """Of the input map's features, if the chip must compute them."""
 
     def sample(self, count: int) -> tuple[Floats, Floats]:
-        """Rows [row, feature] and targets [row, score] of the first batches that hold `count`.
+        """Rows [row, feature] and targets [row, class] of the first batches that hold `count`.
 
         The batches are shuffled, so this is a random sample, and the same one at every call.
         """
@@ -166,8 +164,6 @@ def prepare(
     margins = reference.in_batches(margins_of, rows, jobs)
     label_trust = LABEL_TRUST if fidelity is Fidelity.LABELS else 0.0
     targets = _soft_targets(margins, data.y, label_trust)
-    if data.classes == 2:
-        targets = targets[:, 1:]
 
     drawn = np.r_[real, len(data) + np.arange(made_up_count)]
     order = random.permutation(drawn).reshape(-1, BATCH)
@@ -181,6 +177,5 @@ def prepare(
         input_map=input_map,
         rows=_batched(rows, order),
         targets=_batched(targets, order),
-        real_rows=real_rows,
         quota=quota,
     )

@@ -8,19 +8,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from slimsvm.model.fields import signed_range
-from slimsvm.model.widths import Widths
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.parallel import Workers
 from slimsvm.runtime.simd import aligned, padded
 from slimsvm.shrink.descent import BATCH, TILE, Activations, AdamState, Parameters, Task, run
 from slimsvm.shrink.distillation import DistillationSet
 from slimsvm.shrink.network import LEAST_SCALE, Network
-from slimsvm.shrink.quantization import vector_step
+from slimsvm.shrink.quantization import Rounding
 
 # Each learning rate is a share of the typical size of its kind of parameter.
 VECTOR_RATE = 0.015
-WEIGHT_RATE = 0.03
-BIAS_RATE = 0.03
+SHARPNESS_RATE = 0.01
+HEIGHT_RATE = 0.05
 MATRIX_RATE = 0.03
 GAIN_RATE = 0.01
 LIMIT_RATE = 0.01
@@ -28,8 +27,12 @@ LEAST_SPREAD = 1e-3
 """Added to the vectors' spread, so that vectors which coincide can still move."""
 WARM_UP_STEPS = 40
 """The rates rise for this long while Adam's moments fill. They also fall straight to zero."""
-WEIGHT_DECAY = 0.004
-"""Per real row. It keeps weights from cancelling, which the exp table's steps would spoil."""
+FIRST_DOUBLINGS, LAST_DOUBLINGS = 1, 3
+"""Of `descent`'s b, which takes each value for an equal share of a fit."""
+LEAST_SHARPNESS = 1 / 32
+"""Of the typical one, so that the chip's 8 bits can tell them all apart."""
+PINNED_SHARES = 0.2, 0.4, 0.55, 0.68, 0.78, 0.86, 0.92, 0.96, 1, 1, 1
+"""Of the vectors' entries, that are fixed on their grid in each equal part of a rounding fit."""
 MEASURED_BATCHES = 256
 """The most batches on which a loss or a saliency is measured."""
 UPDATES_BETWEEN_CHECKS = 2**25
@@ -57,14 +60,13 @@ def _parameters(network: Network) -> Parameters:
     shape = network.shape
     features = padded(shape.features)
     vectors = _whole_tiles(shape.vectors)
-    scores = padded(network.weights.shape[1])
     shapes = {
         "gain": (features,),
         "limit": (features,),
         "matrix": (_whole_tiles(shape.rank), features),
         "vectors": (vectors, padded(shape.dimensions)),
-        "weights": (vectors, scores),
-        "bias": (scores,),
+        "sharpness": (padded(vectors),),
+        "heights": (padded(vectors),),
     }
     ends = np.cumsum([math.prod(each) for each in shapes.values()])
     flat = aligned((int(ends[-1]),), np.float32)
@@ -75,15 +77,18 @@ def _parameters(network: Network) -> Parameters:
 def _activations(network: Network) -> Activations:
     """Room for one batch. Without a projection, the points are the codes."""
     shape = network.shape
-    widest = padded(max(shape.features, network.weights.shape[1], BATCH))
-    codes, code_slope, points, point_slope, scores = aligned((5, widest, BATCH), np.float32)
-    kernel, kernel_slope = aligned((2, padded(shape.vectors), BATCH), np.float32)
+    widest = padded(max(shape.features, BATCH))
+    codes, code_slope, points, point_slope = aligned((4, widest, BATCH), np.float32)
+    distances, exponent_slope = aligned((2, padded(shape.vectors), BATCH), np.float32)
+    scores, totals, odds = aligned((3, network.rule.classes, BATCH), np.float32)
     return Activations(
         codes=codes,
         points=points if shape.rank else codes,
-        kernel=kernel,
+        distances=distances,
         scores=scores,
-        kernel_slope=kernel_slope,
+        totals=totals,
+        odds=odds,
+        exponent_slope=exponent_slope,
         point_slope=point_slope if shape.rank else code_slope,
         code_slope=code_slope,
         turned=aligned((BATCH, widest), np.float32),
@@ -115,27 +120,33 @@ class _Session:
             rows=examples.rows,
             targets=examples.targets,
             features=network.features,
+            starts=np.r_[0, np.cumsum(np.bincount(network.owners))],
             dimensions=network.shape.dimensions,
             vectors=network.shape.vectors,
             point_limit=network.point_limit,
         )
-        self.exact = _flat(network, **{name: getattr(network, name) for name in _FITTED})
-        self.rounded = _parameters(network)
+        self.parameters = _parameters(network)
+        self.fields = _fields(network, self.parameters)
+        for name, view in self.fields.items():
+            view[...] = getattr(network, name)
         self.gradient = _parameters(network)
         self.activations = _activations(network)
-        self.adam = AdamState(*aligned((len(AdamState._fields), len(self.exact)), np.float32))
+        self.adam = AdamState(
+            *aligned((len(AdamState._fields), len(self.parameters.flat)), np.float32)
+        )
         self.adam.low[:] = -np.inf
         self.adam.high[:] = np.inf
 
-    def run(self, order: Ints, paces: Floats, saliency: Floats) -> float:
+    def run(self, order: Ints, paces: Floats, doublings: Ints, saliency: Floats) -> float:
         """`descent.run` on this network."""
-        buffers = self.exact, self.rounded, self.gradient, self.adam, self.activations
-        return run(self.task, order, paces, *buffers, saliency)
+        buffers = self.parameters, self.gradient, self.adam, self.activations
+        return run(self.task, order, paces, doublings, *buffers, saliency)
 
     def measure(self, saliency: Floats) -> float:
         """The mean loss. Unless `saliency` is empty, it gains each feature's."""
         order = np.arange(min(len(self.task.rows), MEASURED_BATCHES))
-        return self.run(order, paces=np.zeros(0), saliency=saliency) / len(order) / BATCH
+        doublings = np.full(len(order), FIRST_DOUBLINGS)
+        return self.run(order, np.zeros(0), doublings, saliency) / len(order) / BATCH
 
 
 def feature_saliency(network: Network, examples: DistillationSet) -> Floats:
@@ -145,15 +156,17 @@ def feature_saliency(network: Network, examples: DistillationSet) -> Floats:
     return saliency
 
 
-def _learning_rates(network: Network, examples: DistillationSet) -> dict[str, Floats | float]:
+def _learning_rates(
+    network: Network, examples: DistillationSet, rounding: Rounding | None
+) -> dict[str, Floats | float]:
     """By parameter. One that has no rate stays as it is."""
     spread = float(network.vectors.std()) + LEAST_SPREAD
-    typical_weight = float(np.sqrt(np.mean(network.weights**2))) + 1
     rates: dict[str, Floats | float] = {
         "vectors": VECTOR_RATE * spread,
-        "weights": WEIGHT_RATE * typical_weight,
-        "bias": BIAS_RATE,
+        "heights": HEIGHT_RATE,
     }
+    if not (rounding and rounding.shares_sharpness):
+        rates["sharpness"] = SHARPNESS_RATE * network.sharpness
     if network.matrix is not None:
         rates["matrix"] = MATRIX_RATE * float(np.abs(network.matrix).mean())
     else:
@@ -164,23 +177,35 @@ def _learning_rates(network: Network, examples: DistillationSet) -> dict[str, Fl
 
 
 def _set_up_adam(
-    adam: AdamState, network: Network, examples: DistillationSet, widths: Widths | None
+    adam: AdamState, network: Network, examples: DistillationSet, rounding: Rounding | None
 ) -> None:
-    """Set each parameter's learning rate, decay, range and grid."""
+    """Set each parameter's learning rate, range and grid."""
     low = dict.fromkeys(_FITTED, -np.inf) | {"gain": LEAST_SCALE, "limit": LEAST_SCALE}
+    low["sharpness"] = LEAST_SHARPNESS * float(np.median(network.sharpness))
     high = dict.fromkeys(_FITTED, np.inf)
     if network.matrix is None:
         high["limit"] = network.point_limit
-    step = {}
-    if widths and widths.weight_step and widths.octave_bits is not None:
-        step = {"vectors": vector_step(widths, widths.octave_bits), "weights": widths.weight_step}
-        for name, bits in (("vectors", widths.vector_bits), ("weights", widths.weight_bits)):
-            low[name], high[name] = (level * step[name] for level in signed_range(bits))
-    adam.rate[:] = _flat(network, **_learning_rates(network, examples))
-    adam.decay[:] = _flat(network, weights=WEIGHT_DECAY * BATCH / examples.real_rows)
-    adam.step[:] = _flat(network, **step)
+    if rounding:
+        low["vectors"], high["vectors"] = (
+            level * rounding.vector_step for level in signed_range(rounding.vector_bits)
+        )
+    adam.rate[:] = _flat(network, **_learning_rates(network, examples, rounding))
     adam.low[:] = _flat(network, **low)
     adam.high[:] = _flat(network, **high)
+
+
+def _pin(session: _Session, network: Network, rounding: Rounding, share: float) -> None:
+    """Fix the `share` of the entries that lie nearest to their grid, where they then stay.
+
+    The others make up for each step's error, which they could not if all were rounded at once.
+    """
+    vectors = session.fields["vectors"]
+    levels = np.clip(np.rint(vectors / rounding.vector_step), *signed_range(rounding.vector_bits))
+    nearest = levels * rounding.vector_step
+    gaps = np.abs(vectors - nearest)
+    pinned = gaps <= np.quantile(gaps, share)
+    vectors[pinned] = nearest[pinned]
+    session.adam.rate[_flat(network, vectors=1.0 * pinned) > 0] = 0
 
 
 def fit(
@@ -190,7 +215,7 @@ def fit(
     steps: int,
     random: np.random.Generator,
     workers: Workers,
-    widths: Widths | None = None,
+    rounding: Rounding | None = None,
 ) -> Fit:
     """Improve a network by minibatch descent.
 
@@ -201,20 +226,25 @@ def fit(
     steps : How many batches to learn from.
     random : For their order.
     workers : Asked now and then whether the run was abandoned.
-    widths : From `quantization.on_grid`. The result's vectors and weights lie on their grids.
+    rounding : For a network from `quantization.on_grid`. The result's vectors lie on their grid.
     """
     session = _Session(network, examples)
-    _set_up_adam(session.adam, network, examples, widths)
+    _set_up_adam(session.adam, network, examples, rounding)
     batches = len(examples.rows)
     epochs = math.ceil(steps / batches)
     order = np.concatenate([random.permutation(batches) for _ in range(epochs)])
     time = np.arange(steps) + 1.0
     paces = np.minimum(time / WARM_UP_STEPS, 1) * (1 - time / steps)
-    between_checks = max(1, UPDATES_BETWEEN_CHECKS // len(session.exact))
-    for start in range(0, steps, between_checks):
-        part = slice(start, min(start + between_checks, steps))
-        session.run(order[part], paces[part], saliency=np.zeros(0))
-        workers.check()
+    levels = LAST_DOUBLINGS - FIRST_DOUBLINGS + 1
+    doublings = FIRST_DOUBLINGS + np.arange(steps) * levels // steps
+    between_checks = max(1, UPDATES_BETWEEN_CHECKS // len(session.parameters.flat))
+    stages = np.array_split(np.arange(steps), len(PINNED_SHARES) if rounding else 1)
+    for stage, share in zip(stages, PINNED_SHARES, strict=False):
+        if rounding:
+            _pin(session, network, rounding, share)
+        for part in np.array_split(stage, math.ceil(len(stage) / between_checks)):
+            session.run(order[part], paces[part], doublings[part], saliency=np.zeros(0))
+            workers.check()
     loss = session.measure(saliency=np.zeros(0))
-    fitted = {name: view.astype(float) for name, view in _fields(network, session.rounded).items()}
+    fitted = {name: view.astype(float) for name, view in session.fields.items()}
     return Fit(replace(network, **fitted), loss)  # type: ignore[arg-type]

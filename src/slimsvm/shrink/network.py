@@ -1,28 +1,23 @@
-"""The small model while it is being fitted. Its kernel is exp(-|z - v|^2): gains absorb gamma."""
+"""The small model while it is being fitted."""
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from slimsvm.data.geometry import squared_distances
 from slimsvm.data.schema import Schema
-from slimsvm.model.decision import DecisionRule
+from slimsvm.model.decision import DecisionRule, RuleKind
 from slimsvm.model.input_map import InputMap
 from slimsvm.model.kernel import Kernel, KernelKind
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.arrays import Floats, Ints
 
-UNIT_GAUSSIAN = Kernel(KernelKind.GAUSSIAN, 1.0)
 UNBOUNDED = 1e6
 """A limit that clips nothing, and is still finite in the gradients."""
 LEAST_SCALE = 1e-4
 """The least gain or limit. Both must stay above zero."""
-SCALER_BYTES = 5
-"""Bytes, roughly, that one feature's scaler takes."""
-PROJECTION_CODE = 70
-"""Bytes, roughly, that the projection's loop adds."""
 
 
 @dataclass(frozen=True)
@@ -39,19 +34,10 @@ class Shape:
         """The coordinates of one vector."""
         return self.rank or self.features
 
-    def table_bytes(self, scores: int, vector_bits: int = 4, weight_bits: int = 6) -> float:
-        """An estimate of the flash that the tables take, to steer by.
-
-        Each vector has one weight for each of the `scores`. The default bits are typical ones.
-        """
-        per_vector = math.ceil(self.dimensions * vector_bits / 8) + scores * weight_bits / 8
-        projection = self.features * self.rank + PROJECTION_CODE if self.rank else 0
-        return self.vectors * per_vector + self.features * SCALER_BYTES + projection
-
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """A Gaussian network whose classes share their vectors; `descent` gives its equations.
+    """Gaussians of which each belongs to one class; `descent` gives the equations.
 
     Its methods take rows [row, feature] that have been through a `DistillationSet`'s input map.
     """
@@ -65,11 +51,13 @@ class Network:
     matrix: Floats | None
     """[dimension, feature] the projection, if there is one."""
     vectors: Floats
-    """[vector, dimension]"""
-    weights: Floats
-    """[vector, score]"""
-    bias: Floats
-    """[score]"""
+    """[vector, dimension], sorted by class."""
+    sharpness: Floats
+    """[vector] by how much a unit of squared distance lowers its exponent."""
+    heights: Floats
+    """[vector] its exponent at no distance."""
+    owners: Ints
+    """[vector] its class. Every class has one at least."""
     point_limit: float = UNBOUNDED
     """The largest coordinate of a point that the integer codes can hold."""
 
@@ -78,6 +66,12 @@ class Network:
         """The numbers of vectors, features and projected dimensions."""
         rank = 0 if self.matrix is None else len(self.matrix)
         return Shape(len(self.vectors), len(self.features), rank)
+
+    @property
+    def rule(self) -> DecisionRule:
+        """Each class's strongest vector gives its score."""
+        counts = np.bincount(self.owners)
+        return DecisionRule(RuleKind.STRONGEST, len(counts), counts)
 
     def codes(self, rows: Floats) -> Floats:
         """[row, feature] the features that the network reads, scaled and clipped."""
@@ -89,18 +83,19 @@ class Network:
         points = codes if self.matrix is None else codes @ self.matrix.T
         return np.clip(points, -self.point_limit, self.point_limit)
 
-    def kernel(self, rows: Floats) -> Floats:
-        """[row, vector] the Gaussian of each row's distance to each vector."""
-        return UNIT_GAUSSIAN(self.points(rows), self.vectors)
+    def exponents(self, rows: Floats) -> Floats:
+        """[row, vector] the logarithm of each Gaussian."""
+        return self.heights - self.sharpness * squared_distances(self.points(rows), self.vectors)
 
     def scores(self, rows: Floats) -> Floats:
-        """[row, score] the classes' logits; for two classes, the second's against a fixed 0."""
-        return self.kernel(rows) @ self.weights + self.bias
+        """[row, class] the logits."""
+        return self.rule.strongest(self.exponents(rows))
 
-    def as_model(self, base: InputMap, schema: Schema) -> KernelModel:
-        """The same classifier on raw rows, given the input map `base` that it was fitted behind.
+    def as_model(self, base: InputMap, schema: Schema, favours: Floats) -> KernelModel:
+        """The same classifier on raw rows, with `favours` [class] added to its scores.
 
-        The gains fold into the scaler, so relevance costs nothing on the chip.
+        `base` is the input map that it was fitted behind. The gains fold into the scaler, so
+        relevance costs nothing on the chip.
         """
         kept = self.features
         input_map = InputMap(
@@ -112,7 +107,10 @@ class Network:
             matrix=self.matrix,
             matrix_limit=None if self.matrix is None else self.point_limit,
         )
-        rule = DecisionRule.for_shared_vectors(len(schema.labels))
-        return KernelModel(
-            schema, input_map, UNIT_GAUSSIAN, self.vectors, self.weights, self.bias, rule
-        )
+        # What all heights share decides nothing. This makes the chip's offsets start at zero.
+        at_centre = self.heights - self.sharpness * (self.vectors**2).sum(axis=1)
+        weights = np.column_stack([-self.sharpness, self.heights - at_centre.min()])
+        rule = self.rule
+        kernel = Kernel(KernelKind.DISTANCE)
+        bias = rule.favouring(favours)
+        return KernelModel(schema, input_map, kernel, self.vectors, weights, bias, rule)

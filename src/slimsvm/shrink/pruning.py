@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import softmax
 
 from slimsvm.runtime.arrays import Floats
+from slimsvm.shrink.descent import LEAST_LOG
 from slimsvm.shrink.distillation import SAMPLE_ROWS, DistillationSet
 from slimsvm.shrink.fitting import feature_saliency
 from slimsvm.shrink.network import LEAST_SCALE, Network, Shape
 
-REFIT_ROWS_PER_VECTOR = 4
-CURVATURE_ROWS_PER_VECTOR = 6
-"""With many vectors, a sample grows by these two, so that it still determines their weights."""
-RIDGE = 0.01
-"""Relative to the mean of a Gram matrix's diagonal."""
-LEAST_RIDGE = 1e-9
-LEAST_DOUBT = 0.02
-"""Added to each row's weight in the curvature, so that rows far from a boundary count a little."""
-LEAST_DIVISOR = 1e-300
+ROWS_PER_VECTOR = 10
+"""With many vectors, a sample grows so that each is still the strongest somewhere."""
+ROUNDS = 6
+"""A cut of vectors takes at least so many rounds, and weighs the others again after each."""
 
 
 def pruned(network: Network, shape: Shape, examples: DistillationSet) -> Network:
@@ -33,22 +31,14 @@ def pruned(network: Network, shape: Shape, examples: DistillationSet) -> Network
     return network
 
 
-def _ridged_gram(columns: Floats) -> Floats:
-    """columns' columns, with a ridge that makes it safe to invert."""
-    gram = columns.T @ columns
-    ridge = RIDGE * np.trace(gram) / len(gram) + LEAST_RIDGE
-    return np.asarray(gram + ridge * np.eye(len(gram)))
-
-
-def _refitted_weights(old: Network, new: Network, examples: DistillationSet) -> Network:
-    """Weights that bring the new network's scores nearest to the old one's."""
-    rows, _ = examples.sample(max(SAMPLE_ROWS // 2, REFIT_ROWS_PER_VECTOR * len(old.vectors)))
-    scores = old.scores(rows)
-    kernel = new.kernel(rows)
-    centred = kernel - kernel.mean(axis=0)
-    missing = scores - kernel @ new.weights
-    weights = new.weights + np.linalg.solve(_ridged_gram(centred), centred.T @ missing)
-    return replace(new, weights=weights, bias=(scores - kernel @ weights).mean(axis=0))
+def _with_same_levels(old: Network, new: Network, examples: DistillationSet) -> Network:
+    """Heights at which each vector's exponent is as it was, where it is its class's strongest."""
+    rows, targets = examples.sample(SAMPLE_ROWS // 2)
+    before = old.exponents(rows)
+    is_strongest = before == old.rule.strongest(before)[:, old.owners]
+    relevance = is_strongest * targets[:, old.owners] + 1 / len(rows)
+    lost = np.average(before - new.exponents(rows), axis=0, weights=relevance)
+    return replace(new, heights=new.heights + lost)
 
 
 def _fewer_features(network: Network, count: int, examples: DistillationSet) -> Network:
@@ -69,14 +59,13 @@ def _fewer_features(network: Network, count: int, examples: DistillationSet) -> 
         matrix=None if network.matrix is None else network.matrix[:, kept],
         vectors=network.vectors[:, kept] if network.matrix is None else network.vectors,
     )
-    return _refitted_weights(network, smaller, examples)
+    return _with_same_levels(network, smaller, examples)
 
 
 def _projected(network: Network, rank: int, examples: DistillationSet) -> Network:
     """Keep the directions along which the rows' affinities to the vectors vary most."""
     rows, _ = examples.sample(SAMPLE_ROWS)
     offsets = network.vectors - network.vectors.mean(axis=0)
-    offsets *= np.linalg.norm(network.weights, axis=1, keepdims=True)
     points = network.points(rows)
     affinities = (points - points.mean(axis=0)) @ offsets.T
     mixes = np.linalg.eigh(affinities.T @ affinities)[1][:, ::-1]  # the strongest first
@@ -91,31 +80,50 @@ def _projected(network: Network, rank: int, examples: DistillationSet) -> Networ
         limit = network.limit
         matrix = basis @ network.matrix
     smaller = replace(network, matrix=matrix, limit=limit, vectors=network.vectors @ basis.T)
-    return _refitted_weights(network, smaller, examples)
+    return _with_same_levels(network, smaller, examples)
 
 
 def _fewer_vectors(network: Network, count: int, examples: DistillationSet) -> Network:
-    """Second-order pruning: drop, one at a time, the vector that the others can best make up for.
+    """Drop the vectors whose loss adds least to the cross-entropy, a few at a time.
 
-    With H the curvature of the squared change in scores, that change is |w_v|^2 / inv(H)_vv
-    (Hassibi and Stork's Optimal Brain Surgeon). Rows near a boundary count most.
+    Two vectors of a class may each make up for the other, so a round takes only one of a class.
     """
-    sample_rows = max(SAMPLE_ROWS, CURVATURE_ROWS_PER_VECTOR * len(network.vectors))
-    rows, targets = examples.sample(sample_rows)
-    kernel = network.kernel(rows)
-    doubt = (targets * (1 - targets)).sum(axis=1) + LEAST_DOUBT
-    mean = doubt @ kernel / doubt.sum()
-    centred = (kernel - mean) * np.sqrt(doubt)[:, None]
-    inverse = np.linalg.inv(_ridged_gram(centred))
-    weights = network.weights.copy()
-    kept = np.ones(len(weights), bool)
-    for _ in range(len(weights) - count):
-        divisors = np.where(kept, np.maximum(np.diag(inverse), LEAST_DIVISOR), 1.0)
-        harm = (weights**2).sum(axis=1) / divisors
-        drop = np.where(kept, harm, np.inf).argmin()
-        column = inverse[drop] / inverse[drop, drop]
-        weights -= np.outer(column, weights[drop])
-        inverse -= np.outer(column, inverse[drop])
-        kept[drop] = False
-    bias = network.bias + mean @ (network.weights - weights)
-    return replace(network, vectors=network.vectors[kept], weights=weights[kept], bias=bias)
+    rows, targets = examples.sample(max(SAMPLE_ROWS, ROWS_PER_VECTOR * len(network.vectors)))
+    classes = targets.shape[1]
+    exponents = network.exponents(rows)
+    members = [np.flatnonzero(network.owners == label) for label in range(classes)]
+    per_round = math.ceil((len(network.vectors) - count) / ROUNDS)
+    while (excess := sum(map(len, members)) - max(count, classes)) > 0:
+        scores = np.column_stack([exponents[:, own].max(axis=1) for own in members])
+        chances = softmax(scores, axis=1)
+        harms = [
+            _harms(exponents[:, own], chances[:, label], targets[:, label])
+            for label, own in enumerate(members)
+        ]
+        least = np.array([own.min() for own in harms])
+        for label in np.argsort(least, kind="stable")[: min(per_round, excess)]:
+            if np.isfinite(least[label]):
+                members[label] = np.delete(members[label], harms[label].argmin())
+    kept = np.concatenate(members)
+    return replace(
+        network,
+        vectors=network.vectors[kept],
+        sharpness=network.sharpness[kept],
+        heights=network.heights[kept],
+        owners=network.owners[kept],
+    )
+
+
+def _harms(exponents: Floats, chances: Floats, targets: Floats) -> Floats:
+    """[vector] what the loss gains without each of a class's vectors; infinite for its last.
+
+    `exponents` is [row, vector], and `chances` and `targets` are the class's, [row]. Where its
+    score falls by f, the cross-entropy gains target f + log(1 - chance (1 - exp(-f))).
+    """
+    count = exponents.shape[1]
+    if count == 1:
+        return np.array([np.inf])
+    runner_up, strongest = np.partition(exponents, -2, axis=1)[:, -2:].T
+    fall = np.minimum(strongest - runner_up, -LEAST_LOG)
+    gained = targets * fall + np.log1p(chances * np.expm1(-fall))
+    return np.asarray(np.bincount(exponents.argmax(axis=1), gained, count))

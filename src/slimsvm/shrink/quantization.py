@@ -1,77 +1,89 @@
-"""Choosing the widths and the number grids on which a network is fitted for the last time."""
+"""Choosing the number grids on which a network is fitted for the last time."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from slimsvm.model.fields import signed_range
-from slimsvm.model.widths import Widths, code_unit
+from slimsvm.model.widths import ShrunkenGrid as Grid
 from slimsvm.runtime.arrays import Floats
 from slimsvm.shrink.distillation import SAMPLE_ROWS, DistillationSet
-from slimsvm.shrink.network import UNIT_GAUSSIAN, Network, Shape
+from slimsvm.shrink.network import Network, Shape
 
 # Packing must save more bytes than the code that unpacks takes. These count a table's entries.
-FOUR_BIT_VECTORS_FROM = 40
-TWO_BIT_VECTORS_FROM = 200
-FOUR_BIT_WEIGHTS_FROM = 100
-EIGHT_BIT_VECTORS_BELOW = 4000
-FINER_EXP_TABLE_FROM = 400
-"""Beside this many vector entries, an exp table of twice the size costs little."""
+FOUR_BITS_FROM = 40
+FEWER_BITS_FROM = 300
+EIGHT_BITS_BELOW = 1000
+SHARED_SHARPNESS_UP_TO = 2
+"""Vectors a class. With one each and the same sharpness, a network is a linear classifier."""
 
-OCTAVE_OFFSETS = np.arange(-4, 7)
-"""The octave bits that are tried, about those at which the codes just cover the vectors."""
-MOST_OCTAVE_BITS = 30
+CODE_FACTORS = 2 ** np.arange(-2.5, 2.6, 0.25)
+"""The sizes of a code that are tried, relative to that at which codes just cover the vectors."""
 ROW_ERROR_WEIGHT = 0.3
 """What the rows' rounding error counts for, against the vectors'."""
-WEIGHT_STEP_FACTORS = 1.2 ** -np.arange(-1, 8)
-"""The weight steps that are tried, relative to the one that just covers the weights."""
 LEAST_VECTOR_RANGE = 1e-3
-LEAST_WEIGHT_RANGE = 1e-6
-"""These two keep the steps above zero for tables that hold only zeros."""
+"""It keeps the step above zero for vectors that are all zeros."""
 
 
-def width_options(shape: Shape, scores: int) -> Iterator[Widths]:
-    """The widths worth trying for a network with `scores` weights a vector, the widest first."""
+@dataclass(frozen=True)
+class Rounding:
+    """How a network is stored."""
+
+    vector_bits: int
+    shares_sharpness: bool = False
+
+    @property
+    def vector_step(self) -> float:
+        """The distance between neighbouring values of a vector's coordinate."""
+        return Grid.CODE * Grid.codes_per_entry(self.vector_bits)
+
+
+def roundings_for(shape: Shape, classes: int) -> Iterator[Rounding]:
+    """Those worth trying for a network of this shape, the widest first."""
     entries = shape.vectors * shape.dimensions
-    pack_weights = scores > 2 and shape.vectors * scores >= FOUR_BIT_WEIGHTS_FROM
-    unpacked = Widths(index_bits=4 if entries < FINER_EXP_TABLE_FROM else 5)
-    if entries < EIGHT_BIT_VECTORS_BELOW:
-        yield unpacked
-    if entries >= FOUR_BIT_VECTORS_FROM:
-        yield replace(unpacked, vector_bits=4)
-        if pack_weights:
-            yield replace(unpacked, vector_bits=4, weight_bits=4)
-    if entries >= TWO_BIT_VECTORS_FROM:
-        yield replace(unpacked, vector_bits=2, weight_bits=4 if pack_weights else 8)
+    widths = [8] if entries < EIGHT_BITS_BELOW else []
+    if entries >= FOUR_BITS_FROM:
+        widths.append(4)
+    if entries >= FEWER_BITS_FROM:
+        widths += 3, 2
+    for bits in widths:
+        yield Rounding(bits)
+        if shape.vectors <= SHARED_SHARPNESS_UP_TO * classes:
+            yield Rounding(bits, shares_sharpness=True)
 
 
-def vector_step(widths: Widths, octave_bits: int) -> float:
-    """The distance between neighbouring values of a vector's coordinate."""
-    codes_per_step: int = 2 ** (widths.code_bits - widths.vector_bits)
-    return _code_step(octave_bits) * codes_per_step
+def on_grid(network: Network, rounding: Rounding, examples: DistillationSet) -> Network:
+    """The network, scaled for the least rounding error and limited to what codes can hold.
 
-
-def on_grid(network: Network, widths: Widths, examples: DistillationSet) -> tuple[Network, Widths]:
-    """Choose the size of a code and of a weight's step, each for the least rounding error.
-
-    Returns the network, limited to what the codes can hold but not yet rounded, and the widths
-    with their `octave_bits` and `weight_step`.
+    It is not yet rounded.
     """
-    octave_bits = _best_octave_bits(network, widths, examples)
-    point_limit = widths.code_limit * _code_step(octave_bits)
-    network = replace(_without_common_score(network), point_limit=point_limit)
-    if network.matrix is None:
-        network = replace(network, limit=np.minimum(network.limit, point_limit))
-    weight_step = _best_weight_step(network.weights, widths.weight_bits)
-    return network, replace(widths, octave_bits=octave_bits, weight_step=weight_step)
+    rows, _ = examples.sample(SAMPLE_ROWS // 4)
+    if rounding.shares_sharpness:
+        network = _with_one_sharpness(network, rows)
+    factor = Grid.CODE / _best_code(network, rounding, network.points(rows))
+    point_limit = Grid.LARGEST_CODE * Grid.CODE
+    network = replace(
+        network,
+        vectors=network.vectors * factor,
+        sharpness=network.sharpness / factor**2,
+        point_limit=point_limit,
+    )
+    if network.matrix is not None:
+        return replace(network, matrix=network.matrix * factor)
+    limit = np.minimum(network.limit * factor, point_limit)
+    return replace(network, gain=network.gain * factor, limit=limit)
 
 
-def _code_step(octave_bits: int) -> float:
-    return code_unit(UNIT_GAUSSIAN.gamma, octave_bits)
+def _with_one_sharpness(network: Network, rows: Floats) -> Network:
+    """Each exponent keeps its slope at the centre, and its mean over the rows."""
+    common = network.sharpness.mean()
+    vectors = network.vectors * (network.sharpness / common)[:, None]
+    alike = replace(network, vectors=vectors, sharpness=np.full(len(vectors), common))
+    lost = (network.exponents(rows) - alike.exponents(rows)).mean(axis=0)
+    return replace(alike, heights=alike.heights + lost)
 
 
 def _rounding_error(values: Floats, step: float, bits: int) -> float:
@@ -80,34 +92,14 @@ def _rounding_error(values: Floats, step: float, bits: int) -> float:
     return float(np.mean((rounded - values) ** 2))
 
 
-def _best_octave_bits(network: Network, widths: Widths, examples: DistillationSet) -> int:
-    rows, _ = examples.sample(SAMPLE_ROWS // 4)
-    points = network.points(rows)
+def _best_code(network: Network, rounding: Rounding, points: Floats) -> float:
+    bits = rounding.vector_bits
 
-    def error(octave_bits: int) -> float:
-        of_rows = _rounding_error(points, _code_step(octave_bits), widths.code_bits)
-        step = vector_step(widths, octave_bits)
-        of_vectors = _rounding_error(network.vectors, step, widths.vector_bits)
+    def error(code: float) -> float:
+        of_rows = _rounding_error(points, code, Grid.CODE_BITS)
+        of_vectors = _rounding_error(network.vectors, code * Grid.codes_per_entry(bits), bits)
         return ROW_ERROR_WEIGHT * of_rows + of_vectors
 
     largest = max(float(np.abs(network.vectors).max()), LEAST_VECTOR_RANGE)
-    # Two more octave bits halve a code.
-    covering = round(2 * math.log2(widths.code_limit * _code_step(0) / largest))
-    tried: list[int] = np.clip(covering + OCTAVE_OFFSETS, 0, MOST_OCTAVE_BITS).tolist()
+    tried: list[float] = (largest / Grid.LARGEST_CODE * CODE_FACTORS).tolist()
     return min(tried, key=error)
-
-
-def _without_common_score(network: Network) -> Network:
-    """What all classes share decides nothing, and would waste the weights' range."""
-    weights = network.weights
-    if weights.shape[1] == 1:
-        return network
-    middle = (np.median(weights, axis=1) + weights.max(axis=1) + weights.min(axis=1)) / 3
-    bias = network.bias - network.bias.mean()
-    return replace(network, weights=weights - middle[:, None], bias=bias)
-
-
-def _best_weight_step(weights: Floats, bits: int) -> float:
-    covering = (np.abs(weights).max() + LEAST_WEIGHT_RANGE) / signed_range(bits)[1]
-    tried: list[float] = (covering * WEIGHT_STEP_FACTORS).tolist()
-    return min(tried, key=lambda step: _rounding_error(weights, step, bits))

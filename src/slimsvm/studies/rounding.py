@@ -107,7 +107,7 @@ def _svms_to_study(
     """
     if plan.model:
         model = plan.model.source if isinstance(plan.model, IntegerModel) else plan.model
-        model.require_sums("a study of rounding")
+        model.refuse_one_class_design("a study of rounding")
         return [of_model(model, data)]
 
     random = np.random.default_rng(plan.seed)

@@ -15,7 +15,7 @@ from slimsvm.model.c_arrays import CArray, CType
 from slimsvm.model.decision import DecisionRule, RuleKind
 from slimsvm.model.fields import check_integer, freeze_integers, signed_range
 from slimsvm.model.part import EXACT_IN_DOUBLES, SUM_LIMIT, CFragment, Part, check_sums
-from slimsvm.model.weighing import KernelValues
+from slimsvm.model.weighing import ExponentValues, KernelValues, ScoreValues
 from slimsvm.runtime.arrays import Ints
 
 
@@ -45,13 +45,18 @@ class Head(Part):
         if self.rule.kind is not self.kind:
             raise InputError("the head does not go with the rule for classes")
         check_integer(self, "weight_bits", 2, self.inputs.most_weight_bits)
-        shape = None, self.rule.weights_per_vector
-        freeze_integers(self, "weights", shape, *signed_range(self.weight_bits))
+        self._freeze_weights()
         freeze_integers(self, "bias", (self.rule.score_count,), -SUM_LIMIT, SUM_LIMIT)
         self.rule.check_vectors(len(self.weights))
-        if not self.inputs.uses_weights and self.bias.any():
+        if isinstance(self.inputs, ScoreValues) and self.bias.any():
             raise InputError("a linear integer model keeps its bias in its offsets")
         check_sums(self.largest_score * self.rule.summed_scores)
+
+    def _freeze_weights(self) -> None:
+        if isinstance(self.inputs, ExponentValues):
+            raise InputError("exponents cannot be added up")
+        shape = None, self.rule.weights_per_vector
+        freeze_integers(self, "weights", shape, *signed_range(self.weight_bits))
 
     @cached_property
     def largest_score(self) -> int:

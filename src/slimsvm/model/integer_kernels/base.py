@@ -34,6 +34,8 @@ class IntegerKernel(Part):
     """What messages and comments call it."""
     tells_far: ClassVar[bool] = False
     """Whether `is_far` can ever be true."""
+    point_template: ClassVar[str] = "points/unsigned.c.jinja"
+    """How its C keeps the point."""
 
     def _freeze_vectors(self, most_bits: int) -> None:
         check_integer(self, "vector_bits", 1, most_bits)

@@ -35,6 +35,9 @@ from slimsvm.targets.c.toolchain import (
 from slimsvm.targets.c.writer import c_sources, render
 
 _FLOAT_BYTES = 4
+_ARM_GCC = "arm-none-eabi-gcc"
+_M0_FLAGS = "-mthumb", "-mcpu=cortex-m0plus"
+_M4_FLAGS = "-mthumb", "-mcpu=cortex-m4", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"
 _STREAM_CALLS = "model_push", "model_reset"
 
 
@@ -137,17 +140,19 @@ class _EmulatedBoard(Board):
 
 @dataclass(frozen=True)
 class EmulatedChip(Chip):
-    """A 32-bit core, built for by zig and run in Unicorn.
+    """A 32-bit core, which is run in Unicorn.
 
     Parameters
     ----------
     name : The target's name.
     triple, cpu : zig's names for it.
+    gcc_flags : arm-none-eabi-gcc's, if that can build for it.
     """
 
     name: str
     triple: str
     cpu: str
+    gcc_flags: tuple[str, ...] = ()
 
     @property
     def arm(self) -> bool:
@@ -156,8 +161,16 @@ class EmulatedChip(Chip):
 
     @cached_property
     def compiler(self) -> Compiler:
-        """zig, set for this core and for small code."""
-        return zig("-target", self.triple, f"-mcpu={self.cpu}", *SMALL_CODE)
+        """The user's own gcc where there is one, so that the figures are theirs; else zig."""
+        if self.gcc_flags and has_mcu_extra() and shutil.which(_ARM_GCC):
+            return gcc(_ARM_GCC, *self.gcc_flags, *SMALL_CODE, libraries=("-nostdlib", "-lgcc"))
+        return self.bundled_compiler
+
+    @cached_property
+    def bundled_compiler(self) -> Compiler:
+        """zig, set for this core and for small code. Like gcc, it then keeps no frame pointer."""
+        frames = "-fomit-frame-pointer", "-fno-unwind-tables"
+        return zig("-target", self.triple, f"-mcpu={self.cpu}", *SMALL_CODE, *frames)
 
     def board(self, model: IntegerModel) -> Board:
         """The model in the emulator."""
@@ -272,8 +285,8 @@ class Atmega328p(Chip):
 CHIPS: dict[str, Chip] = {
     chip.name: chip
     for chip in (
-        EmulatedChip("cortex-m0", "thumb-freestanding-eabi", "cortex_m0plus"),
-        EmulatedChip("cortex-m4", "thumb-freestanding-eabihf", "cortex_m4+vfp4d16sp"),
+        EmulatedChip("cortex-m0", "thumb-freestanding-eabi", "cortex_m0plus", _M0_FLAGS),
+        EmulatedChip("cortex-m4", "thumb-freestanding-eabihf", "cortex_m4+vfp4d16sp", _M4_FLAGS),
         EmulatedChip("rv32", "riscv32-freestanding-none", "generic_rv32+m+c"),
         Atmega328p(),
     )

@@ -42,11 +42,13 @@ class Compiler:
     name : With its version.
     program : The words that start it.
     flags : Given to every build.
+    libraries : The same, after the sources.
     """
 
     name: str
     program: tuple[str, ...]
     flags: tuple[str, ...]
+    libraries: tuple[str, ...] = ()
 
     @contextmanager
     def build(self, sources: Mapping[str, str], *extra: str) -> Iterator[Path]:
@@ -58,7 +60,15 @@ class Compiler:
             for name, text in sources.items():
                 Path(folder, name).write_text(text, encoding="utf-8")
             units = [name for name in sources if name.endswith(".c")]
-            command = [*self.program, *self.flags, *units, *extra, "-o", "linked.out"]
+            command = [
+                *self.program,
+                *self.flags,
+                *units,
+                *extra,
+                *self.libraries,
+                "-o",
+                "linked.out",
+            ]
             # Otherwise zig would keep every candidate's object file in the user's home for good.
             environment = os.environ | {"ZIG_LOCAL_CACHE_DIR": folder}
             run = subprocess.run(
@@ -86,10 +96,10 @@ def zig(*flags: str) -> Compiler:
     return Compiler(f"zig cc {version}", (program, "cc"), (*flags, "-fno-sanitize=all"))
 
 
-def gcc(program: str, *flags: str) -> Compiler:
-    """The installed gcc that is called `program`, with these flags."""
+def gcc(program: str, *flags: str, libraries: tuple[str, ...] = ()) -> Compiler:
+    """The installed gcc that is called `program`, with these flags and `libraries`."""
     version = subprocess.run([program, "-dumpversion"], capture_output=True, text=True, check=True)
-    return Compiler(f"{program} {version.stdout.strip()}", (program,), flags)
+    return Compiler(f"{program} {version.stdout.strip()}", (program,), flags, libraries)
 
 
 class Symbol(NamedTuple):

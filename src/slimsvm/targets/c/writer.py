@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from textwrap import TextWrapper
 from typing import TYPE_CHECKING
 
 import numpy as np
 from jinja2.environment import TemplateModule
 
-from slimsvm.model.c_arrays import CArray
+from slimsvm.model.c_arrays import CArray, CRecords
 from slimsvm.model.encoder import (
     EXPONENT_BIAS,
     MOST_EXACT,
@@ -44,9 +45,32 @@ def _initialiser(values: Ints, form: str = "{}") -> str:
     return "\n".join(f"    {', '.join(map(form.format, line))}," for line in lines)
 
 
+def _record_lines(records: CRecords) -> str:
+    """The initialiser's body for a table of structs that hold arrays, a struct to a line or more."""
+
+    def member_text(member: CArray, at: int) -> str:
+        own = member.values[at]
+        if not own.ndim:
+            return str(own)
+        form = f"0x{{:0{2 * member.type.bytes}X}}" if member.name in records.always else "{}"
+        return f"{{ {', '.join(map(form.format, own.tolist()))} }}"
+
+    structs = (
+        f"{{ {', '.join(member_text(member, at) for member in records.members)} }},"
+        for at in range(len(records))
+    )
+    wrapper = TextWrapper(_LINE_WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 8)
+    return "\n".join(map(wrapper.fill, structs))
+
+
 _TEMPLATES = code_templates(
     "slimsvm.targets.c",
-    {"rows": _initialiser, "c_string": c_string, "comment": comment_text},
+    {
+        "rows": _initialiser,
+        "record_lines": _record_lines,
+        "c_string": c_string,
+        "comment": comment_text,
+    },
     Flag=Flag,
     EXPONENT_BIAS=EXPONENT_BIAS,
     MOST_EXACT=MOST_EXACT,
@@ -81,10 +105,12 @@ def _part_values(model: IntegerModel, name: str, front_end: FrontEnd | None) -> 
     """What the frame sees of a model's parts, or of its guard's."""
     count = f"{name.upper()}_{'OWN' if model.guard else 'USED'}_FEATURES"
 
+    point = _TEMPLATES.get_template(model.kernel.point_template).make_module({"part": model.kernel})
+
     def macros(part: Part) -> TemplateModule:
         """model.c.jinja says which it must have."""
         tables = {table.name: table for table in part.fragment.tables}
-        known = {"part": part, "tables": tables, "USED": count, **_prefixes(name)}
+        known = {"part": part, "tables": tables, "USED": count, "point": point, **_prefixes(name)}
         return _TEMPLATES.get_template(part.fragment.template).make_module(known)
 
     used = model.encoder.features
@@ -95,6 +121,7 @@ def _part_values(model: IntegerModel, name: str, front_end: FrontEnd | None) -> 
         "USED": count,
         "encoder": macros(model.encoder),
         "projection": macros(model.projection),
+        "point": point,
         "kernel": macros(model.kernel),
         "head": macros(model.head),
         "confidence": calibration and macros(calibration),
