@@ -89,6 +89,37 @@ def random_model(
     return with_far_distance(lower(model, widths, X), X), X
 
 
+def random_design(
+    random, counts=(2, 3), features=5, bits=4, rank=0, shared=False, biased=False, spread=1.0
+):
+    """The real-valued form of a shrunken design, with `counts` vectors in each class.
+
+    Its readings are standard normal, and `to_integer` lowers it. With `shared`, all vectors have one
+    sharpness. A large `spread` of heights needs offsets of two bytes.
+    """
+    count, half = sum(counts), 2 ** (bits - 1)
+    levels = random.integers(-half, half, (count, rank or features))
+    levels[0, 0] = half - 1
+    vectors = levels * 2 / half
+    sharpness = np.ones(count) if shared else random.uniform(0.9, 1.1, count)
+    at_centre = random.uniform(0, spread, count)
+    heights = at_centre + sharpness * (vectors**2).sum(axis=1)
+    limit = 127 / 64
+    input_map = InputMap(
+        features=np.arange(features),
+        centre=random.normal(0, 0.3, features),
+        scale=random.uniform(0.5, 1.2, features),
+        limit=np.full(features, limit),
+        matrix=random.normal(0, features**-0.5, (rank, features)) if rank else None,
+        matrix_limit=limit if rank else None,
+    )
+    rule = DecisionRule(RuleKind.STRONGEST, len(counts), np.array(counts))
+    schema = dataset(np.zeros((len(counts), features)), np.arange(len(counts))).schema
+    bias = random.normal(0, 0.5, rule.score_count) * biased
+    weights = np.column_stack([-sharpness, heights])
+    return KernelModel(schema, input_map, Kernel(KernelKind.DISTANCE), vectors, weights, bias, rule)
+
+
 def with_bias(model, bias):
     return replace(model, head=replace(model.head, bias=bias))
 

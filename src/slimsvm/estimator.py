@@ -21,6 +21,7 @@ from slimsvm.designer.priorities import ByClass
 from slimsvm.designer.request import Request
 from slimsvm.errors import InputError
 from slimsvm.model.chances import class_chances
+from slimsvm.model.decision import RuleKind
 from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers, available_cores
 
@@ -150,10 +151,10 @@ class SlimSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """For two classes (rows,), positive for the second; else a column for each class."""
         rows = self._rows(X)
         scores, rule = self.model_.scores(rows), self.model_.rule
-        if rule.vectors_per_class is not None:
+        if rule.kind is RuleKind.VOTES:
             return np.asarray(rule.votes(scores > 0, scores <= 0), np.float64)
-        # An integer score of zero is the second class, so half a step makes it positive.
-        shift = 0.5 if rule.classes == 2 else 0.0
+        # Where an integer score of zero is the second class, half a step makes it positive.
+        shift = 0.5 if rule.is_by_sign and rule.zero_is_positive else 0.0
         return np.asarray((scores + shift) * self.model_.score_unit)
 
     def predict_proba(self, X: ArrayLike) -> Floats:

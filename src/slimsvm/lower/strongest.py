@@ -55,7 +55,7 @@ def lower_strongest(model: KernelModel, X: Floats) -> IntegerModel:
         inputs=kernel.output,
         rule=model.rule,
         weight_bits=MOST_SHARPNESS.bit_length(),
-        weights=np.empty((len(codes), 0)),
+        weights=np.empty((len(codes), 0), np.int64),
         bias=rounded(model.bias / score_unit, SCORE_BITS),
     )
     low, high = training_range(X)

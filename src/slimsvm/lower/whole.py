@@ -15,9 +15,11 @@ from slimsvm.lower.far import with_far_vectors_drawn_in, without_far_readings
 from slimsvm.lower.input_range import gaussian_extent, headrooms, typical_rows
 from slimsvm.lower.narrowest import GENEROUS, blends
 from slimsvm.lower.rounding import has_table_form, lower, with_far_distance
+from slimsvm.lower.strongest import lower_strongest
 from slimsvm.lower.wide import TOO_NARROW, lower_wide
 from slimsvm.lower.wide_codes import gaussian_shift
 from slimsvm.model.curve_confidence import confidence_of
+from slimsvm.model.decision import RuleKind
 from slimsvm.model.integer_kernels.distance import NEVER_FAR
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
@@ -68,6 +70,8 @@ def _wide_forms(model: KernelModel, X: Floats) -> Iterator[IntegerModel]:
 
 def _lowered(model: KernelModel, X: Floats) -> IntegerModel:
     """The first form whose scores are close enough on blends of the rows X, else the best."""
+    if model.rule.kind is RuleKind.STRONGEST:  # a shrunken design has the one form
+        return lower_strongest(model, X)
     affordable = PROBE_EFFORT // (model.vectors.size + _WEIGHT_EFFORT * model.weights.size)
     probes = blends(X, np.random.default_rng(0))[: max(_LEAST_PROBES, affordable)]
     exact = model.in_batches(model.score_batch, probes)

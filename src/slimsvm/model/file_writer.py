@@ -230,7 +230,9 @@ def integer_model_text(model: IntegerModel) -> str:
 
 def _integer_model(model: IntegerModel) -> Stored:
     kernel = model.kernel
-    has_far_distance = isinstance(kernel, DistanceKernel | GaussianExponent)
+    far_distance = NEVER_FAR
+    if isinstance(kernel, DistanceKernel | GaussianExponent):
+        far_distance = kernel.far_distance
     stored = {
         "source": _real_model(model.source),
         "encoder": _encoder(model.encoder),
@@ -244,7 +246,7 @@ def _integer_model(model: IntegerModel) -> Stored:
         "score_unit": model.score_unit,
         "training_low": model.training_low,
         "training_high": model.training_high,
-        "far_distance": kernel.far_distance if has_far_distance else NEVER_FAR,
+        "far_distance": far_distance,
     }
     if model.front_end:
         from slimsvm.model.front.file import store_front_end
@@ -256,7 +258,7 @@ def _integer_model(model: IntegerModel) -> Stored:
         stored["guard"] = _integer_model(model.guard)
     if isinstance(kernel, TableGaussian):
         return stored
-    has_offsets = isinstance(kernel, ProductKernel | GaussianExponent)
-    no_offsets = np.zeros(len(kernel.vectors), np.int64)
-    stored["offsets"] = kernel.offsets if has_offsets else no_offsets
+    stored["offsets"] = np.zeros(len(kernel.vectors), np.int64)
+    if isinstance(kernel, ProductKernel | GaussianExponent):
+        stored["offsets"] = kernel.offsets
     return stored

@@ -30,6 +30,7 @@ class StrongestHead(Head):
     @property
     def ends(self) -> Ints:
         """[class] how many vectors belong to it and to earlier classes."""
+        assert self.rule.vectors_per_class is not None
         return np.cumsum(self.rule.vectors_per_class)
 
     @property

@@ -58,7 +58,7 @@ class DotLayout:
         return elements[:, 0] | elements[:, 1] << LANE_BITS if self.has_lanes else elements
 
     def by_row(self, values: Ints) -> Ints:
-        """`values` [vector, ...] as they are, or with lanes [row, 2, ...], the last one repeated."""
+        """`values` [vector, ...] as they are, or with lanes in pairs; an odd one is repeated."""
         if not self.has_lanes:
             return values
         evened = np.concatenate([values, values[-1:]]) if len(values) % 2 else values

@@ -46,7 +46,7 @@ def _initialiser(values: Ints, form: str = "{}") -> str:
 
 
 def _record_lines(records: CRecords) -> str:
-    """The initialiser's body for a table of structs that hold arrays, a struct to a line or more."""
+    """The initialiser's body for a table of structs that hold arrays. Each starts a line."""
 
     def member_text(member: CArray, at: int) -> str:
         own = member.values[at]
