@@ -1,11 +1,7 @@
-"""The peers as C, each behind `int entry(const float *readings)`, and their cost on a chip."""
+"""The peers as C, each behind `int entry(const float *readings)`, and their cost on a Cortex-M."""
 
-import copy
-import sys
 from pathlib import Path
 
-import emlearn
-import m2cgen
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
@@ -13,15 +9,10 @@ from slimsvm.model.encoder import float_bits
 from slimsvm.targets.c.emulator import Emulator
 from slimsvm.targets.c.toolchain import link
 
-np.seterr(all="warn", under="ignore")  # importing the peers makes underflow an error
-
-MOST_NODES = 20_000
 # The freestanding compiler has no C library. Its runtime supplies these functions.
 HEADERS = {
     "math.h": '#define INFINITY __builtin_inff()\n#define NAN __builtin_nanf("")\n'
-    "float expf(float); double exp(double); float logf(float), fabsf(float);\n"
-    "#define tanhf(x) (x) /* never reached: the networks use ReLU */\n"
-    "static inline double pow(double x, double two) { return x * x; }\n",
+    "float expf(float); double exp(double); float logf(float), fabsf(float);\n",
     "stdio.h": "#define fprintf(...) 0\n",
     "stdlib.h": "void abort(void);\n",
     "string.h": "#include <stddef.h>\nvoid *memcpy(void *, const void *, size_t);\n",
@@ -79,51 +70,24 @@ def float_loop(pipeline):
     return "#include <math.h>\n" + tables + scaled_entry(pipeline[0], "float", body)
 
 
-def m2cgen_code(pipeline):
-    """pow(x, 2), which it calls for every difference, is given to it as one multiplication."""
-    svm = pipeline[-1]
-    sys_limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(100_000)
-    code = m2cgen.export_to_c(svm, function_name="scores")
-    sys.setrecursionlimit(sys_limit)
-    call = "score[0] = scores(x);" if len(svm.classes_) == 2 else "scores(x, score);"
-    body = f"double score[{len(svm.intercept_)}]; {call} {vote(len(svm.classes_))}"
-    return code + scaled_entry(pipeline[0], "double", body)
-
-
-def forest_cost(forest, chip, rows):
-    """emlearn's inline form, which takes float readings. Converting a forest of over MOST_NODES
-    takes too long, so its first trees are built and their cost is scaled up."""
-    part = copy.copy(forest)
-    nodes = np.cumsum([t.tree_.node_count for t in forest.estimators_])
-    part.n_estimators = max(1, int(np.sum(nodes <= MOST_NODES)))
-    part.estimators_ = forest.estimators_[: part.n_estimators]
-    code = emlearn.convert(part, method="inline", dtype="float").save(name="peer")
-    code += f"int entry(const float *x) {{ return peer_predict(x, {forest.n_features_in_}); }}"
-    return np.array(cost(code, chip, rows)) * forest.n_estimators / part.n_estimators
-
-
-def network_cost(pipeline, chip, rows):
-    code = emlearn.convert(pipeline[-1], method="loadable").save(name="peer")
-    call = f"return peer_predict(x, {pipeline.n_features_in_});"
-    return cost(code + scaled_entry(pipeline[0], "float", call), chip, rows, pipeline.predict(rows))
-
-
 def mixture_cost(pipeline, chip, rows):
     """emlearn's Gaussian mixture, as a detector with a threshold on its score."""
+    with np.errstate():  # importing it makes underflow an error
+        import emlearn
+
     mixture = pipeline[-1]
     code = emlearn.convert(mixture).save(name="peer")
     call = f"""float chances[{mixture.n_components}], score;
         peer_score(x, {pipeline.n_features_in_}, chances, &score);
         return score < 0;"""
-    return cost(code + scaled_entry(pipeline[0], "float", call), chip, rows)
+    code += scaled_entry(pipeline[0], "float", call)
+    return cost(code, chip.bundled_compiler, rows, flags=[f"-I{Path(emlearn.__file__).parent}"])
 
 
-def cost(code, chip, rows, expected=None):
+def cost(code, compiler, rows, expected=None, flags=()):
     """Flash, and the mean instructions on the rows, whose classes must be as expected."""
-    includes = "-I.", f"-I{Path(emlearn.__file__).parent}"
-    image = link(chip.compiler, HEADERS | {"peer.c": code}, "-w", *includes, "-Wl,-e,entry")
-    emulator = Emulator(image, chip.arm)
+    image = link(compiler, HEADERS | {"peer.c": code}, "-w", "-I.", *flags, "-Wl,-e,entry")
+    emulator = Emulator(image, arm=True)
     classes, counts = np.array([emulator.count(row.tobytes()) for row in float_bits(rows)]).T
     assert expected is None or classes.tolist() == list(expected), "the peer's C answers wrongly"
     return image.flash_bytes, counts.mean()

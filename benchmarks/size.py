@@ -1,99 +1,106 @@
-"""Accuracy, flash and instructions of default designs, beside the peers', on the same splits.
+"""Accuracy, flash and instructions of default designs, beside the rivals', on the same splits.
 
     python benchmarks/size.py DATA_FOLDER [NAME ...] [--cache DIR]
 
-The peers' fits and measurements are kept in the cache. Designs are made anew on every run.
+The peers' fits are kept in the cache. Designs are made anew on every run.
 """
 
 import argparse
-import os
+import time
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from cache import cached
 from datasets import data_files, load, splits
-from peer_code import cost, float_loop, forest_cost, m2cgen_code, network_cost
-from peers import forests, improving, networks, tuned_svc
+from peer_code import cost, float_loop
+from peers import improving, tuned_svc
+from rivals import byte_networks, small_forests
 from scipy.stats import gmean
 
 import slimsvm
 from slimsvm.targets.c.chips import CHIPS
-from slimsvm.targets.c.measure import measure
 
-M0, M4 = CHIPS["cortex-m0"], CHIPS["cortex-m4"]
-M2CGEN_TERMS = 12_000
-"""It writes an expression for every vector's every feature. Past this, compiling takes minutes."""
+M0 = CHIPS["cortex-m0"]
+AS_ACCURATE = 0.0025
+"""A rival within this of slimsvm's accuracy counts as its equal."""
+COUNTED_ROWS = 16
+HEADINGS = (
+    "Data | Accuracy | Reference | SVC | Flash (B) | Mean instr. | Worst | Design (s) | SVC flash | "
+    "Network | Its flash | Its instr. | Forest | Its flash | Its instr. | Smaller rival"
+)
 
 
-def svc_figures(svcs, parts):
-    """Means over the splits; m2cgen is built for the first split only."""
+@dataclass(frozen=True)
+class Rival:
+    name: str
+    accuracy: float
+    flash: float
+    instructions: float
+
+
+def nearest_rival(front, accuracy, parts):
+    """The smallest of a family that is as accurate, else its most accurate. Both its settings and
+    its accuracy come from the test rows, which favours it."""
+    equal = (each for each in front if each[0] >= accuracy - AS_ACCURATE)
+    reached, models = next(equal, front[-1])
+    costs = []
+    for model, (_, test) in zip(models, parts, strict=True):
+        rows = test.X[:: 1 + len(test) // COUNTED_ROWS]
+        costs.append(cost(model.code(), M0.compiler, rows, model.predict(rows)))
+    return Rival(models[0].name, reached, *np.mean(costs, axis=0))
+
+
+def svc_figures(parts, cache):
+    """Accuracy and flash, as means over the splits."""
+    svcs = cached(cache.with_suffix(".svcs"), lambda: [tuned_svc(train) for train, _ in parts])
     figures = []
     for svc, (_, test) in zip(svcs, parts, strict=True):
-        rows, code = test.X[:2], float_loop(svc)
-        m0, m4 = (cost(code, chip, rows, svc.predict(rows)) for chip in (M0, M4))
-        figures.append([svc.score(test.X, test.y), *m0, m4[1]])
-    rows, unrolled = parts[0][1].X[:2], None
-    if svcs[0][-1].support_vectors_.size <= M2CGEN_TERMS:
-        unrolled = cost(m2cgen_code(svcs[0]), M0, rows, svcs[0].predict(rows))
-    return np.mean(figures, axis=0), unrolled
-
-
-def rival(fronts, accuracy, parts, cache):
-    """The smallest forest or MLP that is as accurate, else the most accurate. Both its settings
-    and its accuracy come from the test rows, which favours it."""
-    best = max(front[-1][0] for front in fronts.values())
-    options = []
-    for (kind, build), front in fronts.items():
-        for number, (reached, models) in enumerate(front):
-            if reached >= min(accuracy, best) - 1e-9:
-
-                def measured(build=build, models=models):
-                    pairs = zip(models, parts, strict=True)
-                    return np.mean([build(m, M0, test.X[:8]) for m, (_, test) in pairs], 0)
-
-                figures = cached(cache.with_suffix(f".{kind}{number}"), measured)
-                options.append((*figures, kind, reached))
-                break
-    return min(options)
+        rows = test.X[:1]
+        flash, _ = cost(float_loop(svc), M0.bundled_compiler, rows, svc.predict(rows))
+        figures.append([svc.score(test.X, test.y), flash])
+    return np.mean(figures, axis=0)
 
 
 def own_figures(parts):
     figures = []
     for seed, (train, test) in enumerate(parts):
-        result = slimsvm.design(train, test, seed=seed)
-        m0 = result.summary
-        m4 = measure(result.model, M4, train.X)
-        accuracies = m0.test_accuracy, m0.reference_accuracy
-        figures.append([*accuracies, m0.flash_bytes, m0.instructions, m4.instructions])
+        started = time.perf_counter()
+        summary = slimsvm.design(train, test, seed=seed).summary
+        seconds = time.perf_counter() - started
+        accuracies = summary.test_accuracy, summary.reference_accuracy
+        costs = summary.flash_bytes, summary.mean_instructions, summary.instructions
+        figures.append([*accuracies, *costs, seconds])
     return np.mean(figures, axis=0)
 
 
+def ratio_text(ratio):
+    return f"{ratio:,.{0 if ratio >= 10 else 1 if ratio >= 0.1 else 2}f}x"
+
+
 def compare(folder, name, cache):
+    """Prints a row. Returns its accuracies, and its ratios in the order of the columns."""
     parts, cache = splits(load(folder, name)), cache / name
-    svcs, trees, nets = cached(
-        cache.with_suffix(".peers"),
-        lambda: (
-            [tuned_svc(train) for train, _ in parts],
-            improving(forests, parts),
-            improving(networks, parts),
-        ),
+    svc_accuracy, svc_flash = cached(cache.with_suffix(".svc"), lambda: svc_figures(parts, cache))
+    fronts = (
+        cached(cache.with_suffix(".networks"), lambda: improving(byte_networks, parts)),
+        cached(cache.with_suffix(".forests"), lambda: improving(small_forests, parts)),
     )
-    svc, unrolled = cached(cache.with_suffix(".svc"), lambda: svc_figures(svcs, parts))
-    accuracy, reference, flash, m0, m4 = own_figures(parts)
-    fronts = {("forest", forest_cost): trees, ("MLP", network_cost): nets}
-    rival_flash, rival_m0, kind, reached = rival(fronts, accuracy, parts, cache)
-    ratios = [svc[1] / flash, svc[2] / m0, svc[3] / m4, rival_flash / flash, rival_m0 / m0]
-    cells = [
-        name,
-        *(f"{100 * value:.1f}" for value in (accuracy, reference, svc[0])),
-        *(f"{value:,.0f}" for value in (flash, m0)),
-        *(f"{ratio:,.0f}x" for ratio in ratios[:3]),
-        f"{unrolled[0] / flash:,.0f}x, {unrolled[1] / m0:,.0f}x" if unrolled else "",
-        f"{kind} {100 * reached:.1f}",
-        *(f"{ratio:,.1f}x" if ratio >= 0.1 else f"{ratio:.2f}x" for ratio in ratios[3:]),
-    ]
-    print("| " + " | ".join(cells) + " |", flush=True)
-    return [accuracy, reference, svc[0]], ratios
+    accuracy, reference, flash, mean, worst, seconds = own_figures(parts)
+    rivals = [nearest_rival(front, accuracy, parts) for front in fronts]
+    enough = min(accuracy - AS_ACCURATE, max(rival.accuracy for rival in rivals))
+    smaller = min(rival.flash for rival in rivals if rival.accuracy >= enough)
+
+    accuracies = accuracy, reference, svc_accuracy
+    ratios = [svc_flash / flash]
+    cells = [name, *(f"{100 * value:.1f}" for value in accuracies)]
+    cells += [*(f"{value:,.0f}" for value in (flash, mean, worst, seconds)), ratio_text(ratios[0])]
+    for rival in rivals:
+        ratios += rival.flash / flash, rival.instructions / mean
+        cells += f"{rival.name}: {100 * rival.accuracy:.1f}", *map(ratio_text, ratios[-2:])
+    ratios.append(smaller / flash)
+    print("| " + " | ".join([*cells, ratio_text(ratios[-1])]) + " |", flush=True)
+    return accuracies, (flash, mean, worst, seconds), ratios
 
 
 def main():
@@ -102,22 +109,15 @@ def main():
     parser.add_argument("names", nargs="*")
     parser.add_argument("--cache", type=Path, default=Path("build/benchmarks"))
     options = parser.parse_args()
-    options.folder, options.cache = Path(options.folder).resolve(), options.cache.resolve()
-    options.cache.mkdir(parents=True, exist_ok=True)
-    os.chdir(options.cache)  # emlearn leaves files in the working folder
-    print(
-        "| Data | Accuracy | Reference | SVC | Flash (B) | M0 instr. | SVC flash | SVC M0 "
-        "| SVC M4F | m2cgen flash, M0 | emlearn | Its flash | Its M0 |\n|---|" + "--:|" * 12
-    )
+    print(f"| {HEADINGS} |\n|---|" + "--:|" * HEADINGS.count("|"))
     names = options.names or data_files(options.folder)
-    accuracies, ratios = zip(
-        *(compare(options.folder, n, options.cache) for n in names), strict=True
-    )
-    means = [f"**{100 * value:.1f}**" for value in np.mean(accuracies, axis=0)]
-    overall = [f"**{ratio:,.{0 if ratio > 10 else 1}f}x**" for ratio in gmean(ratios)]
-    print(
-        "| " + " | ".join(["**mean**", *means, "", "", *overall[:3], "", "", *overall[3:]]) + " |"
-    )
+    rows = [compare(options.folder, name, options.cache) for name in names]
+    accuracies, costs, ratios = zip(*rows, strict=True)
+    svc, *of_rivals, smaller = map(ratio_text, gmean(ratios))
+    cells = ["mean", *(f"{100 * value:.1f}" for value in np.mean(accuracies, axis=0))]
+    cells += [f"{value:,.0f}" for value in gmean(costs)]
+    cells += svc, "", *of_rivals[:2], "", *of_rivals[2:], smaller
+    print("| " + " | ".join(cell and f"**{cell}**" for cell in cells) + " |")
 
 
 if __name__ == "__main__":

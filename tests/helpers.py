@@ -94,8 +94,8 @@ def random_design(
 ):
     """The real-valued form of a shrunken design, with `counts` vectors in each class.
 
-    Its readings are standard normal, and `to_integer` lowers it. With `shared`, all vectors have one
-    sharpness. A large `spread` of heights needs offsets of two bytes.
+    Its readings are standard normal, and `to_integer` lowers it. With `shared`, all vectors have
+    one sharpness. A large `spread` of heights needs offsets of two bytes.
     """
     count, half = sum(counts), 2 ** (bits - 1)
     levels = random.integers(-half, half, (count, rank or features))

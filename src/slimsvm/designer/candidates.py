@@ -21,6 +21,7 @@ from slimsvm.model.widths import Widths
 from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers
 from slimsvm.shrink.chain import WIDE, Recipe, Shrinker, Shrunk, efficient
+from slimsvm.shrink.expense import Expense
 
 RANGE_ROWS = 5000
 CHANGED_ANSWERS = 0.004
@@ -90,8 +91,10 @@ def _shrunken(
     random = np.random.default_rng(request.seed)
     examples = examples_from(teacher, teacher.svms[0], training, random, workers.jobs)
 
+    expense = Expense.under(request.flash, request.max_instructions)
+
     def shrinker() -> Shrinker:
-        return Shrinker(examples, request.seed, workers)
+        return Shrinker(examples, request.seed, workers, expense)
 
     projections = [False, True] if examples.input_map.dimensions >= WIDE else [False]
     chains = workers.spread(

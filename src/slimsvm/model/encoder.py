@@ -180,9 +180,26 @@ class Encoder(Part):
         shifts = self.exponent - WHOLE_EXPONENT
         if self.has_knees or self.has_long_gains or shifts.min() < 0 or shifts.max() > _SIGN_BIT:
             return False
+        return self._may_clip(largest, MOST_EXACT)
+
+    @cached_property
+    def whole_shift(self) -> int | None:
+        """The bits by which any int32 reading moves up to serve as its own mantissa.
+
+        They keep the product's shift from being negative. None where a float's bits are needed:
+        for a knee, or for readings too large for a mantissa whose codes are not yet clipped.
+        """
+        shift = max(0, WHOLE_EXPONENT + self.shift_range[0] - int(self.exponent.min()))
+        if self.has_knees or shift > _FRACTION_BITS:
+            return None
+        largest = np.full(len(self.features), 2**_SIGN_BIT)
+        return shift if self._may_clip(largest, MOST_EXACT >> shift) else None
+
+    def _may_clip(self, largest: Ints, most: int) -> bool:
+        """Whether readings up to `largest` [used feature] keep their codes if clipped at `most`."""
         readings = np.zeros((2, 2, self.features.max() + 1))
         readings[0][:, self.features] = np.outer([-1, 1], largest)
-        readings[1] = readings[0].clip(-MOST_EXACT, MOST_EXACT)
+        readings[1] = readings[0].clip(-most, most)
         return np.array_equal(self(readings[0])[0], self(readings[1])[0])
 
     @cached_property

@@ -6,6 +6,7 @@ that each link can be validated. Only the shapes carry over, never the features 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -15,7 +16,7 @@ from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers
 from slimsvm.shrink.distillation import DistillationSet
-from slimsvm.shrink.expense import FLASH
+from slimsvm.shrink.expense import Expense
 from slimsvm.shrink.fitting import Fit, fit
 from slimsvm.shrink.initial import first_network
 from slimsvm.shrink.network import Network, Shape
@@ -25,6 +26,8 @@ from slimsvm.shrink.quota import favours_for
 
 KEPT_SHARE = 0.72
 """Of the vectors, features or projected dimensions, in one cut."""
+ROW_VECTORS, WORD_ENTRIES, MANY = 2, 4, 11
+"""The C's lanes pad vectors and dimensions to multiples of these, so cuts to MANY or more do too."""
 VERY_WIDE = 256
 """Past this many features, a cut drops half of them: these links cost most of the time."""
 WIDE = 24
@@ -33,7 +36,9 @@ WIDE = 24
 FEWEST_FIRST_VECTORS = 32
 FIRST_VECTORS_PER_CLASS = 10
 SUPPORT_PER_FIRST_VECTOR = 8
-"""A first network starts with the most vectors that any of these three asks for."""
+SUPPORT_PER_CHEAP_VECTOR, CHEAP_ENTRIES = 4, 3000
+"""A first network starts with the most vectors that any of these asks for. The last pair holds
+where vectors are short, since boundaries in few dimensions can wind the most."""
 MOST_VECTORS = 1024
 COLLAPSED_SUPPORT_PER_CLASS = 4
 """Stands in for the support vectors of a linear reference, which keeps only their sums."""
@@ -46,6 +51,9 @@ ENOUGH_STEPS = 6000
 """A fit sees every row EPOCHS times up to here, and at least half of the rows however many."""
 FIRST_FITS = 2
 """The learning rates follow the parameters' sizes, which change most in the first network."""
+
+SIZE_STEP = 1.03
+"""Candidates within this factor are all but the same size."""
 
 LEAST_ADDED_LOSS = 1e-3
 LEAST_SAVED_BYTES = 0.5
@@ -80,9 +88,13 @@ class Shrinker:
     examples : The rows and soft targets that every network is fitted to.
     seed : For the order of the batches. Calls draw on one stream, so their order matters.
     workers : Asked between steps whether the run was abandoned. The work is on one thread.
+    expense : What the cuts are to save. By default it is flash.
     """
 
-    def __init__(self, examples: DistillationSet, seed: int, workers: Workers) -> None:
+    def __init__(
+        self, examples: DistillationSet, seed: int, workers: Workers, expense: Expense | None = None
+    ) -> None:
+        self.expense = expense or Expense()
         self.examples = examples
         self.workers = workers
         self.random = np.random.default_rng(seed)
@@ -169,13 +181,21 @@ class Shrinker:
         """The cut that costs the least loss for each byte that it saves."""
         fits = [self._cut(current.network, shape) for shape in options]
         floor = min(result.loss for result in (current, *fits)) - LEAST_ADDED_LOSS
-        size = self._expense(current.network)
         loss_per_byte = []
         for result in fits:
-            saved = max(size - self._expense(result.network), LEAST_SAVED_BYTES)
+            saved = max(self._saving(current.network, result.network), LEAST_SAVED_BYTES)
             loss_per_byte.append((result.loss - floor) / saved)
         best = int(np.argmin(loss_per_byte))
         return options[best], fits[best]
+
+    def _saving(self, old: Network, new: Network) -> float:
+        """Most vectors will go later, so a feature saves only as if half way there."""
+        before, after = old.shape, new.shape
+        if before.vectors == after.vectors:
+            later = round(math.sqrt(before.vectors * self.classes))
+            before, after = replace(before, vectors=later), replace(after, vectors=later)
+        saved = self.expense.trend(before) - self.expense.trend(after)
+        return saved + self._price(old) - self._price(new)
 
     def _round(self, network: Network, recipe: Recipe) -> Shrunk:
         examples, rounding = self.examples, recipe.rounding
@@ -187,14 +207,13 @@ class Shrinker:
             recipe=recipe,
             model=result.network.as_model(examples.input_map, examples.reference.schema, favours),
             loss=result.loss,
-            expense=self._expense(network, rounding),
+            expense=self.expense.of(network.shape, rounding) + self._price(network),
         )
 
-    def _expense(self, network: Network, rounding: Rounding | None = None) -> float:
-        """With what it takes to compute its features."""
+    def _price(self, network: Network) -> float:
+        """The bytes that it takes to compute its features."""
         prices = self.examples.prices
-        of_features = prices.total(network.features) if prices else 0.0
-        return FLASH.of(network.shape, rounding) + of_features
+        return prices.total(network.features) if prices else 0.0
 
 
 def _first_vector_count(reference: KernelModel) -> int:
@@ -206,32 +225,48 @@ def _first_vector_count(reference: KernelModel) -> int:
         FEWEST_FIRST_VECTORS,
         FIRST_VECTORS_PER_CLASS * classes,
         support // SUPPORT_PER_FIRST_VECTOR,
+        min(support // SUPPORT_PER_CHEAP_VECTOR, CHEAP_ENTRIES // reference.input_map.dimensions),
     )
     return min(wanted, max(support, 2 * classes), MOST_VECTORS)
 
 
-def _kept(count: int) -> int:
-    """How many one cut leaves. It rounds up only from three quarters, so one becomes none."""
-    return int(count * KEPT_SHARE + 0.25)
+def _kept(count: int, unit: int) -> int:
+    """How many one cut leaves: if they are many, a multiple of the `unit`.
+
+    It rounds up only from three quarters, so one becomes none.
+    """
+    kept = int(count * KEPT_SHARE + 0.25)
+    return kept if kept < MANY else unit * round(kept / unit)
 
 
 def _next_shapes(shape: Shape, classes: int) -> list[Shape]:
     """The shapes that are one cut away: with fewer vectors, features or projected dimensions."""
     options = []
     if shape.vectors > classes:
-        options.append(replace(shape, vectors=max(_kept(shape.vectors), classes)))
-    features = shape.features // 2 if shape.features > VERY_WIDE else _kept(shape.features)
+        options.append(replace(shape, vectors=max(_kept(shape.vectors, ROW_VECTORS), classes)))
+    features = _kept(shape.features, WORD_ENTRIES)
+    if shape.features > VERY_WIDE:
+        features = shape.features // 2
     if features > shape.rank:
         options.append(replace(shape, features=features))
-    if rank := _kept(shape.rank):
+    if rank := _kept(shape.rank, WORD_ENTRIES):
         options.append(replace(shape, rank=rank))
     return options
 
 
 def efficient(models: list[Shrunk]) -> list[Shrunk]:
-    """By rising size, those with a lower distillation loss than every smaller one."""
+    """By rising size, those with a lower distillation loss than every smaller one.
+
+    Of those that are all but the same size, only the best stays, since each must be validated.
+    """
     front: list[Shrunk] = []
+    step_end = 0.0
     for model in sorted(models, key=lambda model: (model.expense, model.loss)):
-        if not front or model.loss < front[-1].loss:
+        if front and model.loss >= front[-1].loss:
+            continue
+        if front and model.expense < step_end:
+            front[-1] = model
+        else:
             front.append(model)
+            step_end = model.expense * SIZE_STEP
     return front

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from slimsvm.model.fields import signed_range
+from slimsvm.model.integer_kernels.exponent import MOST_SHARPNESS
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.parallel import Workers
 from slimsvm.runtime.simd import aligned, padded
@@ -27,10 +28,12 @@ LEAST_SPREAD = 1e-3
 """Added to the vectors' spread, so that vectors which coincide can still move."""
 WARM_UP_STEPS = 40
 """The rates rise for this long while Adam's moments fill. They also fall straight to zero."""
-FIRST_DOUBLINGS, LAST_DOUBLINGS = 1, 3
+FIRST_DOUBLINGS, LAST_DOUBLINGS = 0, 3
 """Of `descent`'s b, which takes each value for an equal share of a fit."""
-LEAST_SHARPNESS = 1 / 32
-"""Of the typical one, so that the chip's 8 bits can tell them all apart."""
+SHARPNESS_RANGE = 8
+"""Each stays within this factor of the median, so that the chip's 8 bits can hold them all."""
+SHARPNESS_PINNED_FROM = 0.5
+"""The share of pinned entries, from which on every sharpness is on its grid too."""
 PINNED_SHARES = 0.2, 0.4, 0.55, 0.68, 0.78, 0.86, 0.92, 0.96, 1, 1, 1
 """Of the vectors' entries, that are fixed on their grid in each equal part of a rounding fit."""
 MEASURED_BATCHES = 256
@@ -181,8 +184,9 @@ def _set_up_adam(
 ) -> None:
     """Set each parameter's learning rate, range and grid."""
     low = dict.fromkeys(_FITTED, -np.inf) | {"gain": LEAST_SCALE, "limit": LEAST_SCALE}
-    low["sharpness"] = LEAST_SHARPNESS * float(np.median(network.sharpness))
     high = dict.fromkeys(_FITTED, np.inf)
+    typical = float(np.median(network.sharpness))
+    low["sharpness"], high["sharpness"] = typical / SHARPNESS_RANGE, typical * SHARPNESS_RANGE
     if network.matrix is None:
         high["limit"] = network.point_limit
     if rounding:
@@ -205,7 +209,14 @@ def _pin(session: _Session, network: Network, rounding: Rounding, share: float) 
     gaps = np.abs(vectors - nearest)
     pinned = gaps <= np.quantile(gaps, share)
     vectors[pinned] = nearest[pinned]
-    session.adam.rate[_flat(network, vectors=1.0 * pinned) > 0] = 0
+    fixed: dict[str, Floats | float] = {"vectors": pinned.astype(float)}
+    if share >= SHARPNESS_PINNED_FROM:
+        sharpness = session.fields["sharpness"]
+        step = sharpness.max() / MOST_SHARPNESS
+        sharpness[:] = np.rint(sharpness / step) * step
+        fixed["sharpness"] = 1
+    places = _flat(network, **fixed) > 0
+    session.adam.low[places] = session.adam.high[places] = session.parameters.flat[places]
 
 
 def fit(

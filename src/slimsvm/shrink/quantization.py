@@ -17,6 +17,8 @@ from slimsvm.shrink.network import Network, Shape
 FOUR_BITS_FROM = 40
 FEWER_BITS_FROM = 300
 EIGHT_BITS_BELOW = 1000
+TWO_BITS_FROM = 40
+"""Dimensions. With fewer, vectors of two bits must be so many that they save nothing."""
 SHARED_SHARPNESS_UP_TO = 2
 """Vectors a class. With one each and the same sharpness, a network is a linear classifier."""
 
@@ -48,7 +50,7 @@ def roundings_for(shape: Shape, classes: int) -> Iterator[Rounding]:
     if entries >= FOUR_BITS_FROM:
         widths.append(4)
     if entries >= FEWER_BITS_FROM:
-        widths += 3, 2
+        widths += [3, 2] if shape.dimensions >= TWO_BITS_FROM else [3]
     for bits in widths:
         yield Rounding(bits)
         if shape.vectors <= SHARED_SHARPNESS_UP_TO * classes:
