@@ -5,10 +5,11 @@ import html
 import json
 import re
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import blobs, random_model, require, run_cli, with_bias
+from helpers import blobs, random_design, random_model, require, run_cli, with_bias
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.svm import SVC, LinearSVC
@@ -40,6 +41,14 @@ def assert_passes(folder, model, X, lanes):
     return waits
 
 
+def assert_is_clean(folder):
+    """The files also pass as SystemVerilog, and Verilator has no warning."""
+    assert simulate(folder, "-g2012")[-1] == "PASS"
+    require("verilator")
+    for files in (["model_core.v"], ["model_core.v", "model_tb.v"]):
+        subprocess.run(["verilator", "--lint-only", *files], cwd=folder, check=True)
+
+
 @pytest.mark.parametrize("lanes", [3, 64])
 @pytest.mark.parametrize(
     ("widths", "shape"),
@@ -55,10 +64,76 @@ def test_scores_are_pythons(tmp_path, widths, shape, lanes):
     model, X = random_model(widths, **shape)
     assert_passes(tmp_path, model, X, lanes)
     if lanes == 3:
-        assert simulate(tmp_path, "-g2012")[-1] == "PASS"
-        require("verilator")
-        for files in (["model_core.v"], ["model_core.v", "model_tb.v"]):
-            subprocess.run(["verilator", "--lint-only", *files], cwd=tmp_path, check=True)
+        assert_is_clean(tmp_path)
+
+
+def design(counts, seed=0, **shape):
+    """A random shrunken design in integers, and rows for it."""
+    random = np.random.default_rng(seed)
+    source = random_design(random, counts, **shape)
+    X = random.normal(size=(60, len(source.schema.features)))
+    return slimsvm.to_integer(source, X), X
+
+
+def with_kernel(model, **tables):
+    kernel = replace(model.kernel, **tables)
+    return replace(model, kernel=kernel, head=replace(model.head, inputs=kernel.output))
+
+
+DESIGNS = {
+    "two classes": ((2, 3), {"biased": True}),
+    "two sharing a sharpness": ((4, 1), {"shared": True, "bits": 8}),
+    "two with a vector each": ((1, 1), {"bits": 2, "features": 1}),
+    "a vector each": ((1,) * 5, {"shared": True, "bits": 3, "features": 3}),
+    "odd counts": ((5, 1, 7), {"bits": 3, "biased": True}),
+    "projected": ((3, 2, 1, 3), {"bits": 8, "features": 6, "rank": 2}),
+    "wide offsets": ((3, 4, 2), {"bits": 2, "spread": 300}),
+}
+
+
+@pytest.mark.parametrize("lanes", [2, 64])
+@pytest.mark.parametrize(("counts", "shape"), DESIGNS.values(), ids=DESIGNS)
+def test_a_designs_scores_are_pythons(tmp_path, counts, shape, lanes):
+    model, X = design(counts, **shape)
+    waits = assert_passes(tmp_path, model, X[:8], lanes)
+    if lanes == 64:
+        assert waits == 0 or len(counts) >= X.shape[1]
+        assert_is_clean(tmp_path)
+
+
+@pytest.mark.parametrize("counts", [(2, 3), (2, 1, 3)])
+def test_a_tie_between_the_strongest_goes_to_the_first_class(tmp_path, counts):
+    model, X = design(counts)
+    names = "vectors", "sharpness", "offsets"
+    alike = {name: getattr(model.kernel, name)[[0] * sum(counts)] for name in names}
+    model = with_kernel(model, **alike)
+    assert not model.class_indices(X).any()
+    assert_passes(tmp_path, model, X[:8], 2)
+
+
+@pytest.mark.parametrize(("counts", "lanes"), [((2, 2), 1), ((2, 1, 1), 8)])
+@pytest.mark.parametrize("entries", [(-128, 127), (0, 0)])
+def test_exponents_at_the_ends_of_their_ranges(tmp_path, counts, lanes, entries):
+    model, _ = design(counts, bits=8, features=4)
+    model = with_kernel(
+        model,
+        vectors=np.repeat(entries, 8).reshape(4, 4),
+        sharpness=np.array([255, 1, 255, 1]),
+        offsets=np.array([2**15 - 1, 0, 0, 1]),
+        offset_shift=30,
+    )
+    assert_passes(tmp_path, model, np.array([[9.0] * 4, [-9.0] * 4]), lanes)
+
+
+def test_a_designs_core_has_no_gaussian_and_no_weights(tmp_path):
+    logic = logic_of(tmp_path, design((40, 50), rank=3)[0], 64)
+    stages = re.findall(r"^// Stage \d: (\w+)$", logic, re.MULTILINE)
+    assert stages[2:] == ["products", "exponents", "strongest", "contrast", "decision"]
+
+
+def test_votes_without_biases(tmp_path):
+    model, X = random_model(Widths(), classes=3, votes=True)
+    assert_passes(tmp_path, with_bias(model, 0 * model.bias), X, 2)
 
 
 def test_every_simulator_passes_a_core_whose_comments_give_hostile_names(tmp_path):

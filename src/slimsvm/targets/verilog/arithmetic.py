@@ -1,8 +1,8 @@
-"""Products, squares and totals as pipelined trees of adders. Each is a module of its own."""
+"""Products, squares, totals and maxima as pipelined trees. Each is a module of its own."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from slimsvm.targets.verilog.span import Span
@@ -40,6 +40,24 @@ def _combined(first: Addend, second: Addend, *, subtract: bool = False) -> Adden
     return Addend(f"{left} + {right}", first.span + span, first.place)
 
 
+def _larger(first: Addend, second: Addend) -> Addend:
+    """One comparator, for two signals of one type."""
+    return replace(first, text=f"{first.text} > {second.text} ? {first.text} : {second.text}")
+
+
+@dataclass(frozen=True)
+class Joint:
+    """How a tree makes one value of two neighbours, and the words for that."""
+
+    join: Callable[[Addend, Addend], Addend]
+    about: str
+    noun: str
+
+
+_ADDING = Joint(_combined, "add neighbours", "sum")
+_COMPARING = Joint(_larger, "keep the larger of neighbours", "max")
+
+
 @dataclass(frozen=True)
 class Signal:
     """A wire or a register, and the expression that it takes."""
@@ -67,10 +85,10 @@ class Cycle:
         self.registers.append(Signal(name, value.span, value.text))
         return replace(value, text=name)
 
-    def partial_sum(self, value: Addend, rows: range, level: int) -> Addend:
-        """A register in the tree, which is named after its level and the rows that it sums."""
+    def node(self, value: Addend, rows: range, level: int, joint: Joint = _ADDING) -> Addend:
+        """A register in a tree, which is named after its level and the rows that it joins."""
         which = f"{rows[0]}_to_{rows[-1]}" if len(rows) > 1 else f"{rows[0]}"
-        return self.register(f"level{level}_sum_{which}", replace(value, rows=rows))
+        return self.register(f"level{level}_{joint.noun}_{which}", replace(value, rows=rows))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -86,22 +104,25 @@ class Unit:
     """The output port."""
 
 
-def _tree(addends: Sequence[Addend], cycles: list[Cycle], *, level: int) -> str:
-    """Append the cycles that total the addends, whose places do not fall. Returns its register.
+def _tree(
+    addends: Sequence[Addend], cycles: list[Cycle], *, level: int, joint: Joint = _ADDING
+) -> str:
+    """Append the cycles that join the addends, whose places do not fall. Returns the last register.
 
-    Each level adds neighbours. A register after each adder maps onto carry chains, whose cells
+    Each level joins neighbours. A register after each adder maps onto carry chains, whose cells
     have the flip-flops to spare.
     """
     if len(addends) == 1:
         return addends[0].text
-    cycle = Cycle("add neighbours")
-    sums = []
+    cycle = Cycle(joint.about)
+    nodes = []
     for at in range(0, len(addends), 2):
         pair = addends[at : at + 2]
-        value = _combined(pair[0], pair[1]) if len(pair) == 2 else pair[0]
-        sums.append(cycle.partial_sum(value, range(pair[0].rows.start, pair[-1].rows.stop), level))
+        value = joint.join(pair[0], pair[1]) if len(pair) == 2 else pair[0]
+        rows = range(pair[0].rows.start, pair[-1].rows.stop)
+        nodes.append(cycle.node(value, rows, level, joint))
     cycles.append(cycle)
-    return _tree(sums, cycles, level=level + 1)
+    return _tree(nodes, cycles, level=level + 1, joint=joint)
 
 
 def _chosen_total(rows: Sequence[Addend], chooser: Addend, cycles: list[Cycle]) -> str:
@@ -126,7 +147,7 @@ def _chosen_total(rows: Sequence[Addend], chooser: Addend, cycles: list[Cycle]) 
             both = _combined(alone, rows[at + 1], subtract=at + 1 == subtracted)
             text = f"{chooser.text}[{at + 1}] ? {both.text} : {alone.text}"
             value = Addend(text, both.span | alone.span, row.place)
-        sums.append(cycle.partial_sum(value, pair, level=1))
+        sums.append(cycle.node(value, pair, level=1))
     cycles.append(cycle)
     return _tree(sums, cycles, level=2)
 
@@ -150,19 +171,19 @@ def multiplier(name: str, **factors: Span) -> Unit:
     )
 
 
-def squarer(name: str, *, value: Span, entry: Span, shift: int) -> Unit:
-    """The `square` of value - entry * 2^shift, with half as many bits in its rows as a product.
+def _squaring(
+    name: str, root: Addend, cycles: list[Cycle], *, formula: str, inputs: dict[str, Span]
+) -> Unit:
+    """The unit whose `cycles` give `root`, and which then squares it.
 
-    With x = |difference|, x^2 is the sum of (4 (x >> i + 1) + 1) 4^i over the bits i that are set.
+    With x = |root|, x^2 is the sum of (4 (x >> i + 1) + 1) 4^i over the bits i that are set. Those
+    rows have half as many bits as a product's.
     """
-    cycles = [Cycle("subtract"), Cycle("drop the sign")]
-    unregistered = _combined(Addend("value", value), Addend("entry", entry, shift), subtract=True)
-    difference = cycles[0].register("difference", unregistered).span
-    largest = max(-difference.low, difference.high)
-    negative = f"difference[{difference.bits - 1}]"
-    magnitude = f"{negative} ? -difference : difference" if difference.signed else "difference"
-    unsigned = Addend(magnitude, Span(0, largest))
-    size = cycles[1].register("size", unsigned)
+    largest = max(-root.span.low, root.span.high)
+    negative = f"{root.text}[{root.span.bits - 1}]"
+    magnitude = f"{negative} ? -{root.text} : {root.text}" if root.span.signed else root.text
+    cycles.append(Cycle("drop the sign"))
+    size = cycles[-1].register("size", Addend(magnitude, Span(0, largest)))
     top = size.span.bits - 1
     rows = []
     for bit in range(top + 1):
@@ -172,25 +193,50 @@ def squarer(name: str, *, value: Span, entry: Span, shift: int) -> Unit:
     return Unit(
         name=name,
         about=[
-            f"square = (value - entry{f' * {2**shift}' if shift else ''})^2.",
+            f"square = {formula}^2.",
             "A square is the sum of (4 * (size >> i + 1) + 1) * 4^i over the set bits i of size.",
             "So row i counts in units of 4^i. A sum counts in its first row's.",
         ],
-        inputs={"value": value, "entry": entry},
+        inputs=inputs,
         cycles=cycles,
         result=Signal("square", Span(0, largest**2), register),
     )
 
 
-def adder_tree(name: str, term: Span, count: int) -> Unit:
-    """The `total` of the inputs term_0, term_1 and so on."""
+def squarer(name: str, value: Span) -> Unit:
+    """The `square` of a value."""
+    return _squaring(name, Addend("value", value), [], formula="value", inputs={"value": value})
+
+
+def difference_squarer(name: str, *, value: Span, entry: Span, shift: int) -> Unit:
+    """The `square` of value - entry * 2^shift."""
+    cycle = Cycle("subtract")
+    unregistered = _combined(Addend("value", value), Addend("entry", entry, shift), subtract=True)
+    difference = cycle.register("difference", unregistered)
+    formula = f"(value - entry{f' * {2**shift}' if shift else ''})"
+    inputs = {"value": value, "entry": entry}
+    return _squaring(name, difference, [cycle], formula=formula, inputs=inputs)
+
+
+def _joining(name: str, term: Span, count: int, *, joint: Joint, result: Span) -> Unit:
+    """A tree over the inputs term_0, term_1 and so on. Its output has the joint's noun."""
     terms = [Addend(f"term_{at}", term, rows=range(at, at + 1)) for at in range(count)]
     cycles: list[Cycle] = []
-    register = _tree(terms, cycles, level=1)
+    register = _tree(terms, cycles, level=1, joint=joint)
     return Unit(
         name=name,
-        about=[f"total = the sum of {count} terms."],
+        about=[f"The {joint.noun} of {count} terms."],
         inputs={each.text: term for each in terms},
         cycles=cycles,
-        result=Signal("total", term * Span(count, count), register),
+        result=Signal(joint.noun, result, register),
     )
+
+
+def adder_tree(name: str, term: Span, count: int) -> Unit:
+    """The `sum` of so many terms."""
+    return _joining(name, term, count, joint=_ADDING, result=term * Span(count, count))
+
+
+def comparator_tree(name: str, term: Span, count: int) -> Unit:
+    """The `max` of so many terms."""
+    return _joining(name, term, count, joint=_COMPARING, result=term)

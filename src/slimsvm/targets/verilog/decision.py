@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from slimsvm.model.decision import DecisionRule, RuleKind, Ties
+from slimsvm.model.decision import DecisionRule, RuleKind
 from slimsvm.runtime.arrays import Ints
 from slimsvm.targets.verilog.span import Span
 from slimsvm.targets.verilog.stage import Stage, Stream
@@ -37,8 +37,8 @@ def _votes(rule: DecisionRule) -> Head:
 
 
 def _head(rule: DecisionRule) -> Head:
-    if rule.kind is RuleKind.SIGN:
-        second = "positive" if rule.ties is Ties.FIRST else "zero or more"
+    if rule.is_by_sign:
+        second = "zero or more" if rule.zero_is_positive else "positive"
         return Head(template="heads/sign.v.jinja", about=f"1 if the score is {second}, else 0")
     if rule.kind is RuleKind.VOTES:
         return _votes(rule)
@@ -51,14 +51,14 @@ def decision_stage(rule: DecisionRule, bias: Ints, source: Stream) -> Stage:
     head = _head(rule)
     tables = dict(head.tables)
     score_cycles = 1
-    if len(bias) > 1:
+    if (bias != bias[0]).any():
         tables["bias"] = Table("bias_table", "The bias of each score.", [Column("bias", bias)])
         score_cycles += 1
     always_signed = Span(-1, -1)
     depth = score_cycles + head.cycles
     return Stage(
         name="decision",
-        about=f"Each score is a sum plus its bias. The class is {head.about}.",
+        about=f"The scores are the {source.name}s plus their biases. The class is {head.about}.",
         template=head.template,
         source=source,
         output=Stream("score", (source.span + Span.of(bias)) | always_signed),

@@ -1,12 +1,13 @@
 """How a model's sums are laid out over lanes and clock cycles.
 
-The projection, the distances and the scores are all one kind of work: a table of rows, each summed
-against the same inputs. A lane sums one row, an input at a time. With fewer lanes than rows, the
-inputs are kept and gone through again, in passes.
+The projection, dot products, distances and weighted sums are all one kind of work: a table of rows,
+each summed against the same inputs. A lane sums one row, an input at a time. With fewer lanes than
+rows, the inputs are kept and gone through again, in passes.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,6 +17,7 @@ from slimsvm.errors import InputError, option
 from slimsvm.model.decision import RuleKind, Ties
 from slimsvm.model.fields import signed_range
 from slimsvm.model.integer_kernels.exp_table import ExpTable
+from slimsvm.model.integer_kernels.exponent import GaussianExponent
 from slimsvm.model.integer_kernels.linear import Linear
 from slimsvm.model.integer_kernels.table_gaussian import TableGaussian
 from slimsvm.model.integer_model import IntegerModel
@@ -53,6 +55,8 @@ class Sums:
     """Values in a beat."""
     entry_shift: int | None = None
     """For squared differences: the bits by which an entry is moved up first."""
+    square_shift: int | None = None
+    """If given, the inputs' summed squares move down by so many bits, and come off every sum."""
     places: Ints | None = None
     """[step] which input each entry goes with."""
     lengths: Ints | None = None
@@ -187,6 +191,36 @@ def _votes(model: IntegerModel, largest_value: int) -> Sums:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Exponents:
+    """The order in which a kernel's exponents are found.
+
+    Parameters
+    ----------
+    kernel : Its vectors are sorted by class.
+    beats : [beat, place in the beat] which vector comes there.
+    owners : [beat] the class of all its vectors.
+    """
+
+    kernel: GaussianExponent
+    beats: Ints
+    owners: Ints
+
+    @classmethod
+    def in_beats(cls, kernel: GaussianExponent, counts: Ints, width: int) -> Exponents:
+        """So many to a beat, for `counts` [class] vectors.
+
+        A class fills its last beat by repeating a vector, which leaves its largest as it is.
+        """
+        beats = []
+        owners = []
+        for owner, own in enumerate(np.split(np.arange(counts.sum()), np.cumsum(counts)[:-1])):
+            filled = np.pad(own, (0, -len(own) % width), mode="edge")
+            beats.append(filled.reshape(-1, width))
+            owners += [owner] * len(beats[-1])
+        return cls(kernel=kernel, beats=np.vstack(beats), owners=np.array(owners))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class CorePlan:
     """The stages of a model's core.
 
@@ -194,14 +228,16 @@ class CorePlan:
     ----------
     model : What the core computes.
     projection : The matrix's sums, if there is one.
-    vectors : The distances, or a linear model's dot products.
-    table, weights : The Gaussian and the weighted sums. A linear model has neither.
-    bias : [score] added to the last stage's sums.
+    vectors : The dot products with the vectors, or the distances to them.
+    exponents : Only where a class's strongest vector gives its score.
+    table, weights : The Gaussian and the weighted sums, only where the Gaussians are added up.
+    bias : [score] added by the last stage.
     """
 
     model: IntegerModel
     projection: Sums | None = None
     vectors: Sums
+    exponents: Exponents | None = None
     table: ExpTable | None = None
     weights: Sums | None = None
     bias: Ints
@@ -262,9 +298,29 @@ def _gaussian_plan(
     )
 
 
+def _exponent_plans(
+    model: IntegerModel, kernel: GaussianExponent, most_lanes: int
+) -> Iterator[CorePlan]:
+    """One for each width of a beat and each number of lanes, from the least of both."""
+    counts = model.rule.vectors_per_class
+    assert counts is not None
+    codes = signed_range(kernel.inputs.bits)
+    squares_cancel = model.rule.is_by_sign and kernel.shares_sharpness
+    square_shift = None if squares_cancel else kernel.square_shift
+    for width in range(1, min(most_lanes, counts.max()) + 1):
+        exponents = Exponents.in_beats(kernel, counts, width)
+        table = kernel.vectors[exponents.beats.ravel()]
+        for lanes in range(width, min(most_lanes, len(table)) + 1, width):
+            products = Sums(table, *codes, lanes=lanes, out_width=width, square_shift=square_shift)
+            yield CorePlan(model=model, vectors=products, exponents=exponents, bias=model.bias)
+
+
 def _kernel_plan(model: IntegerModel, *, cycles: int, most_lanes: int) -> CorePlan:
     """The stages after the projection, which gives a point in so many cycles."""
     match model.kernel:
+        case GaussianExponent() as kernel:
+            plans = _exponent_plans(model, kernel, most_lanes)
+            return min(plans, key=lambda plan: max(plan.interval, cycles))
         case TableGaussian() as kernel:
             return _gaussian_plan(model, kernel, cycles=cycles, most_lanes=most_lanes)
         case Linear(offsets=offsets):
@@ -273,8 +329,11 @@ def _kernel_plan(model: IntegerModel, *, cycles: int, most_lanes: int) -> CorePl
 
 
 def table_bits(model: IntegerModel) -> int:
-    """About how many bits the core's matrix, vectors and weights take."""
+    """About how many bits the core's matrix, vectors, and their weights or settings take."""
     bits = model.vectors.size * model.vector_bits + model.weights.size * model.weight_bits
+    if isinstance(model.kernel, GaussianExponent):
+        for setting in (model.kernel.sharpness, model.kernel.offsets):
+            bits += setting.size * int(setting.max()).bit_length()
     if isinstance(model.projection, MatrixProjection):
         bits += _MATRIX_ENTRY_BITS * model.projection.matrix.size
     return bits

@@ -1,4 +1,4 @@
-"""The stages that are a function of each value: a projection's rounding, and the Gaussian."""
+"""The stages that are a function of each value: rounding, the Gaussian, and its exponent."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ import numpy as np
 from slimsvm.model.integer_kernels.exp_table import ExpTable
 from slimsvm.model.projection import MatrixProjection
 from slimsvm.targets.verilog.arithmetic import multiplier
+from slimsvm.targets.verilog.plan import Exponents
 from slimsvm.targets.verilog.span import Span
 from slimsvm.targets.verilog.stage import Stage, Stream
-from slimsvm.targets.verilog.tables import Column, Table
+from slimsvm.targets.verilog.tables import FETCH_CYCLES, Column, Table
 
 _BLEND_CYCLES = 2
 """One before the multiplier, while block RAM settles, and one after it to subtract."""
@@ -67,4 +68,36 @@ def gaussian_stage(table: ExpTable, source: Stream) -> Stage:
             "lookup_cycles": lookup_cycles,
             "octaves": Span(0, table.zero_octave),
         },
+    )
+
+
+def exponent_stage(plan: Exponents, source: Stream) -> Stage:
+    """From the point's closeness to each vector, to the logarithm of that vector's Gaussian."""
+    kernel = plan.kernel
+    offsets = Column("offsets", kernel.offsets[plan.beats])
+    columns = [offsets]
+    units = {}
+    scaled = source.span
+    formula = "closeness"
+    cycles = FETCH_CYCLES + 1
+    if kernel.sharpness.max() > 1:
+        sharpnesses = Column("sharpnesses", kernel.sharpness[plan.beats])
+        columns.append(sharpnesses)
+        factors = {"closeness": source.span, "sharpness": sharpnesses.span}
+        units["scale"] = multiplier("exponents_multiplier", **factors)
+        scaled = units["scale"].result.span
+        formula += " * sharpness"
+        cycles += len(units["scale"].cycles)
+    formula += f" + offset * 2^{kernel.offset_shift}"
+    about = "The settings of the vectors, a word for each beat."
+    return Stage(
+        name="exponents",
+        about=f"The logarithm of each vector's Gaussian: {formula}.",
+        template="stages/exponents.v.jinja",
+        source=source,
+        output=Stream("exponent", scaled + (offsets.span << kernel.offset_shift), source.width),
+        cycles=cycles,
+        units=units,
+        tables={"settings": Table("exponents_table", about, columns)},
+        values={"argument": source.span, "scaled": scaled, "shift": kernel.offset_shift},
     )

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from slimsvm.targets.verilog.arithmetic import Unit, adder_tree, multiplier, squarer
+from slimsvm.targets.verilog.arithmetic import (
+    Unit,
+    adder_tree,
+    difference_squarer,
+    multiplier,
+    squarer,
+)
 from slimsvm.targets.verilog.plan import Sums
 from slimsvm.targets.verilog.span import Span
 from slimsvm.targets.verilog.stage import Stage, Stream
-from slimsvm.targets.verilog.tables import Column, Table
-
-_FETCH_CYCLES = 2
-"""One reads a memory. Block RAM is slow to settle, so a register follows."""
+from slimsvm.targets.verilog.tables import FETCH_CYCLES, Column, Table
 
 
 def _entries(name: str, plan: Sums) -> Table:
@@ -43,7 +46,9 @@ def _units(name: str, plan: Sums, value: Span) -> dict[str, Unit]:
     if plan.entry_shift is None:
         term = multiplier(f"{name}_multiplier", value=value, entry=entry)
     else:
-        term = squarer(f"{name}_squarer", value=value, entry=entry, shift=plan.entry_shift)
+        term = difference_squarer(
+            f"{name}_squarer", value=value, entry=entry, shift=plan.entry_shift
+        )
     if plan.in_width == 1:
         return {"term": term}
     return {"term": term, "beat": adder_tree(f"{name}_adder", term.result.span, plan.in_width)}
@@ -57,15 +62,26 @@ def summing_stage(name: str, plan: Sums, source: Stream, *, gives: str, about: s
         tables["order"] = order
         order_cycles = 1
     units = _units(name, plan, source.span)
-    depth = order_cycles + _FETCH_CYCLES + sum(len(unit.cycles) for unit in units.values())
+    lane_cycles = sum(len(unit.cycles) for unit in units.values())
+    total = output = Span(*plan.bounds)
+    values: dict[str, object] = {"plan": plan, "total": total}
+    lag = 0
+    if plan.square_shift is not None:
+        square = units["square"] = squarer(f"{name}_squarer", source.span)
+        lag = len(square.cycles) - lane_cycles  # a squarer is deeper than a product of bytes
+        squares = square.result.span * Span(plan.inputs, plan.inputs)
+        deduction = squares >> plan.square_shift
+        output = total - deduction
+        values |= {"squares": squares, "deduction": deduction}
+    depth = order_cycles + FETCH_CYCLES + lag + lane_cycles
     return Stage(
         name=name,
         about=about,
         template="stages/sums.v.jinja",
         source=source,
-        output=Stream(gives, Span(*plan.bounds), plan.out_width),
+        output=Stream(gives, output, plan.out_width),
         cycles=depth + plan.wait,
         units=units,
         tables=tables,
-        values={"plan": plan, "depth": depth},
+        values=values | {"lag": lag, "depth": depth},
     )

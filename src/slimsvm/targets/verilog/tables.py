@@ -8,6 +8,8 @@ from functools import cached_property
 from slimsvm.runtime.arrays import Ints
 from slimsvm.targets.verilog.span import Span
 
+FETCH_CYCLES = 2
+"""One reads a memory. Block RAM is slow to settle, so a register follows."""
 _LINE_WIDTH = 92
 _MOST_DECIMAL_FIELDS = 2
 """A word with more is written in hexadecimal."""
