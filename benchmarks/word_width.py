@@ -1,63 +1,99 @@
-"""Accuracy, area and clock rate against word width, on the iCE40 UP5K.
+"""Accuracy, area and clock rate against the width of a vector's entries, on the iCE40 UP5K.
 
-One design's real-valued model is rounded to each width, without fitting it again. Codes, vectors,
-weights and the Gaussian's table all get that many bits.
+A design fits candidates at several widths. Those here have one size, and each was fitted at its own
+width. Codes have 8 bits in all of them.
 
 python benchmarks/word_width.py DATA_FILE docs/word-width.svg
 """
 
 import sys
+from collections import defaultdict
 
 import numpy as np
 from matplotlib.figure import Figure
 
-import slimsvm
-from slimsvm import Workers
-from slimsvm.lower.rounding import lower
-from slimsvm.model.widths import Widths
+from slimsvm import IntegerModel, Workers
+from slimsvm.api.job import DesignJob
+from slimsvm.data.dataset import Dataset
+from slimsvm.data.options import ColumnOptions
+from slimsvm.designer.request import Request
+from slimsvm.designer.selection import Selection, select
+from slimsvm.evidence.partition import partition
+from slimsvm.model.integer_kernels.exponent import GaussianExponent
 from slimsvm.report.drawing import BLUE, RED
+from slimsvm.runtime.arrays import Floats
 from slimsvm.targets.verilog.measure import measure
 
-BITS = 3, 4, 5, 6, 7, 8, 10, 12, 14, 16
+LANES = 4
+TITLES = "held-out accuracy (%)", "LUTs", "clock rate (MHz)"
 
 
-def main():
-    data, picture = sys.argv[1:]
-    result = slimsvm.design(data)
+def designed(data: str, workers: Workers) -> tuple[Selection, Dataset]:
+    """The choice of a default design, and its test rows."""
+    request = Request()
+    job = DesignJob.prepare(data, request=request, columns=ColumnOptions())
+    parts = partition(job.data, job.test, np.random.default_rng(request.seed), may_drop=True)
+    return select(parts.training, request, workers), parts.test
 
-    def figures(model):
-        core = measure(model, lanes=1)
-        test = result.evidence.test
-        return 100 * np.mean(model.class_indices(test.X) == test.y), core.luts, core.mhz
 
-    def at(bits):
-        widths = Widths(
-            code_bits=bits,
-            vector_bits=bits,
-            weight_bits=bits,
-            matrix_bits=bits,
-            gain_bits=16,
-            index_bits=min(bits, 6),
-            entry_bits=bits,
-        )
-        return figures(lower(result.model.source, widths, result.evidence.selection.training.X))
+def at_each_width(selection: Selection) -> list[IntegerModel]:
+    """The candidates of the size that has the most widths, and then is nearest the chosen one's."""
+    by_size = defaultdict(dict)
+    for candidate in selection.candidates:
+        model = candidate.model
+        if isinstance(model.kernel, GaussianExponent) and not model.kernel.shares_sharpness:
+            size = *model.vectors.shape, len(model.encoder.features), candidate.kind
+            by_size[size][model.vector_bits] = model
 
-    measured = np.array(Workers().map(at, BITS), float)
-    own = figures(result.model)
+    def rank(size: tuple) -> tuple[int, int]:
+        vectors, dimensions, *_ = size
+        return -len(by_size[size]), abs(vectors * dimensions - selection.model.vectors.size)
+
+    by_width = by_size[min(by_size, key=rank)]
+    return [by_width[bits] for bits in sorted(by_width)]
+
+
+def figures(model: IntegerModel, test: Dataset) -> Floats:
+    """A figure for each of TITLES. What a core that does not fit lacks is NaN."""
+    core = measure(model, LANES)
+    accuracy = 100 * np.mean(model.class_indices(test.X) == test.y)
+    return np.array([accuracy, core.luts, core.mhz], float)
+
+
+def drawn(series: list[IntegerModel], chosen: IntegerModel, measured: dict) -> Figure:
+    """A plot for each of TITLES. `measured` has the figures of each model."""
+    bits = [model.vector_bits for model in series]
+    size = f"{len(series[0].vectors)} vectors"
+    own = f"the design, of {len(chosen.vectors)}"
     figure = Figure(figsize=(9.6, 2.9), layout="constrained")
-    titles = "held-out accuracy (%)", "LUTs", "clock rate (MHz)"
-    for axes, values, title, designed in zip(
-        figure.subplots(1, 3), measured.T, titles, own, strict=True
-    ):
-        axes.plot(BITS, values, "o-", color=BLUE, ms=4, label="all words rounded")
-        axes.plot(result.model.vector_bits, designed, "*", color=RED, ms=13, label="as designed")
-        axes.set(xlabel="word width (bits)", title=title, xticks=range(4, 17, 2))
-        axes.set_ylim(None if "%" in title else 0)
+    for at, (axes, title) in enumerate(zip(figure.subplots(1, 3), TITLES, strict=True)):
+        axes.plot(bits, [measured[model][at] for model in series], "o-", c=BLUE, ms=4, label=size)
+        axes.plot(chosen.vector_bits, measured[chosen][at], "*", c=RED, ms=13, label=own)
+        axes.set(xlabel="bits in a vector's entry", title=title, xticks=bits)
+        if "%" not in title:
+            axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
     figure.axes[0].legend(loc="lower right")
-    figure.savefig(picture, metadata={"Date": None} if picture.endswith(".svg") else None)
-    print(result.model, own, *zip(BITS, measured.tolist(), strict=True), sep="\n")
+    return figure
+
+
+def main() -> None:
+    """Design, synthesise, print the figures, and draw them."""
+    data, picture = sys.argv[1:]
+    workers = Workers()
+    selection, test = designed(data, workers)
+    series = at_each_width(selection)
+    chosen = selection.chosen.model
+    models = series if chosen in series else [*series, chosen]
+    found = workers.map(lambda model: figures(model, test), models)
+    measured = dict(zip(models, found, strict=True))
+    print("vectors", "dimensions", "bits", *TITLES, sep="\t")
+    for model, values in measured.items():
+        mark = ["the design"] if model is chosen else []
+        print(*model.vectors.shape, model.vector_bits, *values.round(2), *mark, sep="\t")
+    metadata = {"Date": None} if picture.endswith(".svg") else None
+    drawn(series, chosen, measured).savefig(picture, metadata=metadata)
 
 
 if __name__ == "__main__":
