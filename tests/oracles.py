@@ -1,6 +1,7 @@
 """The simulated score, written again with MPFR and with exact fractions."""
 
 from fractions import Fraction
+from itertools import islice
 
 import gmpy2
 import numpy as np
@@ -49,6 +50,11 @@ def context(fmt):
     return FixedContext(fmt) if isinstance(fmt, FixedFormat) else mpfr_context(fmt)
 
 
+def largest(values):
+    """NaN if any of them is."""
+    return max(values, key=lambda value: (gmpy2.is_nan(value), value))
+
+
 def score_of(model, point, c, sums):
     """One row's scores, in the documented order. `c` and `sums` are contexts."""
 
@@ -59,15 +65,24 @@ def score_of(model, point, c, sums):
     for vector in model.vectors:
         q = gmpy2.mpfr(0)
         for v, own in zip(map(given, vector), x, strict=True):
-            if kernel.kind is KernelKind.GAUSSIAN:
+            if kernel.kind in (KernelKind.GAUSSIAN, KernelKind.DISTANCE):
                 v = own = c.sub(v, own)
             q = sums.add(q, c.mul(v, own))
         if kernel.kind is KernelKind.GAUSSIAN:
             q = c.exp(c.mul(-float(given(kernel.gamma)), q))
-        elif kernel.kind is not KernelKind.LINEAR:
+        elif kernel.kind not in (KernelKind.LINEAR, KernelKind.DISTANCE):
             q = c.add(c.mul(given(kernel.gamma), q), given(kernel.coef0))
             q = c.tanh(q) if kernel.kind is KernelKind.SIGMOID else c.pow(q, kernel.degree)
         values.append(q)
+
+    if model.rule.kind is RuleKind.STRONGEST:
+        exponents = iter(
+            sums.add(given(height), c.mul(given(factor), q))
+            for (factor, height), q in zip(model.weights, values, strict=True)
+        )
+        best = [largest(islice(exponents, count)) for count in model.rule.vectors_per_class]
+        best = [sums.sub(best[1], best[0])] if len(best) == 2 else best
+        return [sums.add(own, given(bias)) for own, bias in zip(best, model.bias, strict=True)]
 
     terms = [[(v, s) for v in range(len(values))] for s in range(len(model.bias))]
     if model.rule.kind is RuleKind.VOTES:
@@ -111,11 +126,16 @@ def hostile_model(random, kind, rows=8):
     if classes > 2 and random.random() < 0.6:
         owners = np.bincount(random.integers(classes, size=count), minlength=classes)
         rule = DecisionRule(RuleKind.VOTES, int(classes), owners)
+    if kind is KernelKind.DISTANCE:
+        rule = DecisionRule(RuleKind.STRONGEST, int(classes), random.integers(1, 4, classes))
+        count = rule.vectors_per_class.sum()
     unit = 10.0 ** random.choice([0, 0, 0, -3, 2, -20, -158])
     vectors = (random.normal(size=(count, features)) + random.choice([0, 0, 100])) * unit
     weights = random.normal(size=(count, rule.weights_per_vector)) * 10.0 ** random.choice(
         [0, 0, 8, -8]
     )
+    if kind is KernelKind.DISTANCE and random.random() < 0.7:  # as in a design, they fall off
+        weights[:, 0] = -np.abs(weights[:, 0])
     if random.random() < 0.3 and count > 1:  # two vectors that all but cancel
         vectors[1], weights[1] = vectors[0] * (1 + 1e-5), -weights[0]
     if random.random() < 0.3:  # some vectors, and the rows beside them, lie far from the others

@@ -9,7 +9,7 @@ import ml_dtypes
 import numba
 import numpy as np
 import pytest
-from helpers import random_model
+from helpers import random_design, random_model
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracles import bound_violations, hostile_model, mpfr_context, oracle_scores, plain_model
@@ -41,7 +41,7 @@ formats = (
     floats | floats | st.builds(FixedFormat, st.integers(2, 53), st.integers(-2, 50), roundings)
 )
 cases = st.builds(
-    hostile_model, st.integers(0, 10**6).map(np.random.default_rng), st.sampled_from(SVM_KERNELS)
+    hostile_model, st.integers(0, 10**6).map(np.random.default_rng), st.sampled_from(KernelKind)
 )
 
 
@@ -173,6 +173,68 @@ def test_a_certificate_holds(shape):
     )
     bounds = slimsvm.error_bound(source, inside, FloatFormat.named("float16"))
     assert bounds.max() <= certificate.range_bounds["float16"] < 5
+
+
+@pytest.mark.parametrize("counts", [(2, 3), (3, 1, 2)])
+def test_a_designs_sums_on_and_beside_ties_match_the_oracle(counts):
+    random = np.random.default_rng(0)
+    design = random_design(random, counts, features=2, biased=True)
+    plain = replace(design.input_map, centre=np.zeros(2), scale=np.ones(2), limit=None)
+    tried = [FloatFormat(bits) for bits in (2, 8, 25, 26, 53)] + [FixedFormat(12, 8)]
+    for fmt, accumulator in itertools.product(tried, repeat=2):
+        places = [getattr(each, "precision", 9) for each in (fmt, accumulator)]
+        vectors, weights, X = (near_ties(random, (n, 2), places) for n in (*[sum(counts)] * 2, 9))
+        model = replace(design, input_map=plain, vectors=vectors, weights=weights)
+        np.testing.assert_array_equal(
+            slimsvm.simulate(model, X, fmt, accumulator), oracle_scores(model, X, fmt, accumulator)
+        )
+
+
+def test_a_vector_that_cannot_be_the_strongest_adds_no_error():
+    random = np.random.default_rng(0)
+    near, X, fmt = random_design(random), random.normal(size=(200, 5)), FloatFormat(12)
+    with_far = replace(
+        near,
+        vectors=np.vstack([near.vectors, np.full(5, 1000.0)]),
+        weights=np.vstack([near.weights, [-1, 0]]),
+        rule=replace(near.rule, vectors_per_class=np.array([2, 4])),
+    )
+    bound = slimsvm.error_bound(near, X, fmt)
+    np.testing.assert_array_equal(slimsvm.error_bound(with_far, X, fmt), bound)
+    assert bound.max() < 20 * np.abs(slimsvm.simulate(near, X, fmt) - near.scores(X)).max()
+
+
+def test_the_bound_covers_the_cancellation_in_a_designs_distances():
+    random = np.random.default_rng(0)
+    design, X = random_design(random, (2, 2, 2)), random.normal(size=(20, 5))
+    moved = replace(design.input_map, offset=np.full(5, 1e7 / 3))
+    model = replace(design, input_map=moved, vectors=design.vectors + moved.offset)
+    bound = slimsvm.error_bound(model, X, FloatFormat(53))
+    assert np.abs(model.scores(X) - design.scores(X)).max() > 1e-3
+    assert bound_violations(model, X, model.scores(X), bound) == 0
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [{}, {"counts": (3, 1, 2), "biased": True}, {"counts": (2, 2, 2), "shared": True, "rank": 3}],
+)
+def test_a_designs_certificate_holds(shape):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 5))
+    model = slimsvm.to_integer(random_design(random, **shape), X)
+    source, certificate = model.source, certify(model, X, Workers())
+    for bits in range(2, 24):
+        scores = slimsvm.simulate(source, X, FloatFormat(bits)).reshape(len(X), -1)
+        kept = source.rule.decide(scores) == source.class_indices(X)
+        assert kept[certificate.row_bits <= bits].all()
+    assert np.median(certificate.row_bits) < 10
+    bounds = slimsvm.error_bound(source, X, FloatFormat.named("float16"))
+    assert bounds.max() <= certificate.range_bounds["float16"] < 1
+
+    rows = np.vstack([X, X * 1e40, extreme_rows(model, X, 100)])
+    gap = np.abs(model.scores(rows) * model.score_unit - source.scores(rows))
+    assert (gap <= slimsvm.error_bound(model, rows)).all()
+    assert certificate.integer_proven_rows > 0.9 * len(X)
 
 
 def test_certain_votes_need_only_the_winners_pairs():

@@ -14,7 +14,7 @@ from slimsvm.model.kernel import KernelKind
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.precision import intervals
 from slimsvm.precision.formats import Format
-from slimsvm.precision.intervals import SLACK
+from slimsvm.precision.intervals import SLACK, TINY
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.parallel import Workers
 
@@ -22,11 +22,14 @@ BLOCK = 128
 """Rows in one task."""
 SPARE_ROUNDINGS = 16
 """For an exp or tanh that errs by four units in the last place, and for second-order terms."""
+_OF_OPERATIONS, _OF_SUMS = slice(0, 3), slice(3, 6)
+"""Where the errors for `intervals.analyse` hold those two `intervals.Error`s."""
 _KINDS = {
     KernelKind.GAUSSIAN: intervals.GAUSSIAN,
     KernelKind.POLYNOMIAL: intervals.POLYNOMIAL,
     KernelKind.SIGMOID: intervals.SIGMOID,
     KernelKind.LINEAR: intervals.LINEAR,
+    KernelKind.DISTANCE: intervals.DISTANCE,
 }
 
 
@@ -76,6 +79,80 @@ def _covering_doubles(model: KernelModel, low: Floats, high: Floats, errors: Flo
     return np.column_stack([of_operations, absolute, largest, *of_accumulator, of_format])
 
 
+def _stored(parameters: Floats, errors: Floats) -> Floats:
+    """[3, parameter, row] the quantities of parameters that are rounded to each row's format."""
+    quantities = np.zeros((3, len(parameters), errors.shape[1]))
+    quantities[:2] = parameters[:, None]
+    intervals.add_to(quantities, np.zeros_like(quantities), errors[_OF_OPERATIONS])
+    return quantities
+
+
+def _add_weighted(
+    sums: Floats, model: KernelModel, weights: Floats, feeds: Ints, box: Floats, errors: Floats
+) -> None:
+    """Add the model's kernel values times `weights` to `sums`. See `intervals.analyse`."""
+    kernel = model.kernel
+    intervals.analyse(
+        box=box,
+        errors=errors,
+        vectors=model.vectors,
+        weights=np.array(weights, order="C"),
+        feeds=feeds,
+        kind=_KINDS[kernel.kind],
+        constants=(float(kernel.gamma), float(kernel.coef0), int(kernel.degree)),
+        work=np.empty((3, box.shape[2])),
+        out=sums,
+    )
+
+
+def _summed_scores(model: KernelModel, box: Floats, errors: Floats) -> Floats:
+    """[3, score, row] the quantities before the bias, where a score is a sum over vectors."""
+    scores = np.zeros((3, len(model.bias), box.shape[2]))
+    _add_weighted(scores, model, model.weights, model.rule.feeds(len(model.vectors)), box, errors)
+    return scores
+
+
+def _cancellation(vectors: Floats, box: Floats) -> Floats:
+    """[vector, row] bounds the error of |z|^2 - 2 z.V + |V|^2 in doubles, in any order.
+
+    With S = |z|^2 + |V|^2, the two squares err by d roundings of S, and their sum with the products
+    by d + 2 roundings of 2 S. The bound overflows before any of those terms can.
+    """
+    of_points = np.square(box).max(axis=0).sum(axis=0)
+    of_vectors = np.square(vectors).sum(axis=1, keepdims=True)
+    sizes = 4 * (of_points + of_vectors) + TINY
+    return np.asarray(sizes * ((vectors.shape[1] + 2) * DOUBLE_ROUNDING))
+
+
+def _largest(rule: DecisionRule, exponents: Floats) -> Floats:
+    """[3, class, row] the quantity of each class's largest among `exponents` [3, vector, row].
+
+    A vector's error counts only as far as it could lift that vector above the strongest.
+    """
+    assert rule.vectors_per_class is not None
+    low, high, radius = exponents.transpose(0, 2, 1)
+    least = rule.strongest(low)
+    behind = np.maximum(np.repeat(least, rule.vectors_per_class, axis=1) - high, 0)
+    reach = rule.strongest(radius - behind * (1 - SLACK)) * (1 + SLACK)
+    return np.array([least.T, rule.strongest(high).T, reach.T], order="C")
+
+
+def _strongest_scores(model: KernelModel, box: Floats, errors: Floats) -> Floats:
+    """[3, score, row] the quantities before the bias, where each class's strongest counts."""
+    factors = model.weights[:, :1]
+    exponents = _stored(model.weights[:, 1], errors)
+    _add_weighted(exponents, model, factors, np.arange(len(factors)).reshape(-1, 1), box, errors)
+    with np.errstate(invalid="ignore", over="ignore"):
+        exponents[2] += np.abs(factors) * _cancellation(model.vectors, box)
+        by_class = _largest(model.rule, exponents)
+    if not model.rule.is_by_sign:
+        return by_class
+    low, high, radius = by_class[:, :1]
+    difference = by_class[:, 1:].copy()
+    intervals.add_to(difference, np.array([-high, -low, radius]), errors[_OF_SUMS])
+    return difference
+
+
 def enclose(
     model: KernelModel, low: Floats, high: Floats, errors: Floats, workers: Workers
 ) -> Enclosure:
@@ -86,28 +163,16 @@ def enclose(
     the formula's operations in double precision.
     """
     errors = _covering_doubles(model, low, high, errors)
-    kernel = model.kernel
-    feeds = model.rule.feeds(len(model.vectors))
+    scores_of = _summed_scores if model.rule.adds_up else _strongest_scores
 
     def of_block(start: int) -> Floats:
         """[low, high or radius; row; score]"""
         rows = slice(start, start + BLOCK)
         box = np.array([low[rows].T, high[rows].T], order="C")
-        count = box.shape[2]
-        out = np.zeros((3, len(model.bias), count))
-        intervals.analyse(
-            box=box,
-            errors=np.array(errors[rows].T, order="C"),
-            vectors=model.vectors,
-            weights=model.weights,
-            feeds=feeds,
-            bias=model.bias,
-            kind=_KINDS[kernel.kind],
-            constants=(float(kernel.gamma), float(kernel.coef0), int(kernel.degree)),
-            work=np.empty((3, count)),
-            out=out,
-        )
-        return out.transpose(0, 2, 1)
+        own_errors = np.array(errors[rows].T, order="C")
+        scores = scores_of(model, box, own_errors)
+        intervals.add_to(scores, _stored(model.bias, own_errors), own_errors[_OF_SUMS])
+        return scores.transpose(0, 2, 1)
 
     blocks = workers.map(of_block, range(0, len(low) or 1, BLOCK))
     least, most, radius = np.concatenate(blocks, axis=1)

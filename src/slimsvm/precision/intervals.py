@@ -19,7 +19,7 @@ Quantity = tuple[float, float, float]
 Error = tuple[float, float, float]
 """A format: its relative rounding error, its absolute one near zero, and its largest number."""
 
-GAUSSIAN, POLYNOMIAL, SIGMOID, LINEAR = range(4)
+GAUSSIAN, POLYNOMIAL, SIGMOID, LINEAR, DISTANCE = range(5)
 SLACK = 2.0**-49
 """Covers a few operations in double precision, or one call of exp or tanh."""
 TINY = 2.0**-1000
@@ -112,25 +112,24 @@ def analyse(
     vectors: Floats,
     weights: Floats,
     feeds: Ints,
-    bias: Floats,
     kind: int,
     constants: tuple[float, float, int],
     work: Floats,
     out: Floats,
 ) -> None:
-    """Follow the operations of `simulation`, and leave each score's quantity in `out`.
+    """Follow the operations of `simulation`, and add each weighted kernel value to `out`.
 
     Parameters
     ----------
     box : [low or high, dimension, row] the mapped points.
     errors : [7, row] an `Error` for operations, one for the two running sums, and the relative
         error of a coordinate.
-    vectors, weights, bias : The model's.
-    feeds : [vector, column] the score that each weight adds to.
-    kind : GAUSSIAN, POLYNOMIAL, SIGMOID or LINEAR.
+    vectors, weights : The model's.
+    feeds : [vector, column] the sum that each weight adds to.
+    kind : GAUSSIAN, POLYNOMIAL, SIGMOID, LINEAR or DISTANCE.
     constants : The kernel's gamma, coef0 and degree.
     work : [3, row] scratch, for one vector's distance or product and then its kernel value.
-    out : [3, score, row], which starts as zeros.
+    out : [3, sum, row] the quantities that the sums start from.
     """
     gamma, coef0, degree = constants
     rows = box.shape[2]
@@ -144,7 +143,7 @@ def analyse(
                 error, sums, stored = _errors_of(errors, i)
                 own = _given(entry, entry, stored)
                 x = _given(box[0, j, i], box[1, j, i], stored)
-                if kind == GAUSSIAN:
+                if kind in (GAUSSIAN, DISTANCE):
                     term = _square(_add(own, (-x[1], -x[0], x[2]), error), error)
                 else:
                     term = _multiply(own, x, error)
@@ -152,7 +151,7 @@ def analyse(
         for i in range(rows):
             error, _, _ = _errors_of(errors, i)
             k = low[i], high[i], radius[i]
-            if kind != LINEAR:
+            if kind not in (LINEAR, DISTANCE):
                 factor = -gamma if kind == GAUSSIAN else gamma
                 k = _multiply(_given(factor, factor, error), k, error)
                 if kind != GAUSSIAN:
@@ -167,9 +166,14 @@ def analyse(
                 term = _multiply(_given(weight, weight, error), (low[i], high[i], radius[i]), error)
                 score = out[0, s, i], out[1, s, i], out[2, s, i]
                 out[0, s, i], out[1, s, i], out[2, s, i] = _add(score, term, sums)
-    for s in range(len(bias)):
-        for i in range(rows):
-            error, sums, _ = _errors_of(errors, i)
-            term = _given(bias[s], bias[s], error)
-            score = out[0, s, i], out[1, s, i], out[2, s, i]
-            out[0, s, i], out[1, s, i], out[2, s, i] = _add(score, term, sums)
+
+
+@exact_compiled
+def add_to(out: Floats, terms: Floats, error: Floats) -> None:
+    """Add the quantities `terms` to `out`, both [3, sum, row], with each row's `error` [3, row]."""
+    for s in range(out.shape[1]):
+        for i in range(out.shape[2]):
+            total = out[0, s, i], out[1, s, i], out[2, s, i]
+            term = terms[0, s, i], terms[1, s, i], terms[2, s, i]
+            own = error[0, i], error[1, i], error[2, i]
+            out[0, s, i], out[1, s, i], out[2, s, i] = _add(total, term, own)

@@ -7,7 +7,14 @@ rounded to the format. Then, for each vector in stored order, and from j = 0:
     q = q + v[j] * x[j]                        k = q, or a power or tanh of gamma * q + coef0
     sum = sum + weight * k                     and last, sum + bias
 
-With an accumulator format, the additions to q and to sum round to that instead.
+Where the strongest vector counts, q is the squared distance, and each vector has a sum of its own:
+
+    sum = height + factor * q
+
+A class takes its largest sum, which is exact. Two classes then have the second's less the first's,
+and last comes the bias.
+
+With an accumulator format, the additions to q, to sum and to a score round to that instead.
 """
 
 from __future__ import annotations
@@ -31,7 +38,7 @@ from slimsvm.precision.arithmetic import (
     round_array,
     size_range,
 )
-from slimsvm.precision.formats import Format, NumberGrid
+from slimsvm.precision.formats import DOUBLE_PRECISION, FloatFormat, Format, NumberGrid
 from slimsvm.precision.functions import activation
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.parallel import Workers
@@ -41,6 +48,7 @@ BLOCK = 512
 """Rows at a time. Loops run across them, so that they vectorise."""
 SUM_GROWTH = 16
 """A generous bound on what one term adds to a rounded sum, over the square of its inputs' sum."""
+_DOUBLES = FloatFormat(DOUBLE_PRECISION).grid
 
 
 class Terms(NamedTuple):
@@ -161,38 +169,58 @@ def simulate_points(
     the caller's thread.
     """
     kernel = model.kernel
+    rule = model.rule
     gaussian = kernel.kind is KernelKind.GAUSSIAN
     vectors, weights, bias = (
         round_array(a, grid) for a in (model.vectors, model.weights, model.bias)
     )
     gamma, coef0 = round_array(np.array([kernel.gamma, kernel.coef0]), grid)
     each = np.arange(len(vectors))[:, None]
-    products = _terms(each, np.arange(vectors.shape[1]), vectors, distance=gaussian)
+    by_distance = gaussian or kernel.kind is KernelKind.DISTANCE
+    products = _terms(each, np.arange(vectors.shape[1]), vectors, distance=by_distance)
     scaling = _terms(each, each, -gamma if gaussian else gamma)
-    weighing = _terms(model.rule.feeds(len(vectors)), each, weights)
+    if rule.adds_up:
+        weighing = _terms(rule.feeds(len(vectors)), each, weights)
+    else:
+        weighing = _terms(each, each, weights[:, :1])
     biasing = _terms(np.arange(len(bias)), 0, bias)
     zero = np.zeros(1)
 
     def summed(
-        terms: Terms, rows: Floats, *, count: int, start: Floats = zero, total: NumberGrid = sums
+        terms: Terms,
+        rows: Floats,
+        *,
+        count: int,
+        start: Floats = zero,
+        term: NumberGrid = grid,
+        total: NumberGrid = sums,
     ) -> Floats:
-        """[count, row] sums of the terms from `start` on, with each addition rounded to `total`."""
+        """[count, row] sums from `start` on. Terms round to `term`, and additions to `total`."""
         out = aligned((count, rows.shape[1]), np.float64)
         if start.any():
             out += start
         scratch = aligned(rows.shape[1:], np.float64)
-        route = _route(start, rows, terms, (grid, sums))
-        _add_terms(out, rows, terms, scratch, grid, total, route)
+        route = _route(start, rows, terms, (term, sums))
+        _add_terms(out, rows, terms, scratch, term, total, route)
         return out
+
+    def strongest(distances: Floats) -> Floats:
+        """[score, row] before the bias, from squared `distances` [vector, row]."""
+        exponents = summed(weighing, distances, count=len(vectors), start=weights[:, 1:])
+        by_class = np.ascontiguousarray(rule.strongest(exponents.T).T)
+        if not rule.is_by_sign:
+            return by_class
+        less_first = _terms(0, 0, -np.ones(1))
+        return summed(less_first, by_class[:1], count=1, start=by_class[1:], term=_DOUBLES)
 
     def score(at: int) -> Floats:
         rows = round_array(points[at : at + BLOCK].T, grid)
         values = summed(products, rows, count=len(vectors))
-        if kernel.kind is not KernelKind.LINEAR:
+        if kernel.kind not in (KernelKind.LINEAR, KernelKind.DISTANCE):
             offset = zero if gaussian else zero + coef0
             values = summed(scaling, values, count=len(vectors), start=offset, total=grid)
             values = activation(values, kernel, grid)
-        scores = summed(weighing, values, count=len(bias))
+        scores = summed(weighing, values, count=len(bias)) if rule.adds_up else strongest(values)
         return summed(biasing, np.ones((1, rows.shape[1])), count=len(bias), start=scores).T
 
     starts = range(0, len(points) or 1, BLOCK)
