@@ -26,8 +26,8 @@ AS_ACCURATE = 0.0025
 """A rival within this of slimsvm's accuracy counts as its equal."""
 COUNTED_ROWS = 16
 HEADINGS = (
-    "Data | Accuracy | Reference | SVC | Flash (B) | Mean instr. | Worst | Design (s) | SVC flash | "
-    "Network | Its flash | Its instr. | Forest | Its flash | Its instr. | Smaller rival"
+    "Data | Accuracy | Reference | SVC | Flash (B) | Mean instr. | Worst | Design (s) | SVC flash "
+    "| Network | Its flash | Its instr. | Forest | Its flash | Its instr. | Smaller rival"
 )
 
 

@@ -103,7 +103,7 @@ class CRecords:
     def shared(self) -> dict[str, int]:
         """The other members that all records share, which the C has as constants."""
         return {
-            name: int(values[0])
+            name: int(values.flat[0])
             for name, values in self.settings.items()
             if name not in (*self.counted, *self.always) and np.min(values) == np.max(values)
         }

@@ -12,6 +12,8 @@ MOST_CANDIDATES = 256
 """A row's partner is the nearest of a few random ones, which keeps the cost linear in the rows."""
 BLOCK = 32
 """Rows that share one draw of candidates."""
+ACROSS_SHARE = 0.5
+"""Of the rows, that take a partner of another class, since boundaries lie on the way to it."""
 LEAST_SHARE, MOST_SHARE = -0.1, 0.6
 """Of the way to its partner, that a row goes."""
 SHARE_SPREAD = 0.25
@@ -21,19 +23,23 @@ SHIFT_SPREAD = 0.6
 """A made-up group mixes MIXED_SHIFTS real shifts, by factors of this standard deviation."""
 
 
-def interpolated_rows(points: Floats, origins: Ints, random: np.random.Generator) -> Floats:
+def interpolated_rows(points: Floats, y: Ints, origins: Ints, random: np.random.Generator) -> Floats:
     """[origin, feature] each of `points[origins]`, moved part of the way to a near point.
 
-    Each feature goes its own share of the way.
+    Each feature goes its own share of the way. `y` holds the points' classes.
     """
     made = points[origins]
     wanted = np.clip(len(points) // ROWS_PER_CANDIDATE, FEWEST_CANDIDATES, MOST_CANDIDATES)
     candidates = min(len(points), int(wanted))
     for start in range(0, len(made), BLOCK):
         own = made[start : start + BLOCK]
-        others = points[random.integers(len(points), size=candidates)]
+        drawn = random.integers(len(points), size=candidates)
+        others = points[drawn]
         # Squared distances, less each row's own squared norm, which decides nothing.
         distances = (others**2).sum(axis=1) - 2 * own @ others.T
+        is_barred = y[origins[start : start + BLOCK], None] == y[drawn]
+        is_barred &= random.random((len(own), 1)) < ACROSS_SHARE
+        distances[is_barred] = np.inf
         partner = others[distances.argmin(axis=1)]
         row_share = random.uniform(LEAST_SHARE, MOST_SHARE, (len(own), 1))
         share = row_share + random.normal(0, SHARE_SPREAD, own.shape)

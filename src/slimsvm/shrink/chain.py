@@ -27,7 +27,7 @@ from slimsvm.shrink.quota import favours_for
 KEPT_SHARE = 0.72
 """Of the vectors, features or projected dimensions, in one cut."""
 ROW_VECTORS, WORD_ENTRIES, MANY = 2, 4, 11
-"""The C's lanes pad vectors and dimensions to multiples of these, so cuts to MANY or more do too."""
+"""The C's lanes pad vectors and dimensions to these multiples, so cuts to MANY or more follow."""
 VERY_WIDE = 256
 """Past this many features, a cut drops half of them: these links cost most of the time."""
 WIDE = 24

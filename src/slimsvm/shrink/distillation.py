@@ -99,7 +99,7 @@ def _made_up(
     data: Dataset, points: Floats, origins: Ints, limit: Floats | None, random: np.random.Generator
 ) -> Floats:
     """A new point near each of `points[origins]`. With groups, half move as a new group might."""
-    made_up = interpolated_rows(points, origins, random)
+    made_up = interpolated_rows(points, data.y, origins, random)
     # Straying past the training range would teach the reference's guesses there.
     made_up = np.clip(made_up, points.min(axis=0), points.max(axis=0))
     if data.groups is not None:
