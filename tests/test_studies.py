@@ -1,18 +1,21 @@
 """The studies against plain NumPy and scikit-learn, and as commands."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import blobs, dataset, run_cli
+from helpers import blobs, dataset, random_design, run_cli
 from scipy.stats import ks_2samp
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
-from slimsvm import read_dataset
+from slimsvm import InputError, read_dataset, to_integer
+from slimsvm.lower.units import check_units
 from slimsvm.runtime.parallel import Workers
-from slimsvm.studies.cases import Svm
+from slimsvm.studies.cases import Svm, of_model
+from slimsvm.studies.noise_sources import with_coarse_weights
 from slimsvm.studies.perturbation import study_perturbation
 from slimsvm.train.problem import Settings
 from slimsvm.train.scaling import Scaling, fit_scaling
@@ -36,13 +39,24 @@ def test_leave_one_out_equals_training_without_each_row(classes):
             np.testing.assert_allclose(scores, expected.ravel(), atol=1e-4)
 
 
+def held_out_svm(classes):
+    data = dataset(*blobs(120, 3, classes, apart=1))
+    split = np.arange(60), np.arange(60, 120)
+    return svm_for(data).in_folds("hold-out", data, [split], Workers())
+
+
+def design_on_its_own_labels(classes):
+    random = np.random.default_rng(0)
+    model = random_design(random, (2, 3, 2)[:classes], features=2, biased=True)
+    X = random.normal(size=(60, 2))
+    return of_model(model, replace(dataset(X, np.arange(60) % classes), y=model.class_indices(X)))
+
+
+@pytest.mark.parametrize("make", [held_out_svm, design_on_its_own_labels])
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("kind", range(4))
-def test_perturbation_has_numpys_distribution(kind, classes):
-    data, random, size = dataset(*blobs(120, 3, classes, apart=1)), np.random.default_rng(0), 0.25
-    studied = svm_for(data).in_folds(
-        "hold-out", data, [(np.arange(60), np.arange(60, 120))], Workers()
-    )
+def test_perturbation_has_numpys_distribution(kind, classes, make):
+    studied, random, size = make(classes), np.random.default_rng(0), 0.25
     ((model, points, truth),) = [(c.model, c.points, c.truth) for c in studied.cases]
 
     def noisy(values, own):
@@ -60,6 +74,36 @@ def test_perturbation_has_numpys_distribution(kind, classes):
     assert ks_2samp(ours, [errors() for _ in range(3000)]).pvalue > 0.01
     alone = study_perturbation(studied, 20_000, 0, Workers(1), np.array([-2]))
     np.testing.assert_array_equal(study.histogram, alone.histogram)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_worst_noise_within_a_designs_bound_moves_a_score_by_less_than_1(classes):
+    studied = design_on_its_own_labels(classes)
+    ((model, points),) = [(case.model, case.points) for case in studied.cases]
+    size = studied.anguita_full_bound
+    owners = np.repeat(np.arange(classes), model.rule.vectors_per_class)
+    push = np.where(owners == 0, -size, size)
+    distances = model.kernel_values(points) - push
+    scores = model.rule.weigh(distances, model.weights + push[:, None]) + model.bias
+    assert 0.3 < np.abs(scores - model.score_points(points)).max() + size <= 1
+    assert size < studied.anguita_bound
+
+
+def test_a_designs_factors_keep_their_bits_beside_large_heights():
+    model = random_design(np.random.default_rng(0), spread=1000)
+    coarse = with_coarse_weights(model, 8)
+    np.testing.assert_allclose(coarse.weights[:, 0], model.weights[:, 0], rtol=0.005)
+
+
+@pytest.mark.parametrize("rank", [0, 2])
+def test_a_design_refuses_other_units_but_not_drift(rank):
+    random = np.random.default_rng(0)
+    source, X = random_design(random, (1, 1), rank=rank), random.normal(size=(200, 5))
+    np.testing.assert_array_equal(to_integer(source).scores(X), to_integer(source, X).scores(X))
+    for model in (source, to_integer(source, X)):
+        check_units(model, X + np.ptp(X, axis=0))
+        with pytest.raises(InputError, match="cannot be in the model's units"):
+            check_units(model, 1000 * X)
 
 
 def test_reproduce_gives_the_known_figures(tmp_path):
@@ -133,3 +177,12 @@ def test_a_designed_model_is_certified_and_studied_but_never_overwritten(ionosph
     assert certificate["integer_proven_rows"] > 300
     assert "bits keep all 351 labels" in run_cli("certify", model, "example:ionosphere").stdout
     assert "no earlier study wrote" in run_cli(*words, ionosphere[0]).stderr
+
+
+def test_a_designed_model_is_perturbed(ionosphere, tmp_path):
+    words = "example:ionosphere", "--model", ionosphere[0] / "model.json", "--trials", 200
+    summary = run_study(tmp_path, "perturbation", *words)
+    table = pd.DataFrame(summary["tables"]["perturbation"])
+    assert set(table.noise_on) == {"all", "weights", "kernel values", "bias"}
+    means = table.query("noise_on == 'all'")["mean"]
+    assert abs(means.iloc[0]) < 0.5 < means.iloc[-1]

@@ -37,7 +37,8 @@ def _known_rows(model: KernelModel | IntegerModel) -> Floats | None:
         return None
     with np.errstate(all="ignore"):
         rows = typical_rows(model)
-    # A Gaussian model sees nothing far from its vectors, so they alone mark its range.
+    # A sum of Gaussians sees nothing far from its vectors, so they alone mark its range. The
+    # strongest Gaussian decides at any distance.
     by_vectors = model.kernel.kind is KernelKind.GAUSSIAN and model.input_map.matrix is None
     return rows[:-_CORNERS] if by_vectors else rows
 
@@ -48,11 +49,11 @@ def _stray_feature(source: KernelModel, known: Floats, X: Floats) -> int | None:
     points = source.input_map.unclipped(X)
     low, high = box.min(axis=0), box.max(axis=0)
     allowed = float(np.linalg.norm(high - low))
-    if source.kernel.kind is not KernelKind.GAUSSIAN:
+    if source.kernel.kind not in (KernelKind.GAUSSIAN, KernelKind.DISTANCE):
         # Such a model's vectors may fill only a thin margin, with rows far off on both sides.
         if np.all((points.min(axis=0) <= high) & (points.max(axis=0) >= low)):
             return None
-    elif source.kernel.gamma > 0:
+    elif source.kernel.kind is KernelKind.GAUSSIAN and source.kernel.gamma > 0:
         allowed = max(allowed, 1 / math.sqrt(source.kernel.gamma))
     gaps = np.abs(points - np.clip(points, low, high))
     far = np.linalg.norm(gaps, axis=1) > allowed

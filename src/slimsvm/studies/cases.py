@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -68,19 +69,41 @@ class StudiedSvm:
         """In magnitude, among all cases' models."""
         return max(float(np.abs(case.model.weights).max()) for case in self.cases)
 
+    @cached_property
+    def _worst_change(self) -> tuple[float, float]:
+        """The factors of D and of D^2 in what a perturbation of size D can do to a score."""
+        first = self.cases[0]
+        if not first.model.rule.adds_up:  # a design, which is only ever studied as it is
+            return _worst_change_of_strongest(first)
+        imbalances = [abs(np.sign(case.model.weights).sum(axis=0)).max() for case in self.cases]
+        return self.mean_vectors * (self.weight_bound + 1) + 1, float(np.mean(imbalances))
+
     @property
     def anguita_bound(self) -> float:
         """The perturbation that keeps a score within 1: equation 5 of Lesser et al. (2011)."""
-        return 1 / (self.mean_vectors * (self.weight_bound + 1) + 1)
+        linear, _ = self._worst_change
+        return 1 / linear
 
     @property
     def anguita_full_bound(self) -> float:
         """The same from equation 4, which does not take the classes' vectors as equal in number."""
-        imbalances = [abs(np.sign(case.model.weights).sum(axis=0)).max() for case in self.cases]
         # The positive root D of quadratic D^2 + linear D = 1.
-        quadratic = np.mean(imbalances)
-        linear = 1 / self.anguita_bound
+        linear, quadratic = self._worst_change
         return float(2 / (linear + np.sqrt(linear**2 + 4 * quadratic)))
+
+
+def _worst_change_of_strongest(case: Case) -> tuple[float, float]:
+    """As `StudiedSvm._worst_change`, on the case's rows, where the strongest vector counts.
+
+    An exponent moves by at most D (distance + |factor| + 1) + D^2, and so does the largest.
+    """
+    model = case.model
+    factors = np.abs(model.weights[:, 0])
+    by_row = model.in_batches(
+        lambda points: (model.kernel_values(points) + factors).max(axis=1), case.points
+    )
+    exponents = 2 if model.rule.is_by_sign else 1
+    return exponents * (float(by_row.max()) + 1) + 1, exponents
 
 
 def of_model(model: KernelModel, data: Dataset) -> StudiedSvm:

@@ -53,8 +53,11 @@ def check_margin(margin: float) -> None:
 
 
 def with_coarse_weights(model: KernelModel, bits: float) -> KernelModel:
-    """Weights rounded to signed codes that just cover the largest. The bias stays exact."""
-    largest_weight = np.abs(model.weights).max() or 1.0
+    """Weights rounded to signed codes that just cover the largest. The bias stays exact.
+
+    A design's factors and heights differ in their units, so each kind has its own largest.
+    """
+    largest_weight = np.abs(model.weights).max(axis=None if model.rule.adds_up else 0)
     largest_code = 2 ** (bits - 1) - 1
-    step = largest_weight / largest_code
+    step = np.where(largest_weight > 0, largest_weight, 1.0) / largest_code
     return replace(model, weights=np.rint(model.weights / step) * step)

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slimsvm.precision.perturbation import KINDS, TRIALS, Scored, count_errors, in_groups
+from slimsvm.precision.perturbation import KINDS, TRIALS, count_errors, in_groups, scored
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.parallel import Workers
-from slimsvm.studies.cases import Case, StudiedSvm
+from slimsvm.studies.cases import StudiedSvm
 
 FULL_TRIALS = 10**6
 """At each level, as in the paper."""
@@ -65,19 +65,6 @@ class Perturbation:
         return np.asarray(np.where(self.histogram, self._deviations, -np.inf).max(axis=2))
 
 
-def _scored(case: Case, key: int) -> Scored:
-    model = case.model
-    return Scored(
-        kernel=model.kernel_values(case.points).astype(np.float32),
-        weights=model.weights.astype(np.float32),
-        feeds=model.rule.feeds(len(model.vectors)),
-        scores=np.ascontiguousarray(model.score_points(case.points), np.float32),
-        truth=np.ascontiguousarray(case.truth),
-        key=key,
-        first_row=0,
-    )
-
-
 def study_perturbation(
     studied: StudiedSvm, trials: int, seed: int, workers: Workers, log2_levels: Ints = LOG2_LEVELS
 ) -> Perturbation:
@@ -92,7 +79,8 @@ def study_perturbation(
     log2_levels : [level] log2 of the noise's size D.
     """
     keys = np.random.default_rng(seed).integers(2**31, size=len(studied.cases)).tolist()
-    groups = in_groups([_scored(case, key) for case, key in zip(studied.cases, keys, strict=True)])
+    keyed = zip(studied.cases, keys, strict=True)
+    groups = in_groups([scored(case.model, case.points, case.truth, key) for case, key in keyed])
     levels = (2.0**log2_levels).astype(np.float32)
     rule = studied.cases[0].model.rule
     settings = len(KINDS), len(levels)

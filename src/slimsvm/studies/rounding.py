@@ -12,6 +12,7 @@ from slimsvm.data.splits import folds, hold_out, sample
 from slimsvm.errors import InputError, option
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
+from slimsvm.precision.perturbation import sum_count
 from slimsvm.runtime.parallel import Workers, with_one_blas_thread
 from slimsvm.studies.cases import StudiedSvm, Svm, can_leave_one_out, of_model
 from slimsvm.studies.perturbation import FULL_TRIALS, Perturbation, study_perturbation
@@ -130,7 +131,7 @@ def _svms_to_study(
 
 def _affordable_trials(studied: StudiedSvm, *, most_trials: int, most_draws: int) -> int:
     draws_per_trial = sum(
-        len(case.truth) * (case.model.weights.size + DRAWS_PER_SCORE * len(case.model.bias))
+        len(case.truth) * (case.model.weights.size + DRAWS_PER_SCORE * sum_count(case.model))
         for case in studied.cases
     )
     return int(np.clip(most_draws // draws_per_trial, FEWEST_TRIALS, most_trials))
