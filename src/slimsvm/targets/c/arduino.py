@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Floats
 from slimsvm.targets.c.writer import c_files, render
@@ -12,7 +14,9 @@ _LARGEST_READING = 1e38
 """A float literal holds this."""
 
 
-def arduino_files(model: IntegerModel, name: str, X: Floats | None = None) -> dict[str, str]:
+def arduino_files(
+    model: IntegerModel, name: str, X: Floats | None = None, origin: Sequence[str] = ()
+) -> dict[str, str]:
     """The text of each file, by its path within the folder of the library `name`.
 
     The self-test and the sketch hold some of the rows X [row, feature], else made-up ones. For
@@ -33,5 +37,5 @@ def arduino_files(model: IntegerModel, name: str, X: Floats | None = None) -> di
         "library.properties": render("library.properties.jinja", model, name, header=header),
         "examples/Classify/Classify.ino": sketch,
         f"src/{name}.h": render("alias.h.jinja", model, name, header=header),
-        **{f"src/{file}": text for file, text in c_files(model, name, X, header).items()},
+        **{f"src/{file}": text for file, text in c_files(model, name, X, header, origin).items()},
     }

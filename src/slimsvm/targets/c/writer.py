@@ -158,7 +158,7 @@ def _front_values(model: IntegerModel, front_end: FrontEnd, name: str) -> dict[s
 
 
 def c_sources(
-    model: IntegerModel, name: str = "model", header: str | None = None
+    model: IntegerModel, name: str = "model", header: str | None = None, origin: Sequence[str] = ()
 ) -> dict[str, str]:
     """The text of the header and of NAME.c, by file name.
 
@@ -167,12 +167,14 @@ def c_sources(
     model : What the C computes.
     name : The prefix of every identifier.
     header : The header's file name, by default NAME.h.
+    origin : Lines for the header's first comment, with users' text escaped already.
     """
     check_name(name)
     header = header or f"{name}.h"
     training_range = np.column_stack([model.training_low, model.training_high])
     values = _part_values(model, name, model.front_end) | {
         "header": header,
+        "origin": origin,
         "owner": name,
         "guard_source": _guard_source(model, name),
         "feature_names": identifiers(model.schema.features),
@@ -188,7 +190,11 @@ def c_sources(
 
 
 def c_files(
-    model: IntegerModel, name: str = "model", X: Floats | None = None, header: str | None = None
+    model: IntegerModel,
+    name: str = "model",
+    X: Floats | None = None,
+    header: str | None = None,
+    origin: Sequence[str] = (),
 ) -> dict[str, str]:
     """As `c_sources`, with NAME_selftest.c.
 
@@ -203,7 +209,7 @@ def c_files(
     else:
         values = _selftest_rows(model, X)
     selftest = render("selftest.c.jinja", model, name, header=header, **values)
-    return c_sources(model, name, header) | {f"{name}_selftest.c": selftest}
+    return c_sources(model, name, header, origin) | {f"{name}_selftest.c": selftest}
 
 
 def _selftest_rows(model: IntegerModel, X: Floats | None) -> dict[str, object]:
