@@ -8,6 +8,8 @@ MOST_VALUES = 400_000_000
 MOST_CELLS = 10_000_000
 """Of a grid, times its splits."""
 MOST_AXIS = 10_000
+MOST_TEST_FOLDS = 100
+"""Each is a whole design."""
 LARGEST_MODEL_FILE = 2**28
 MOST_MODEL_VALUES = 20_000_000
 """Vectors times features, where a sparse file could claim more than it holds."""

@@ -32,6 +32,9 @@ _SUMMARISED_SAMPLES = 512
 _QUIETEST = 1e-3
 """Of a channel's mean spread: a floor under the logarithms."""
 
+Stretches = tuple[Ints, Ints]
+"""[stretch] the first sample of each, rising, and the sample after its last."""
+
 
 @dataclass(frozen=True, eq=False)
 class Episodes:
@@ -85,8 +88,30 @@ class Episodes:
         """Three quarters to train on, and one to test on."""
         if self.bouts is None:
             return self._cut_in_time()
-        training, test = (self._with_bouts(rows) for rows in hold_out(self.bouts, random))
+        training, test = (
+            self.cut(self._whole_recordings(rows)) for rows in hold_out(self.bouts, random)
+        )
         return training, test
+
+    def folds(self, parts: int, random: np.random.Generator) -> list[tuple[Stretches, Stretches]]:
+        """For each of up to so many `parts`, what trains and what tests. Nothing tests twice."""
+        if self.bouts is None:
+            every = [self._period(number, parts) for number in range(parts)]
+            return [(training, test) for training, test in every if len(test[0])]
+        return [
+            (self._whole_recordings(training), self._whole_recordings(test))
+            for training, test in folds(self.bouts, parts, 1, random)
+        ]
+
+    def cut(self, stretches: Stretches) -> Episodes:
+        """Those stretches alone. Where there are `bouts`, they must be whole recordings."""
+        recordings = self.recordings
+        bouts = self.bouts
+        if bouts is not None:
+            of_bout = recordings.recording_of(recordings.bout_bounds[:-1])
+            kept = np.isin(of_bout, recordings.recording_of(stretches[0]))
+            bouts = bouts.take(np.flatnonzero(kept))
+        return replace(self, recordings=recordings.cut(*stretches), bouts=bouts)
 
     @property
     def has_too_few_subjects(self) -> bool:
@@ -111,41 +136,43 @@ class Episodes:
         """Less all recordings of these groups."""
         recordings = self.recordings
         kept = ~np.isin(recordings.groups, groups)
-        of_bout = recordings.recording_of(recordings.bout_bounds[:-1])
-        bouts = None if self.bouts is None else self.bouts.take(np.flatnonzero(kept[of_bout]))
-        return Episodes(recordings.take(np.flatnonzero(kept)), bouts, self.why_cut)
+        return self.cut((recordings.bounds[:-1][kept], recordings.bounds[1:][kept]))
 
-    def _with_bouts(self, rows: Ints) -> Episodes:
-        assert self.bouts is not None
+    def _whole_recordings(self, bouts: Ints) -> Stretches:
         recordings = self.recordings
-        numbers = np.unique(recordings.recording_of(recordings.bout_bounds[rows]))
-        return Episodes(recordings.take(numbers), self.bouts.take(rows))
+        numbers = np.unique(recordings.recording_of(recordings.bout_bounds[bouts]))
+        return recordings.bounds[numbers], recordings.bounds[numbers + 1]
 
     def _cut_in_time(self) -> tuple[Episodes, Episodes]:
-        """Each class's last quarter is for testing. Only a bout that is cut needs a gap."""
+        """Each class's last quarter is for testing."""
+        training, test = map(self.cut, self._period(QUARTERS - 1, QUARTERS))
+        return training, test.drifting_as(self.recordings)
+
+    def _period(self, number: int, parts: int) -> tuple[Stretches, Stretches]:
+        """What trains, and one of each class's `parts`. Only a bout that is cut needs a gap."""
         recordings = self.recordings
         bounds = recordings.bout_bounds
         step = 1 + bounds[-1] // _TIME_STEPS
         marks = np.union1d(np.arange(0, bounds[-1], step), bounds[:-1])
         bout = np.searchsorted(bounds, marks, side="right") - 1
-        quarter = periods(recordings.y[marks].astype(np.intp), Timeline(marks, bout, 0), QUARTERS)
-        late = quarter == QUARTERS - 1
-        turns = np.flatnonzero(np.diff(late, prepend=~late[0]) | np.isin(marks, recordings.bounds))
+        period = periods(recordings.y[marks].astype(np.intp), Timeline(marks, bout, 0), parts)
+        held = period == number
+        turns = np.flatnonzero(np.diff(held, prepend=~held[0]) | np.isin(marks, recordings.bounds))
         starts, ends = marks[turns], np.r_[marks[turns[1:]], bounds[-1]]
-        tested = late[turns]
-        cut_short = ~tested & ~np.isin(ends, bounds)
-        lengths = np.diff(bounds)[np.searchsorted(bounds, ends - 1, side="right") - 1]
-        ends = ends - np.where(cut_short, GAP_SHARE * lengths, 0).astype(np.intp)
-        if untrained := {*recordings.y[starts]} - {*recordings.y[marks[~late]]}:
+        tested = held[turns]
+        if untrained := {*recordings.y[starts]} - {*recordings.y[marks[~held]]}:
             raise InputError(
                 f"class {recordings.labels[min(untrained)]!r} has too few samples to both train "
                 "and test on"
             )
-        training, test = (
-            replace(self, recordings=recordings.cut(starts[side], ends[side]))
-            for side in (~tested, tested)
-        )
-        return training, test.drifting_as(recordings)
+
+        def gaps(cuts: Ints) -> Ints:
+            lengths = np.diff(bounds)[np.searchsorted(bounds, cuts) - 1]
+            return np.where(np.isin(cuts, bounds), 0, GAP_SHARE * lengths).astype(np.intp)
+
+        firsts, lasts = starts + gaps(starts), ends - gaps(ends)
+        trained = ~tested & (firsts < lasts)
+        return (firsts[trained], lasts[trained]), (starts[tested], ends[tested])
 
     def drifting_as(self, whole: Recordings) -> Episodes:
         """For a test that is cut in time: with the drift of the `whole` that it is part of."""
@@ -176,12 +203,15 @@ class Episodes:
         rows = in_blocks(rows, order, memory, bouts=bout)
         if self.all_drift:
             return replace(rows, groups=np.zeros_like(y))
-        return self._outlasting_drift(rows, bout) if self.drift else rows
+        if not self.drift:
+            return rows
+        return self.outlasting_drift(rows, y[np.unique(bout, return_index=True)[1]])
 
-    def _outlasting_drift(self, rows: Dataset, bout: Ints) -> Dataset:
+    def outlasting_drift(self, rows: Dataset, bout_classes: Ints) -> Dataset:
         """With blocks joined until each is a bout, or twice as long as the drift lasts.
 
         Shorter ones are right or wrong together, and would make the interval too narrow.
+        `bout_classes` is the class of each bout that the rows lie in.
         """
         assert rows.groups is not None
         groups = rows.groups.copy()
@@ -189,7 +219,7 @@ class Episodes:
             own = rows.y == label
             blocks, block = np.unique(groups[own], return_inverse=True)
             room = int(np.sum(self.recordings.y == label)) // (2 * self.drift)
-            count = min(len(blocks), max(room, len(np.unique(bout[own]))))
+            count = min(len(blocks), max(room, int(np.sum(bout_classes == label))))
             groups[own] = blocks[block * count // len(blocks)]
         return replace(rows, groups=groups)
 
