@@ -36,6 +36,8 @@ class ColumnOptions:
     """The data is for a one-class model, so it needs no label, and may have only one."""
     normal: Sequence[str] = ()
     """The labels of normal data. The others serve only to test on."""
+    new_labels: bool = False
+    """In data for a model, a label that the model lacks is a further class, and no fault."""
 
     def __post_init__(self) -> None:
         for name in ("rate", "channels"):

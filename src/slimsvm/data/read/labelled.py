@@ -32,7 +32,7 @@ from slimsvm.data.read.rows import missing_note
 from slimsvm.data.read.sources import GROUP_NAME, Readings, Suspect
 from slimsvm.data.read.table import LABEL_NAMES, Table
 from slimsvm.data.schema import ONE_CLASS_LABELS, Label, Schema, padded_labels
-from slimsvm.data.spelling import class_indices
+from slimsvm.data.spelling import class_indices, with_new_labels
 from slimsvm.data.splits import FEWEST_GROUPS
 from slimsvm.errors import InputError, option
 from slimsvm.limits import MOST_FEATURES
@@ -182,6 +182,7 @@ def matched_dataset(
         schema = replace(schema, labels=padded_labels(labels.names))
     else:
         labels = matched_labels(contents, declared, schema.labels)
+        schema = replace(schema, labels=(*schema.labels, *labels.names[len(schema.labels) :]))
     roles = Roles()
     if not _split_is_given(declared, options):
         roles = find_structure(contents, declared, labels, to_split=training is None)
@@ -251,5 +252,7 @@ def matched_labels(contents: Contents, declared: Declared, labels: Sequence[Labe
         hot, names = one_hot_classes(contents, one_hot)
         if len(labels) > 2 or not contents.table.named or {*names} <= {*labels}:
             codes, texts = hot, names
+    if contents.table.options.new_labels:
+        labels = with_new_labels(texts, labels, contents.table.path)
     y = class_indices(texts, labels, contents.table.path)[codes]
     return Labels(y, tuple(map(str, labels)), spent=tuple(one_hot))

@@ -116,5 +116,7 @@ def _read(files: Files, options: ColumnOptions, wanted: Wanted | None) -> Record
         found = replace(found, rate=settled_rate(rate, files.path, options, wanted))
     if missing := np.count_nonzero(np.isnan(found.samples)):
         notes.append(f"Missing values: {missing:,}.")
-    labels = wanted.labels if wanted and wanted.labels and not options.anomaly else found.labels
+    labels = found.labels
+    if wanted and wanted.labels and not options.anomaly:
+        labels = (*wanted.labels, *labels[len(wanted.labels) :])
     return replace(found, labels=labels, notes=tuple(dict.fromkeys([*found.notes, *notes])))

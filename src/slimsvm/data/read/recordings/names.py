@@ -15,7 +15,8 @@ from slimsvm.data.read.files import Files
 from slimsvm.data.read.labels import Labels, doubtful_labels
 from slimsvm.data.read.recordings.normal_names import FileNames, one_class_names
 from slimsvm.data.read.recordings.wanted import Wanted
-from slimsvm.data.spelling import class_indices, meaning
+from slimsvm.data.schema import Label
+from slimsvm.data.spelling import class_indices, meaning, with_new_labels
 from slimsvm.errors import InputError, option
 from slimsvm.limits import MOST_CLASSES
 from slimsvm.runtime.arrays import Ints
@@ -64,7 +65,8 @@ def file_labels(files: Files, wanted: Wanted | None) -> tuple[list[str], str]:
         rules.reverse()
     if wanted and wanted.labels:
         classes = {*map(meaning, wanted.labels)}
-        rules = [rule for rule in rules if {*map(meaning, rule[0])} <= classes] or rules
+        whole = [rule for rule in rules if {*map(meaning, rule[0])} <= classes]
+        rules = whole or [rule for rule in rules if {*map(meaning, rule[0])} & classes] or rules
     return rules[0]
 
 
@@ -124,11 +126,14 @@ def text_labels(
     y, names = column.values.astype(np.intp), column.value_names()
     if wanted and wanted.labels and not options.anomaly:
         firsts = np.unique(y, return_index=True)[1]
+        known: Sequence[Label] = wanted.labels
+        if options.new_labels:
+            known = with_new_labels(names, known, place(0))
         classes = [
-            class_indices([name], wanted.labels, place(first))[0]
+            class_indices([name], known, place(first))[0]
             for name, first in zip(names, firsts, strict=True)
         ]
-        return Labels(np.array(classes)[y], tuple(map(str, wanted.labels)))
+        return Labels(np.array(classes)[y], tuple(map(str, known)))
 
     if len(names) > MOST_CLASSES or (len(names) == 1 and not options.anomaly):
         found = f"only the class {names[0]!r}" if len(names) == 1 else f"{len(names):,} classes"
