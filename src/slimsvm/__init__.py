@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from slimsvm.api.certify import certify as certify
     from slimsvm.api.design import design as design
+    from slimsvm.api.evaluate import evaluate as evaluate
     from slimsvm.api.export import export as export
     from slimsvm.api.measure import measure as measure
     from slimsvm.api.read import read_recordings as read_recordings
@@ -69,6 +70,7 @@ _HOMES = {
     "connect": "runtime.cluster",
     "design": "api.design",
     "error_bound": "precision.bounds",
+    "evaluate": "api.evaluate",
     "export": "api.export",
     "from_libsvm": "importers.libsvm",
     "from_sklearn": "importers.scikit",

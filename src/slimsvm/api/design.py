@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from slimsvm.api.inputs import Files, Model, PathLike
+from slimsvm.api.inputs import Files, Model, PathLike, as_names
 from slimsvm.api.job import prepare_design
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.options import ColumnOptions
@@ -23,6 +23,7 @@ def design(
     test: Files | Dataset | Recordings | None = None,
     given: PathLike | Model | Any = None,
     *,
+    test_folds: int | None = None,
     max_loss: float | None = None,
     flash: int | str | None = None,
     ram: int | str | None = None,
@@ -69,6 +70,8 @@ def design(
         subject, recording or copy is on both sides.
     given : A model to shrink, in place of the SVM that is otherwise tuned: a slimsvm or LIBSVM
         file, a slimsvm model, or a fitted scikit-learn SVM or pipeline.
+    test_folds : Repeat the whole design in so many folds, so that every row or subject is tested
+        once. The figures are then those of the folds, and the model is made from all of `data`.
     max_loss : Percentage points of validated accuracy to give up. By default 0.5, or any under a
         budget.
     flash, ram, max_vectors, max_instructions : Budgets. With any, the result is the most accurate
@@ -140,8 +143,8 @@ def design(
     columns = ColumnOptions(
         label=None if label is None else str(label),
         group=None if group is None else str(group),
-        ignore=_names(ignore),
-        feature=_names(feature),
+        ignore=as_names(ignore),
+        feature=as_names(feature),
         ordered=ordered,
         independent=independent,
         exact_labels=exact_labels,
@@ -150,7 +153,7 @@ def design(
         rate=rate,
         channels=channels,
         anomaly=anomaly,
-        normal=_names(normal),
+        normal=as_names(normal),
     )
     job = prepare_design(
         data,
@@ -158,6 +161,7 @@ def design(
         given,
         request=request,
         columns=columns,
+        test_folds=test_folds,
         scale_file=scale_file,
         name=name,
         out=out,
@@ -167,8 +171,3 @@ def design(
     if out is not None:
         result.write(out)
     return result
-
-
-def _names(columns: Sequence[str | int] | int) -> list[str]:
-    """One column or label may be given without a list."""
-    return [str(columns)] if isinstance(columns, str | int) else [str(each) for each in columns]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from slimsvm.api.saved import SavedDesign
 from slimsvm.errors import InputError, option
 from slimsvm.importers.files import open_model
 from slimsvm.model.integer_model import IntegerModel
@@ -29,9 +30,10 @@ def as_paths(files: object, name: str) -> list[Path]:
 
 
 def as_model(model: PathLike | Model | Any, scale_file: PathLike | None = None) -> Model:
-    """A model, from itself, from its file, or from a fitted scikit-learn estimator."""
+    """A model, from itself, its file, its design's folder, or a fitted scikit-learn estimator."""
     if isinstance(model, str | os.PathLike):
-        return open_model(Path(model), None if scale_file is None else Path(scale_file))
+        path = SavedDesign.read(Path(model)).model_file if os.path.isdir(model) else Path(model)
+        return open_model(path, None if scale_file is None else Path(scale_file))
     if scale_file is not None:
         raise InputError(f"{option('scale_file')} goes with the file of a LIBSVM model")
     if isinstance(model, KernelModel | IntegerModel):
@@ -39,3 +41,8 @@ def as_model(model: PathLike | Model | Any, scale_file: PathLike | None = None) 
     from slimsvm.importers.scikit import from_sklearn  # slow to import
 
     return from_sklearn(model)
+
+
+def as_names(columns: Sequence[str | int] | int) -> list[str]:
+    """Columns or labels as text. One may be given without a list."""
+    return [str(columns)] if isinstance(columns, str | int) else [str(each) for each in columns]

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from slimsvm.api.folds import check_test_folds, fold_trials
 from slimsvm.api.inputs import Files, Model, PathLike, as_model, as_paths
+from slimsvm.api.provenance import checksum, provenance
 from slimsvm.api.recording_job import RecordingJob
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.dependence import examined
@@ -26,6 +28,7 @@ from slimsvm.lower.units import check_units
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.report.lines import columns_lines
+from slimsvm.report.provenance import Provenance
 from slimsvm.report.words import Line
 from slimsvm.runtime.caches import require_loadable_builds
 from slimsvm.runtime.folders import check_replaceable
@@ -37,6 +40,8 @@ from slimsvm.targets.names import check_name
 if TYPE_CHECKING:
     from slimsvm.api.result import Design
     from slimsvm.designer.selection import Selection
+    from slimsvm.evidence.findings import Findings, Trial
+    from slimsvm.evidence.partition import Partition
 
 
 def prepare_design(
@@ -46,6 +51,7 @@ def prepare_design(
     *,
     request: Request,
     columns: ColumnOptions,
+    test_folds: int | None = None,
     scale_file: PathLike | None = None,
     name: str = "model",
     out: PathLike | None = None,
@@ -53,6 +59,8 @@ def prepare_design(
     """Read the files, and raise whatever would stop the work or the writing of `out`."""
     check_name(name)
     missing_tools(request)
+    if test_folds is not None:
+        check_test_folds(test_folds, given=given is not None)
     if out is not None:
         check_replaceable(Path(out), for_design=True)
     if has_mcu_extra():
@@ -72,12 +80,16 @@ def prepare_design(
         if isinstance(test, Recordings):
             raise InputError("rows of features cannot be tested on recordings")
         model = None if given is None else as_model(given, scale_file)
-        return DesignJob.prepare(data, test, model, request=request, columns=columns, name=name)
+        return DesignJob.prepare(
+            data, test, model, request=request, columns=columns, name=name, test_folds=test_folds
+        )
     if isinstance(data, Dataset) or isinstance(test, Dataset):
         raise InputError("a Dataset holds rows of features: for samples, give slimsvm.Recordings")
     if given is not None:
         raise InputError(f"{from_option} shrinks a model of rows, and the data is recordings")
-    return RecordingJob.prepare(data, test, request=request, columns=columns, name=name)
+    return RecordingJob.prepare(
+        data, test, request=request, columns=columns, name=name, test_folds=test_folds
+    )
 
 
 def _are_recordings(
@@ -105,6 +117,8 @@ class DesignJob:
     request: Request
     normal: Sequence[str]
     name: str
+    test_folds: int | None
+    provenance: Provenance
 
     @classmethod
     def prepare(
@@ -116,6 +130,7 @@ class DesignJob:
         request: Request,
         columns: ColumnOptions,
         name: str = "model",
+        test_folds: int | None = None,
     ) -> DesignJob:
         """Read the files, and check the rows."""
         if isinstance(given, IntegerModel) and given.front_end:
@@ -130,8 +145,10 @@ class DesignJob:
         check_float32(rows)
         if test is not None and held is not None:
             raise InputError(f"the data has a testing folder, so {option('test')} cannot be given")
+        of_test = None
         if test is not None:
             held = _test_rows(test, rows, columns)
+            of_test = checksum(test, held)
         if request.anomaly:
             normal_labels(rows, held, columns.normal)
         return cls(
@@ -141,6 +158,15 @@ class DesignJob:
             request=request,
             normal=columns.normal,
             name=name,
+            test_folds=test_folds,
+            provenance=provenance(
+                request,
+                columns,
+                data=checksum(data, rows),
+                test=of_test,
+                given=given,
+                test_folds=test_folds,
+            ),
         )
 
     def lines(self) -> list[Line]:
@@ -150,47 +176,89 @@ class DesignJob:
     def run(self, workers: Workers) -> Design:
         """Split the rows, choose a model, and only then look at the test rows."""
         from slimsvm.api.result import Design
-        from slimsvm.designer.selection import select
         from slimsvm.evidence.assessment import gather_evidence
-        from slimsvm.evidence.partition import partition
 
         random = np.random.default_rng(self.request.seed)
-        if self.request.anomaly:
-            return self._run_for_anomalies(random, workers)
-        parts = partition(self.data, self.test, random, may_drop=self.given is None)
-        selection = select(parts.training, self.request, workers, self.given)
-        held_out = self.given is None or self.test is not None
-        evidence = gather_evidence(selection, parts, workers, held_out=held_out)
+        if self.test_folds:
+            selection, parts, findings = self._in_folds(self.test_folds, random, workers)
+        else:
+            selection, parts, findings = self._with_one_test(random, workers)
+        evidence = gather_evidence(selection, parts, findings, workers)
         evidence.answers.check_recalls()
-        return Design(evidence, self.name)
+        return Design(evidence, self.provenance, self.name)
 
-    def _run_for_anomalies(self, random: np.random.Generator, workers: Workers) -> Design:
-        from slimsvm.api.result import Design
-        from slimsvm.designer.anomaly import select_for_normal_rows
-        from slimsvm.evidence.assessment import gather_evidence
+    def _with_one_test(
+        self, random: np.random.Generator, workers: Workers
+    ) -> tuple[Selection, Partition, Findings]:
+        from slimsvm.evidence.findings import findings_of
         from slimsvm.evidence.one_class import partition_one_class
+        from slimsvm.evidence.partition import partition
 
-        parts = partition_one_class(self.data, self.test, self.normal, random)
-        selection = select_for_normal_rows(parts.training, self.request, workers)
-        return Design(gather_evidence(selection, parts, workers, own=parts.own), self.name)
+        if self.request.anomaly:
+            parts = partition_one_class(self.data, self.test, self.normal, random)
+        else:
+            parts = partition(self.data, self.test, random, may_drop=self.given is None)
+        trial = self._trial(parts, workers)
+        held_out = self.given is None or self.test is not None
+        return trial.selection, parts, findings_of(trial, workers, held_out=held_out)
+
+    def _in_folds(
+        self, count: int, random: np.random.Generator, workers: Workers
+    ) -> tuple[Selection, Partition, Findings]:
+        """The exported model comes first, so that a budget that is out of reach costs no folds."""
+        from slimsvm.evidence.findings import pooled_findings
+        from slimsvm.evidence.folds import RowFolds, refuse_test_data
+
+        if self.request.anomaly:
+            folds = RowFolds.of_one_class(self.data, self.test, self.normal, count, random)
+        else:
+            refuse_test_data(self.test)
+            folds = RowFolds.of(self.data, count, random)
+        parts = folds.final()
+        selection = self._select(parts.training, workers)
+        trials = fold_trials(
+            lambda number, quiet: self._trial(folds.part(number), quiet), len(folds.splits), workers
+        )
+        return selection, parts, pooled_findings(trials, workers.silent())
+
+    def _trial(self, parts: Partition, workers: Workers) -> Trial:
+        from slimsvm.evidence.findings import Trial
+
+        selection = self._select(parts.training, workers)
+        return Trial(selection=selection, test=parts.test, own=parts.own)
+
+    def _select(self, training: Dataset, workers: Workers) -> Selection:
+        if self.request.anomaly:
+            from slimsvm.designer.anomaly import select_for_normal_rows
+
+            return select_for_normal_rows(training, self.request, workers)
+        from slimsvm.designer.selection import select
+
+        return select(training, self.request, workers, self.given)
 
     def choose(self, workers: Workers) -> Selection:
         """The model from all the rows, with none held out and no evidence."""
-        from slimsvm.designer.selection import select
-
-        return select(self.data, self.request, workers, self.given)
+        return self._select(self.data, workers)
 
 
 def tested(selection: Selection, test: Dataset, workers: Workers, name: str) -> Design:
     """The design of a model that `DesignJob.choose` gave, with these as its test rows."""
     from slimsvm.api.result import Design
     from slimsvm.evidence.assessment import gather_evidence
+    from slimsvm.evidence.findings import Trial, findings_of
     from slimsvm.evidence.partition import partition
 
     check_name(name)
-    random = np.random.default_rng(selection.request.seed)
-    parts = partition(selection.training, test, random, may_drop=False)
-    return Design(gather_evidence(selection, parts, workers), name)
+    request, training = selection.request, selection.training
+    parts = partition(training, test, np.random.default_rng(request.seed), may_drop=False)
+    findings = findings_of(Trial(selection=selection, test=parts.test), workers)
+    origin = provenance(
+        request,
+        ColumnOptions(independent=training.independent),
+        data=checksum(training, training),
+        test=checksum(test, test),
+    )
+    return Design(gather_evidence(selection, parts, findings, workers), origin, name)
 
 
 def _training_rows(

@@ -122,6 +122,7 @@ def recordings_for(
         columns,
         labels=model.schema.labels if labelled else None,
         rate=front_end.rate,
+        group_column=columns.group if labelled else None,
         label_column=model.schema.label_column,
     )
 

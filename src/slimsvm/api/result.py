@@ -6,13 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from slimsvm.api.candidates import finished
 from slimsvm.api.inputs import PathLike
+from slimsvm.api.saved import CANDIDATES
 from slimsvm.evidence.assessment import Evidence
-from slimsvm.evidence.recordings import RecordingEvidence
+from slimsvm.evidence.samples import RecordingEvidence
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.report.design import design_page, notebook_view
-from slimsvm.report.lines import as_text, design_lines
+from slimsvm.report.design_lines import design_lines
+from slimsvm.report.lines import as_text
+from slimsvm.report.provenance import Provenance
 from slimsvm.report.summary import Summary, summarise
 from slimsvm.runtime.folders import SUMMARY, write_folder
 from slimsvm.targets.c.writer import c_files
@@ -27,12 +31,15 @@ class Design:
     model : The IntegerModel, which is what runs on the chip.
     reference : The real-valued SVM that it is held to.
     summary : Its figures, as in summary.json.
+    candidates : The model of each of the summary's `candidates`.
     evidence : All that the figures come from, including the training and test rows.
+    provenance : The version, the options, the seed and the data's checksum.
     name : Starts every C name and file name.
     recordings : For a design from recordings, its windows and how they were chosen.
     """
 
     evidence: Evidence
+    provenance: Provenance
     name: str = "model"
     recordings: RecordingEvidence | None = None
 
@@ -47,17 +54,22 @@ class Design:
         return self.evidence.selection.reference
 
     @cached_property
+    def candidates(self) -> list[IntegerModel]:
+        """Every point of the report's plot, from the smallest. Only the chosen one was tested."""
+        return [finished(each, self.evidence.selection) for each in self.evidence.candidates]
+
+    @cached_property
     def summary(self) -> Summary:
         """The figures, by attribute or by key. `summary.as_dict()` is ready for JSON."""
-        files = [f"{self.name}.json", *self._code, "report.html", SUMMARY]
-        return summarise(self.evidence, self.name, files, self.recordings)
+        files = [f"{self.name}.json", *self._code, "report.html", CANDIDATES, SUMMARY]
+        return summarise(self.evidence, self.provenance, self.name, files, self.recordings)
 
     @cached_property
     def _code(self) -> dict[str, str]:
-        return c_files(self.model, self.name)
+        return c_files(self.model, self.name, origin=self.provenance.comment_lines())
 
     def write(self, folder: PathLike) -> list[Path]:
-        """Write the model, its C, the report and the summary, and return their paths.
+        """Write the model, its C, the report, the candidates and the summary. Returns the paths.
 
         The folder is replaced whole. It must be new, empty, or an earlier design's.
         """
@@ -65,6 +77,7 @@ class Design:
             f"{self.name}.json": self.model.to_json(),
             **self._code,
             "report.html": design_page(self.evidence, self.summary, self.recordings),
+            CANDIDATES: "".join(model.to_json() for model in self.candidates),
         }
         write_folder(Path(folder), files, self.summary.as_dict())
         return [Path(folder, name) for name in self.summary.files]

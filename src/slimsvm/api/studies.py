@@ -12,13 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from slimsvm.api.inputs import as_model
 from slimsvm.api.predict import recordings_for
 from slimsvm.data.artificial import named_problem
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.labelled import read_dataset, read_for_model
 from slimsvm.errors import InputError, option
-from slimsvm.importers.files import open_model
 from slimsvm.lower.units import check_units
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
@@ -99,7 +99,7 @@ def _read_rows_and_model(
     """With a model, the rows take its features and classes, and must be in its units."""
     if files.model is None:
         return _read_rows(files, job), None
-    return _read_rows_for(open_model(files.model, files.scale_file), files, job)
+    return _read_rows_for(as_model(files.model, files.scale_file), files, job)
 
 
 def _read_rows_for(
@@ -204,7 +204,7 @@ def robustness(
     from slimsvm.studies.robustness import Sensor, study_robustness
 
     assert files.model is not None, "this study needs a model file"
-    opened = open_model(files.model, files.scale_file)
+    opened = as_model(files.model, files.scale_file)
     if isinstance(opened, IntegerModel) and opened.front_end:
         return _robustness_on_samples(
             opened, files, job, deviations=deviations, bits=bits, margin=margin, seed=seed

@@ -33,7 +33,16 @@ class Form(StrEnum):
     VERILOG = "verilog"
 
 
-@command()
+@command(
+    examples=[
+        "design example:ionosphere",
+        "design imu.csv --group subject --flash 2kB",
+        "design imu.csv --group subject --test-folds 5",
+        "design gestures/ --rate 100 --window 1.5s",
+        "design healthy.csv --anomaly --false-alarms 1%",
+        "design rows.csv --from svc.json",
+    ]
+)
 def design(
     data: DataFiles,
     columns: ColumnOptions,
@@ -42,6 +51,10 @@ def design(
     name: Name = "model",
     test: Annotated[
         Path | None, Option(metavar="DATA", help="What to test on. Default: a quarter of DATA.")
+    ] = None,
+    test_folds: Annotated[
+        int | None,
+        Option(metavar="K", help="Design K more times, to test every row once. All rows train."),
     ] = None,
     given: Annotated[
         Path | None, Option("--from", metavar="MODEL", help="Shrink this SVM, and train none.")
@@ -98,7 +111,7 @@ def design(
     """Design the smallest classifier for DATA, as C and a report."""
     from slimsvm.api.job import prepare_design
     from slimsvm.designer.request import Request
-    from slimsvm.report.lines import design_lines
+    from slimsvm.report.design_lines import design_lines
 
     request = Request.parse(
         max_loss=max_loss,
@@ -124,6 +137,7 @@ def design(
         given,
         request=request,
         columns=replace(columns, anomaly=anomaly, normal=normal or ()),
+        test_folds=test_folds,
         scale_file=scale_file,
         name=name,
         out=out,
@@ -137,7 +151,34 @@ def design(
     run.finish(summary.as_dict(), [*design_lines(summary), wrote])
 
 
-@command()
+@command(
+    examples=[
+        "evaluate slimsvm-out/model.json field.csv",
+        "evaluate slimsvm-out new-people/ --json",
+        "evaluate pump-out log.csv --normal ok",
+    ]
+)
+def evaluate(
+    model: Model,
+    data: DataFiles,
+    columns: ColumnOptions,
+    run: Run,
+    normal: Annotated[
+        list[str] | None,
+        Option(metavar="LABEL", help="For a one-class model, a normal label. May be repeated."),
+    ] = None,
+    scale_file: ScaleFile = None,
+) -> None:
+    """Score a model on labelled DATA, and find what has drifted."""
+    from slimsvm.api.evaluate import evaluate
+
+    found = evaluate(
+        model, data, columns, normal=normal or (), scale_file=scale_file, jobs=run.jobs
+    )
+    run.finish(found.as_dict(), found.lines())
+
+
+@command(examples=["predict slimsvm-out/model.json new.csv", "predict slimsvm-out logs/ --details"])
 def predict(
     model: Model,
     data: DataFiles,
@@ -163,33 +204,48 @@ def predict(
         display.show_labels(labels, batches, as_json=run.as_json)
 
 
-@command()
+@command(
+    examples=[
+        "export slimsvm-out --out firmware",
+        "export slimsvm-out --candidate 12 --out firmware",
+        "export slimsvm-out/model.json --to verilog --out core",
+        "export svc.json --data rows.csv --out firmware",
+    ]
+)
 def export(
     model: Model,
-    to: Annotated[Form, Option(help="C files, an Arduino library, or an FPGA core.")],
-    out: Annotated[Path, Option(metavar="DIR", help="Other files in it are left alone.")],
     columns: ColumnOptions,
     run: Run,
-    name: Name = "model",
+    to: Annotated[Form, Option(help="C files, an Arduino library, or an FPGA core.")] = Form.C,
+    out: Annotated[Path, Option(metavar="DIR", help="Other files in it are left alone.")] = Path(
+        "slimsvm-export"
+    ),
+    candidate: Annotated[
+        int | None,
+        Option(metavar="N", help="Of a design's folder: this point of its report's plot."),
+    ] = None,
+    name: Annotated[
+        str | None, Option(help="Starts every C name and file name. Default: the design's.")
+    ] = None,
     data: RealRows = None,
     lanes: Lanes = None,
     scale_file: ScaleFile = None,
 ) -> None:
     """Write a model's code into a folder."""
     from slimsvm.api.export import export
-    from slimsvm.api.inputs import as_model
+    from slimsvm.api.opened import Opened
 
-    loaded = as_model(model, scale_file)
+    opened = Opened.of(model, candidate, scale_file)
     X = None
     if data:
         from slimsvm.api.predict import readings_for
 
-        X = readings_for(loaded, data, columns)
-    written = export(loaded, out, to=to, name=name, X=X, lanes=lanes)
+        X = readings_for(opened.model, data, columns)
+    written = export(opened, out, to=to, name=name, X=X, lanes=lanes)
     run.finish(written.summary(), written.lines())
 
 
-@command()
+@command(examples=["measure slimsvm-out --target cortex-m4", "measure svc.json --target rv32"])
 def measure(
     model: Model,
     run: Run,
@@ -207,7 +263,7 @@ def measure(
     run.finish(figures.as_dict(), measurement_lines(figures))
 
 
-@command()
+@command(examples=["certify slimsvm-out/model.json rows.csv"])
 def certify(
     model: Model, data: Data, columns: ColumnOptions, run: Run, scale_file: ScaleFile = None
 ) -> None:

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,10 +13,17 @@ from slimsvm.cli.run import LongRun, Run
 from slimsvm.data.options import ColumnOptions
 
 
-def command_group(purpose: str) -> typer.Typer:
+def _epilog(examples: Sequence[str]) -> str | None:
+    """The end of a page of help. After the backspace, lines are not wrapped."""
+    lines = [f"  slimsvm {words}" for words in examples]
+    return "\n".join(["\b", "Examples:", *lines]) if lines else None
+
+
+def command_group(purpose: str, examples: Sequence[str] = ()) -> typer.Typer:
     """An application, or a group of subcommands, with plain help and plain errors."""
     return typer.Typer(
         help=purpose,
+        epilog=_epilog(examples),
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -25,11 +32,36 @@ def command_group(purpose: str) -> typer.Typer:
 
 
 app = command_group(
-    "The smallest kernel classifier that keeps your accuracy, as verified integer C or Verilog."
+    "The smallest kernel classifier that keeps your accuracy, as verified integer C or Verilog.",
+    examples=[
+        "design example:watch",
+        "design imu.csv --group subject --flash 2kB",
+        "evaluate slimsvm-out field.csv",
+        "export slimsvm-out --to arduino --out imu",
+        "design --help",
+    ],
 )
 
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"slimsvm {version('slimsvm')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options_of_the_app(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 Data = Annotated[Path, Argument(help="A data file, example:NAME or artificial:NAME.")]
-Model = Annotated[Path, Argument(help="A slimsvm or LIBSVM model file.")]
+Model = Annotated[Path, Argument(help="A slimsvm or LIBSVM model file, or a design's folder.")]
 ScaleFile = Annotated[
     Path | None, Option(metavar="FILE", help="svm-scale's ranges, for a LIBSVM model.")
 ]
@@ -93,7 +125,9 @@ _SHARED[LongRun] = _SHARED[Run] | {
 }
 
 
-def command(group: typer.Typer = app) -> Callable[[Callable[..., None]], None]:
+def command(
+    group: typer.Typer = app, *, examples: Sequence[str] = ()
+) -> Callable[[Callable[..., None]], None]:
     """Add a subcommand. A parameter of a shared type becomes one option for each of its fields."""
 
     def add(function: Callable[..., None]) -> None:
@@ -114,6 +148,6 @@ def command(group: typer.Typer = app) -> Callable[[Callable[..., None]], None]:
         ]
         gather.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         gather.__annotations__ = {each.name: each.annotation for each in parameters}
-        group.command()(gather)
+        group.command(epilog=_epilog(examples))(gather)
 
     return add

@@ -17,7 +17,10 @@ from slimsvm.errors import InputError
 if TYPE_CHECKING:
     from slimsvm.api.studies import StudyJob, StudyRows, StudySummary
 
-study = command_group("Study an SVM's grid, or the bits, noise and rows that it needs.")
+study = command_group(
+    "Study an SVM's grid, or the bits, noise and rows that it needs.",
+    examples=["study noise imu.csv", "study landscape --help"],
+)
 app.add_typer(study, name="study")
 
 FOLDER = Path("slimsvm-study")
@@ -74,7 +77,7 @@ def _show_result(summary: "StudySummary", out: Path, run: LongRun) -> None:
     run.finish(summary, [*findings, ("Wrote", f"{out}: {files}")])
 
 
-@command(study)
+@command(study, examples=["study landscape example:iris"])
 def landscape(
     data: Data,
     columns: ColumnOptions,
@@ -145,7 +148,7 @@ _add_rounding_study("precision", "How rounding every operation changes an SVM's 
 _add_rounding_study("perturbation", "How noise on the parameters changes an SVM's answers.")
 
 
-@command(study)
+@command(study, examples=["study noise imu.csv", "study noise new.csv --model slimsvm-out"])
 def noise(
     data: Data,
     columns: ColumnOptions,
@@ -192,7 +195,7 @@ def noise(
     _show_result(summary, out, run)
 
 
-@command(study)
+@command(study, examples=["study scarcity imu.csv --group subject"])
 def scarcity(
     data: Data,
     columns: ColumnOptions,
@@ -211,7 +214,7 @@ def scarcity(
     _show_result(summary, out, run)
 
 
-@command()
+@command(examples=["reproduce precision", "reproduce uncertainty"])
 def reproduce(
     paper: Annotated[Paper, Argument(metavar="precision|uncertainty")],
     run: LongRun,

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from slimsvm.data.dataset import Dataset
 from slimsvm.designer.covering import Coverer
+from slimsvm.designer.request import Request
 from slimsvm.designer.selection import Selection
 from slimsvm.designer.steering import asked_recall
 from slimsvm.errors import BudgetError
-from slimsvm.evidence.one_class_joining import OwnLabels
-from slimsvm.model.answers import Answers
+from slimsvm.evidence.outcomes import Blame, Outcomes
 from slimsvm.model.confidence import CERTAIN
 from slimsvm.model.decision import UNKNOWN
-from slimsvm.model.integer_model import IntegerModel
-from slimsvm.runtime.arrays import Bools, Floats, Ints
+from slimsvm.runtime.arrays import Bools, Ints
 from slimsvm.runtime.parallel import Workers
 from slimsvm.runtime.record import Record
-from slimsvm.stats.accuracy import Share, share_of
+from slimsvm.stats.accuracy import Share, share_among, share_of
 from slimsvm.stats.thresholds import area_under_curve
 
 CONFIDENCE_BINS = 10
@@ -118,52 +119,44 @@ class AnswerEvidence:
                 )
 
 
-def answer_evidence(
-    selection: Selection, test: Dataset, own: OwnLabels | None, workers: Workers
-) -> AnswerEvidence:
-    """`own` holds the test rows' own labels, for a one-class model."""
-    model = selection.model
-    answers = model.answers(test.X, jobs=workers.jobs)
+def answer_evidence(request: Request, outcomes: Outcomes, left_out: list[Caught]) -> AnswerEvidence:
+    """`left_out` is what `classes_left_out` found."""
+    test, answers = outcomes.rows, outcomes.answers
     answered = answers.classes != UNKNOWN
     right = answers.classes == test.y
     confidence = None
-    if model.calibration and answered.any():
+    if not request.anomaly and answered.any():
         confidence = ConfidenceEvidence.of(answers.confidence[answered], right[answered])
     novelty = None
-    if own is not None:
-        novelty = _of_anomalies(selection, test, own, answers)
-    elif asked := selection.request.unknown:
+    if request.false_alarms:
+        novelty = _of_anomalies(outcomes, request.false_alarms)
+    elif asked := request.unknown:
         novelty = NoveltyEvidence(
             asked=asked,
             false_alarms=share_of(~answered, test),
             accuracy_of_kept=float(right[answered].mean()) if answered.any() else None,
-            caught=_classes_left_out(selection, test, asked, workers),
+            caught=left_out,
         )
     labels = test.schema.labels
     recalls = [
         RecallEvidence(
             label=str(labels[index]),
             asked=target,
-            recall=_share_among(test.y == index, right, test),
-            false_alarms=_share_among(test.y != index, answers.classes == index, test),
+            recall=share_among(test.y == index, right, test),
+            false_alarms=share_among(test.y != index, answers.classes == index, test),
         )
-        for index, target in selection.request.priorities.recall_targets(labels).items()
+        for index, target in request.priorities.recall_targets(labels).items()
     ]
     return AnswerEvidence(confidence=confidence, novelty=novelty, recalls=recalls)
 
 
-def _share_among(chosen: Bools, marked: Bools, test: Dataset) -> Share | None:
-    rows = np.flatnonzero(chosen)
-    return share_of(marked[rows], test.take(rows)) if len(rows) else None
-
-
-def _of_anomalies(
-    selection: Selection, test: Dataset, own: OwnLabels, answers: Answers
-) -> NoveltyEvidence:
-    asked = selection.request.false_alarms
+def _of_anomalies(outcomes: Outcomes, asked: float) -> NoveltyEvidence:
+    test, answers, own = outcomes.rows, outcomes.answers, outcomes.own
+    by_reference = outcomes.reference_scores
     normal, alarms = test.y == 0, answers.classes == 1
-    false_alarms = _share_among(normal, alarms, test)
-    assert asked is not None
+    false_alarms = share_among(normal, alarms, test)
+    assert own is not None
+    assert by_reference is not None
     assert false_alarms is not None
     if normal.all():
         return NoveltyEvidence(asked=asked, false_alarms=false_alarms, caught=[])
@@ -177,36 +170,37 @@ def _of_anomalies(
                 rows=int(rows.sum()),
                 share=float(alarms[rows].mean()),
                 auc=area_under_curve(novelty[normal], novelty[rows]),
-                features=_most_blamed(selection.model, test.X[rows & alarms]),
+                features=_most_blamed([each for each in outcomes.blames if each.kind == kind]),
             )
         )
-    by_reference = selection.reference.scores(test.X)
     return NoveltyEvidence(
         asked=asked,
         false_alarms=false_alarms,
-        detection=_share_among(~normal, alarms, test),
+        detection=share_among(~normal, alarms, test),
         auc=area_under_curve(novelty[normal], novelty[~normal]),
         reference_auc=area_under_curve(by_reference[normal], by_reference[~normal]),
         caught=caught,
     )
 
 
-def _most_blamed(model: IntegerModel, X: Floats) -> list[str]:
-    if not len(X):
+def _most_blamed(blames: Sequence[Blame]) -> list[str]:
+    rows = sum(blame.rows for blame in blames)
+    shares: dict[str, float] = defaultdict(float)
+    for blame in blames:
+        for feature, share in blame.shares.items():
+            shares[feature] += share * blame.rows / rows
+    ranked = sorted(shares, key=lambda feature: -shares[feature])[:MOST_BLAMED]
+    return [each for each in ranked if shares[each] >= min(LEAST_BLAME, shares[ranked[0]])]
+
+
+def classes_left_out(selection: Selection, test: Dataset, workers: Workers) -> list[Caught]:
+    """Each is new to a guard of the same size, which turns away the asked share of other rows.
+
+    There are none for a model without a guard.
+    """
+    guarded, training, rate = selection.guarded, selection.training, selection.request.unknown
+    if guarded is None or rate is None:
         return []
-    shares = model.blame(X).mean(axis=0)
-    ranked = np.argsort(-shares, kind="stable")[:MOST_BLAMED]
-    return [
-        model.schema.features[at] for at in ranked if shares[at] >= min(LEAST_BLAME, shares.max())
-    ]
-
-
-def _classes_left_out(
-    selection: Selection, test: Dataset, rate: float, workers: Workers
-) -> list[Caught]:
-    """Each is new to a guard of the same size, which turns away that `rate` of other test rows."""
-    guarded, training = selection.guarded, selection.training
-    assert guarded is not None
 
     def left_out(label: int) -> Caught | None:
         usual_rows = test.X[test.y != label]

@@ -10,20 +10,16 @@ from slimsvm.data.dataset import Dataset
 from slimsvm.designer.choice import Candidate, by_size
 from slimsvm.designer.selection import Selection
 from slimsvm.evidence.answers import AnswerEvidence, answer_evidence
-from slimsvm.evidence.one_class_joining import OwnLabels
-from slimsvm.evidence.partition import Partition
+from slimsvm.evidence.findings import Findings
+from slimsvm.evidence.partition import Partition, SplitKind
 from slimsvm.evidence.sensitivity import (
-    NoisyAccuracy,
     PrecisionEvidence,
     learning_curve,
-    noise_evidence,
-    noisy_accuracy,
     precision_evidence,
 )
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.parallel import Workers, with_one_blas_thread
-from slimsvm.stats.accuracy import FEW_GROUPS, Accuracy, assess
-from slimsvm.studies.robustness import Robustness
+from slimsvm.stats.accuracy import Accuracy, assess
 from slimsvm.studies.scarcity import Curve
 from slimsvm.targets.c.answers import check_on_host
 from slimsvm.targets.c.measure import Measurement
@@ -44,11 +40,7 @@ class Evidence:
 
     selection: Selection
     partition: Partition
-    held_out: bool
-    """False if a given model may have seen the test rows. Their labels are then its answers, and
-    every accuracy here is agreement with it."""
-    test: Dataset
-    """With the labels that were scored against."""
+    findings: Findings
     accuracy: Accuracy
     reference_accuracy: Accuracy
     agreement: float
@@ -61,88 +53,72 @@ class Evidence:
     answers: AnswerEvidence
     precision: PrecisionEvidence | None
     """None for a one-class design, whose real-valued form is on the integers' grid already."""
-    robustness: Robustness
-    noisy: NoisyAccuracy | None
-    """Under the noise that was asked for."""
     curve: Curve | None
     notes: tuple[str, ...]
 
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class SampleEvidence:
-    """What must be found from the model's own input: rows of readings, or samples."""
-
-    checked: int
-    robustness: Robustness
-    noisy: NoisyAccuracy | None
+    @property
+    def test(self) -> Dataset:
+        """The test rows, with the labels that were scored against."""
+        return self.findings.outcomes.rows
 
 
 @with_one_blas_thread
 def gather_evidence(
     selection: Selection,
     partition: Partition,
+    findings: Findings,
     workers: Workers,
     *,
-    held_out: bool = True,
-    samples: SampleEvidence | None = None,
-    own: OwnLabels | None = None,
+    checked: int | None = None,
 ) -> Evidence:
-    """Test the chosen model, check and measure its C, and find the bits and noise it allows.
+    """Score the `findings`, check and measure the chosen model's C, and find the bits it needs.
 
-    For a model of recordings, `samples` holds what was found from those. For a one-class model,
-    `own` holds the test rows' own labels.
+    The C of a model of recordings has been `checked` already, on so many decisions.
     """
     model, training, seed = selection.model, selection.training, selection.request.seed
-    test = partition.test
-    answers = model.class_indices(test.X, workers.jobs)
-    reference_answers = selection.reference.class_indices(test.X, workers.jobs)
-    of_answers = answer_evidence(selection, test, own, workers)
-    if not held_out:
-        test = replace(test, y=reference_answers)
+    outcomes = findings.outcomes
+    test, answers = outcomes.rows, outcomes.answers.classes
+    of_answers = answer_evidence(selection.request, outcomes, findings.left_out)
+    if not findings.held_out:
         of_answers = replace(of_answers, confidence=None, recalls=[])
     one_class = selection.request.anomaly
-    # Noise makes an anomaly no harder to catch, so what counts is the false alarms that it raises.
-    to_disturb = test.take(np.flatnonzero(test.y == 0)) if one_class else test
     accuracy = assess(answers, test)
     meter = selection.meter
-    samples = samples or SampleEvidence(
-        checked=_check_c(model, training, test, workers),
-        robustness=noise_evidence(selection, to_disturb, workers),
-        noisy=noisy_accuracy(selection, to_disturb),
-    )
+    if checked is None:
+        parts = [partition.test] if findings.folds else [training, partition.test]
+        checked = _check_c(model, parts, workers)
     return Evidence(
         selection=selection,
         partition=partition,
-        held_out=held_out,
-        test=test,
+        findings=findings,
         accuracy=accuracy,
-        reference_accuracy=assess(reference_answers, test),
-        agreement=float(np.mean(answers == reference_answers)),
+        reference_accuracy=assess(outcomes.reference_classes, test),
+        agreement=float(np.mean(answers == outcomes.reference_classes)),
         candidates=by_size(selection.candidates, workers),
-        rows_checked=samples.checked,
+        rows_checked=checked,
         measurement=None if meter.missing else meter.cost(model).measurement,
         answers=of_answers,
         precision=None
         if one_class
-        else precision_evidence(replace(model, guard=None), test, workers),
-        robustness=samples.robustness,
-        noisy=samples.noisy,
+        else precision_evidence(replace(model, guard=None), partition.test, workers),
         curve=None if one_class else learning_curve(training, selection.search, seed, workers),
-        notes=(*partition.notes, *_caveats(selection, test, accuracy), *selection.notes),
+        notes=(*partition.notes, *_caveats(selection, partition, test, accuracy), *selection.notes),
     )
 
 
-def _check_c(model: IntegerModel, training: Dataset, test: Dataset, workers: Workers) -> int:
+def _check_c(model: IntegerModel, real: list[Dataset], workers: Workers) -> int:
     if not has_mcu_extra():
         return 0
     most = max(FEWEST_CHECKED_ROWS, CHECK_EFFORT // model.vectors.size)
-    parts = training.X, test.X, extreme_rows(model, training.X, SPOILT_ROWS)
+    parts = *(each.X for each in real), extreme_rows(model, real[0].X, SPOILT_ROWS)
     rows = np.vstack([part[:: 1 + len(part) // most] for part in parts])
     check_on_host(model, rows, workers)
     return len(rows)
 
 
-def _caveats(selection: Selection, test: Dataset, accuracy: Accuracy) -> list[str]:
+def _caveats(
+    selection: Selection, partition: Partition, test: Dataset, accuracy: Accuracy
+) -> list[str]:
     training, search = selection.training, selection.search
     notes = []
     if missing := selection.meter.missing:
@@ -152,9 +128,9 @@ def _caveats(selection: Selection, test: Dataset, accuracy: Accuracy) -> list[st
         if len(training) > FIT_ROWS:
             note += f", and the reference SVM trained on about {FIT_ROWS:,}"
         notes.append(f"{note}.")
-    if test.groups is not None and accuracy.units < FEW_GROUPS:
-        unit = "blocks" if test.ordered else "groups"
-        notes.append(f"Too few test {unit} ({accuracy.units}) for a reliable interval.")
+    if test.groups is not None:
+        in_time = test.ordered or partition.kind is SplitKind.BLOCKS
+        notes += accuracy.caveats("blocks" if in_time else "groups")
     untested = [str(training.schema.labels[c]) for c in np.flatnonzero(test.class_counts == 0)]
     if untested and not selection.request.anomaly:
         notes.append(f"No test rows for class {', '.join(untested)}.")

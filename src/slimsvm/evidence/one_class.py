@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from slimsvm.data.recordings import Recordings
 from slimsvm.data.schema import Label, padded_labels
 from slimsvm.data.splits import folds
 from slimsvm.errors import InputError
-from slimsvm.evidence.one_class_joining import OwnLabels, joined_episodes, joined_rows
+from slimsvm.evidence.one_class_joining import joined_episodes, joined_rows
 from slimsvm.evidence.partition import Partition, partition
 from slimsvm.evidence.recordings import RecordingPartition, partition_recordings
 from slimsvm.runtime.arrays import Bools, Ints
@@ -23,26 +24,28 @@ from slimsvm.runtime.arrays import Bools, Ints
 _PROBING_FOLDS = 4
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class OneClassPartition(Partition):
-    """The training rows keep their normal labels. The test rows have `ONE_CLASS_LABELS`."""
-
-    own: OwnLabels
-    """Of each test row."""
+Data = TypeVar("Data", Dataset, Recordings)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class OneClassRecordingPartition(RecordingPartition):
-    """As `OneClassPartition`, for recordings."""
+class Sorted(Generic[Data]):
+    """A one-class model's data, by what it may be used for. Each part has its own labels."""
 
-    own: OwnLabels
-    """Of each test sample."""
+    labels: tuple[Label, ...]
+    """Those that are normal."""
+    normal: Data
+    """It may train, and carries the notes on all parts."""
+    test: Data | None
+    """The given test data, if some of it is normal."""
+    anomalies: list[Data]
 
 
 def partition_one_class(
     data: Dataset, test: Dataset | None, normal: Sequence[str], random: np.random.Generator
-) -> OneClassPartition:
+) -> Partition:
     """Train on normal rows. Test on other normal rows, and on all rows of the other labels.
+
+    The training rows keep their normal labels. The test rows have `ONE_CLASS_LABELS`.
 
     Parameters
     ----------
@@ -50,6 +53,22 @@ def partition_one_class(
         has normal rows.
     normal : As for `normal_labels`, whose refusals this raises too.
     """
+    data = examined(data, anomaly=True)
+    found = sorted_rows(data, test, normal)
+    parts = fit_to_choose_on(partition(found.normal, found.test, random, may_drop=True))
+    tested, own = joined_rows([parts.test, *found.anomalies], found.labels)
+    return replace(parts, data=data, test=tested, own=own)
+
+
+def fit_to_choose_on(parts: Partition) -> Partition:
+    """Without the groups of the normal training rows if those are too few for folds, and a note."""
+    notes = [*parts.notes]
+    training = _splittable(parts.training, notes, "the rows on which the model was chosen")
+    return replace(parts, training=training, notes=tuple(notes))
+
+
+def sorted_rows(data: Dataset, test: Dataset | None, normal: Sequence[str]) -> Sorted[Dataset]:
+    """The parameters are those of `partition_one_class`."""
     labels = normal_labels(data, test, normal)
     data = examined(data, anomaly=True)
     notes = [*data.notes]
@@ -67,21 +86,8 @@ def partition_one_class(
             test = None
     if test is None:
         rows = _splittable(rows, notes, "the test rows")
-    parts = partition(replace(rows, notes=tuple(notes)), test, random, may_drop=True)
-    notes = [*parts.notes]
-    training = _splittable(parts.training, notes, "the rows on which the model was chosen")
-    tested, own = joined_rows([parts.test, *anomalies], labels)
-    return OneClassPartition(
-        data,
-        training,
-        tested,
-        parts.kind,
-        parts.description,
-        tuple(notes),
-        seen_rows=parts.seen_rows,
-        seen_groups=parts.seen_groups,
-        own=own,
-    )
+    rows = replace(rows, notes=tuple(notes))
+    return Sorted(labels=labels, normal=rows, test=test, anomalies=anomalies)
 
 
 def _rows_alone(data: Dataset, chosen: Bools) -> Dataset:
@@ -131,8 +137,19 @@ def partition_one_class_recordings(
     *,
     independent: bool,
     ordered: bool = False,
-) -> OneClassRecordingPartition:
-    """As `partition_one_class`. Recordings are cut where they turn from normal to not, or back."""
+) -> RecordingPartition:
+    """As `partition_one_class`, for recordings."""
+    found = sorted_recordings(data, test, normal)
+    known = {"independent": independent, "ordered": ordered}
+    parts = partition_recordings(found.normal, found.test, random, **known)
+    tested, own = joined_episodes(parts.test, found.anomalies, found.labels, **known)
+    return replace(parts, data=data, test=tested, own=own)
+
+
+def sorted_recordings(
+    data: Recordings, test: Recordings | None, normal: Sequence[str]
+) -> Sorted[Recordings]:
+    """As `sorted_rows`. Recordings are cut where they turn from normal to not, or back."""
     labels = normal_labels(data, test, normal)
     notes = [*data.notes]
     usual = is_normal(data, labels)
@@ -151,20 +168,7 @@ def partition_one_class_recordings(
         notes.append(_shared_source_note(data.group_column, "the test recordings"))
         stretches = Episodes.of(stretches).regardless_of_subjects().recordings
     stretches = replace(stretches, notes=tuple(notes))
-    parts = partition_recordings(stretches, test, random, independent=independent, ordered=ordered)
-    tested, own = joined_episodes(
-        parts.test, anomalies, labels, independent=independent, ordered=ordered
-    )
-    return OneClassRecordingPartition(
-        data=data,
-        training=parts.training,
-        test=tested,
-        kind=parts.kind,
-        description=parts.description,
-        notes=parts.notes,
-        seen_groups=parts.seen_groups,
-        own=own,
-    )
+    return Sorted(labels=labels, normal=stretches, test=test, anomalies=anomalies)
 
 
 def _stretches(data: Recordings, chosen: Bools) -> Recordings:

@@ -59,7 +59,7 @@ def joined_rows(parts: Sequence[Dataset], normal: Sequence[Label]) -> tuple[Data
         timeline=_joined_timeline(parts),
     )
     if any(part.copies is not None for part in parts):
-        rows = replace(rows, copies=_apart(map(copies_in, parts)))
+        rows = replace(rows, copies=numbered_apart(map(copies_in, parts)))
     if any(part.groups is not None for part in parts):
         named = [
             (part.groups, part.group_names)
@@ -69,7 +69,7 @@ def joined_rows(parts: Sequence[Dataset], normal: Sequence[Label]) -> tuple[Data
         if len(named) == len(parts):
             groups, names = _joined_by_name(named)
         else:
-            groups, names = _apart(map(independent_units, parts)), ()
+            groups, names = numbered_apart(map(independent_units, parts)), ()
         rows = replace(rows, groups=groups, group_names=names)
     return rows, OwnLabels.of(parts)
 
@@ -79,12 +79,12 @@ def _joined_timeline(parts: Sequence[Dataset]) -> Timeline | None:
     timelines = [part.timeline for part in parts if part.timeline]
     if len(timelines) < len(parts):
         return None
-    positions = _apart(each.positions for each in timelines)
-    bouts = _apart(each.bouts for each in timelines)
+    positions = numbered_apart(each.positions for each in timelines)
+    bouts = numbered_apart(each.bouts for each in timelines)
     return Timeline(positions, bouts, gap=max(each.gap for each in timelines))
 
 
-def _apart(parts: Iterable[Ints]) -> Ints:
+def numbered_apart(parts: Iterable[Ints]) -> Ints:
     """The parts' numbers one after another, raised so that no two parts share one."""
     pieces = []
     taken = 0

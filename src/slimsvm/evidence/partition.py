@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from slimsvm.data.geometry import squared_distances, standardised
 from slimsvm.data.spelling import meaning
 from slimsvm.data.splits import folds, hold_out
 from slimsvm.runtime.arrays import Bools, Floats
+
+if TYPE_CHECKING:
+    from slimsvm.evidence.one_class_joining import OwnLabels
 
 INTERLEAVED = 0.7
 """Test rows come from within the training recording if they are this much nearer to it than a
@@ -45,6 +49,8 @@ class Partition:
     seen_rows: int = 0
     """Test rows that depend on training rows: as copies, by their group, or in time."""
     seen_groups: tuple[str, ...] = ()
+    own: OwnLabels | None = None
+    """For a one-class model, each test row's own label."""
 
 
 def partition(

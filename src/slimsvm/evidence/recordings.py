@@ -1,4 +1,4 @@
-"""Parting recordings into training and test, and the evidence that needs their samples."""
+"""Parting recordings into training and test."""
 
 from __future__ import annotations
 
@@ -6,26 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slimsvm.data.dataset import Dataset
 from slimsvm.data.episodes import Episodes
 from slimsvm.data.overlap import overlapping
 from slimsvm.data.recordings import Recordings
-from slimsvm.designer.recordings import RecordingSelection
 from slimsvm.errors import InputError, option
-from slimsvm.evidence.assessment import Evidence, SampleEvidence, gather_evidence
 from slimsvm.evidence.one_class_joining import OwnLabels
-from slimsvm.evidence.partition import Partition, SplitKind, group_key, listed_groups
-from slimsvm.evidence.sensitivity import NoisyAccuracy
-from slimsvm.model.classifier import Classifier
-from slimsvm.model.front.front_end import FrontEnd
+from slimsvm.evidence.partition import SplitKind, group_key, listed_groups
 from slimsvm.runtime.arrays import Bools, Ints
-from slimsvm.runtime.parallel import Workers, with_one_blas_thread
-from slimsvm.signals.windows import Windows
-from slimsvm.studies.robustness import sweep_noise
-from slimsvm.studies.sample_noise import SampleBench
-from slimsvm.targets.c.answers import check_on_host
-from slimsvm.targets.c.toolchain import has_mcu_extra
-
-MOST_CHECKED_SAMPLES = 4_000_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -41,6 +29,8 @@ class RecordingPartition:
     notes: tuple[str, ...]
     seen_groups: Ints
     """Of the test recordings, those whose subject or samples were trained on."""
+    own: OwnLabels | None = None
+    """For a one-class model, each test sample's own label."""
 
 
 def partition_recordings(
@@ -57,11 +47,16 @@ def partition_recordings(
         parts = _held_out(episodes, random)
     else:
         parts = _given(episodes, Episodes.of(test, independent=independent, ordered=ordered))
+    return fit_to_validate(parts)
+
+
+def fit_to_validate(parts: RecordingPartition) -> RecordingPartition:
+    """Without the training recordings' subjects if those are too few for folds, and a note."""
     if not parts.training.has_too_few_subjects:
         return parts
     note = (
-        f"Too few values of {data.group_column!r} are trained on to validate on new ones, so the "
-        "model was chosen on recordings that share them."
+        f"Too few values of {parts.data.group_column!r} are trained on to validate on new ones, so "
+        "the model was chosen on recordings that share them."
     )
     training = parts.training.regardless_of_subjects()
     return replace(parts, training=training, notes=(*parts.notes, note))
@@ -158,83 +153,17 @@ def _shared(training: Recordings, test: Recordings) -> tuple[Bools, Bools]:
     return in_training, in_test
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class RecordingEvidence:
-    """The evidence of the windows, with what the report needs of the recordings."""
-
-    of_windows: Evidence
-    selection: RecordingSelection
-    partition: RecordingPartition
-    test: Windows
+def by_subject(windows: Dataset, recordings: Recordings) -> Dataset:
+    """The rows of windows, whose groups keep their names only if they are subjects."""
+    return windows if recordings.group_column else replace(windows, group_names=())
 
 
-@with_one_blas_thread
-def gather_recording_evidence(
-    chosen: RecordingSelection,
-    parts: RecordingPartition,
-    workers: Workers,
-    own: OwnLabels | None = None,
-) -> RecordingEvidence:
-    """Test on the chip's own windows, and check the C and the noise from the samples on.
-
-    For a one-class model, `own` holds the test samples' own labels.
-    """
-    selection = chosen.selection
-    test = chosen.windowing.to_test(parts.test, workers)
-    groups = test.recordings.groups[test.recordings.recording_of(test.starts)]
-    names = test.recordings.group_names if test.recordings.group_column else ()
-    rows = Partition(
-        data=selection.training,
-        training=selection.training,
-        test=test.rows if names else replace(test.rows, group_names=()),
-        kind=parts.kind,
-        description=parts.description,
-        notes=(*parts.notes, *_untested_note(test, chosen.windowing.front_end.window)),
-        seen_rows=int(np.isin(groups, parts.seen_groups).sum()),
-        seen_groups=tuple(names[group] for group in parts.seen_groups) if names else (),
-    )
-    samples = _sample_evidence(chosen, test, workers)
-    own = own and replace(own, y=own.y[test.starts])
-    evidence = gather_evidence(selection, rows, workers, samples=samples, own=own)
-    return RecordingEvidence(of_windows=evidence, selection=chosen, partition=parts, test=test)
-
-
-def _untested_note(test: Windows, window: int) -> tuple[str, ...]:
+def untested_note(test: Recordings, window: int) -> tuple[str, ...]:
     """The accuracy says nothing of recordings on which the chip never decides."""
-    short = int(np.sum(test.recordings.lengths < window))
+    short = int(np.sum(test.lengths < window))
     if not short:
         return ()
     return (
         f"Test recordings of under {window:,} samples get no answer, and are not counted: "
-        f"{short:,} of {len(test.recordings):,}.",
+        f"{short:,} of {len(test):,}.",
     )
-
-
-def _sample_evidence(chosen: RecordingSelection, test: Windows, workers: Workers) -> SampleEvidence:
-    selection = chosen.selection
-    model = selection.on_chip
-    assert model.front_end is not None
-
-    disturbed = np.arange(len(test.starts))
-    if selection.request.anomaly:
-        disturbed = np.flatnonzero(test.rows.y == 0)
-    starts, rows = test.starts[disturbed], test.rows.take(disturbed)
-
-    def bench(front_end: FrontEnd, of_rows: Classifier) -> SampleBench:
-        seed = selection.request.seed
-        return SampleBench(front_end, of_rows, test.recordings, starts=starts, rows=rows, seed=seed)
-
-    own = bench(model.front_end, model.of_rows)
-    noisy = None
-    if noise := chosen.noise:
-        benches = own, bench(chosen.windowing.front_end, selection.reference)
-        noisy = NoisyAccuracy(
-            *(float(each.right.mean()) - each.loss_under(noise).points / 100 for each in benches)
-        )
-    checked = 0
-    if has_mcu_extra():
-        for recordings in (test.recordings, chosen.training.recordings):
-            bounds = np.unique(recordings.bounds.clip(max=MOST_CHECKED_SAMPLES))
-            checked += check_on_host(model, recordings.samples[: bounds[-1]], workers, bounds)
-    robustness = sweep_noise(own, chosen.signal, workers=workers)
-    return SampleEvidence(checked=checked, robustness=robustness, noisy=noisy)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from slimsvm.errors import option
+from slimsvm.report.scores import lowest_first
 from slimsvm.report.words import Line, with_interval
 
 if TYPE_CHECKING:
-    from slimsvm.evidence.answers import Caught
     from slimsvm.report.summary import Summary
     from slimsvm.stats.accuracy import Share
 
@@ -24,16 +23,8 @@ def _percent(asked: float) -> str:
     return f"{100 * asked:g}%"
 
 
-def _caught(caught: Sequence[Caught]) -> str:
-    """From the least caught."""
-    ranked = sorted(caught, key=lambda each: each.share)
-    shown = ", ".join(f"{each.label} {each.share:.0%}" for each in ranked[:MOST_KINDS])
-    more = len(ranked) - MOST_KINDS
-    return f"{shown}, and {more} no lower" if more > 0 else shown
-
-
 def answer_lines(summary: Summary) -> list[Line]:
-    """Of a classifier: its recall targets, its "unknown" and its confidence."""
+    """Of a classifier: its recall targets and its "unknown"."""
     lines = []
     for target in summary.min_recall:
         text = f"{target.label}: {_percent(target.asked)} asked"
@@ -50,23 +41,27 @@ def answer_lines(summary: Summary) -> list[Line]:
             )
         lines.append(("Unknown", text))
         if novelty.caught:
-            lines.append(
-                (" ", f"caught of a class, had it been left out: {_caught(novelty.caught)}")
-            )
-    if confidence := summary.confidence:
-        error = confidence.calibration_error
-        lines.append(("Confidence", f"{error:.1f} points from the accuracy, on average"))
+            caught = lowest_first((each.label, each.share) for each in novelty.caught)
+            lines.append((" ", f"caught of a class, had it been left out: {caught}"))
     return lines
+
+
+def confidence_lines(summary: Summary) -> list[Line]:
+    """How well the confidence tells the accuracy, if the model has one."""
+    if summary.confidence is None:
+        return []
+    error = summary.confidence.calibration_error
+    return [("Confidence", f"{error:.1f} points from the accuracy, on average")]
 
 
 def anomaly_lines(summary: Summary) -> list[Line]:
     """Of a one-class model: its false alarms, and what it caught."""
     novelty = summary.novelty
     assert novelty is not None
-    unit = "windows" if summary.window else "rows"
+    unit = summary.unit
     alarms = novelty.false_alarms
     which = "normal" if summary.seen_test_rows else "held-out normal"
-    text = f"{_share(alarms)} false, on {alarms.rows:,} {which} {unit}"
+    text = f"{_share(alarms)} false, on {alarms.rows:,} {which} {unit}{summary.in_folds}"
     lines = [("Alarms", f"{text}, for {_percent(novelty.asked)} asked")]
     if summary.noisy_accuracy is not None:
         lines.append(("With noise", f"{1 - summary.noisy_accuracy:.1%} false"))

@@ -85,7 +85,7 @@ def novelty_plot(evidence: Evidence) -> str:
     """The novelties of the test rows, about the threshold."""
     selection, test = evidence.selection, evidence.test
     figure, axes = log_axes("novelty", "share of the kind (%)", width=2 * WIDTH)
-    novelty = selection.model.novelty(test.X).clip(min=LEAST_SHOWN_NOVELTY)
+    novelty = evidence.findings.outcomes.answers.novelty.clip(min=LEAST_SHOWN_NOVELTY)
     edges = np.geomspace(
         novelty.min(),
         min(max(novelty.max(), 2 * NOVELTY_THRESHOLD), MOST_NOVELTY) + 1,

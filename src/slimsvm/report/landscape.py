@@ -78,7 +78,7 @@ def landscape_plot(landscape: Landscape, marks: Sequence[Mark], measured: str = 
         mark(axes, cell.gamma, cell.value, *style, label)
     if marks:
         axes.legend(loc="lower left", fontsize=8)
-    figure.subplots_adjust(left=0.19, right=0.92)
+    figure.tight_layout(pad=0.4)  # the colour bar's ticks vary in width
     return address(figure)
 
 

@@ -26,7 +26,9 @@ def render_page(template: str, title: str, **values: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["percent"] = lambda share: "none" if share is None else f"{share:.1%}"
+    environment.filters["percent"] = lambda share: (
+        "\N{EN DASH}" if share is None else f"{share:.1%}"
+    )
     environment.filters["asked"] = lambda share: f"{100 * share:g}%"
     environment.filters["count"] = "{:,}".format
     return environment.get_template(template).render(values, title=title)

@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from slimsvm.designer.window import WindowTrial
-from slimsvm.evidence.recordings import RecordingEvidence
+from slimsvm.evidence.samples import RecordingEvidence
 from slimsvm.report.drawing import BLUE, GREY, GRID_OPACITY, RED, WIDTH, address, log_axes, mark
 
 PAGE_WIDTH = 2 * WIDTH
@@ -68,14 +68,14 @@ def timeline_plot(evidence: RecordingEvidence) -> str:
 
     Where those would show few classes, the start of each class's recordings is taken instead.
     """
-    test, selection = evidence.test, evidence.selection.selection
-    truth = test.rows.y
+    outcomes, selection = evidence.of_windows.findings.outcomes, evidence.selection.selection
+    truth = outcomes.rows.y
     shown = np.arange(min(len(truth), MOST_SHOWN_DECISIONS))
     labels = np.unique(truth)
     if len(np.unique(truth[shown])) < len(labels):
         each = max(1, MOST_SHOWN_DECISIONS // len(labels))
         shown = np.sort(np.concatenate([np.flatnonzero(truth == k)[:each] for k in labels]))
-    truth, answers = truth[shown], selection.model.class_indices(test.rows.X[shown])
+    truth, answers = truth[shown], outcomes.answers.classes[shown]
     names = [_plain(label) for label in selection.model.answer_labels]
     answers = answers % len(names)
     figure = Figure(figsize=(PAGE_WIDTH, min(9, 1.4 + 0.27 * len(names))), layout="constrained")
@@ -96,7 +96,7 @@ def timeline_plot(evidence: RecordingEvidence) -> str:
 
 def windows_plot(trials: list[WindowTrial], chosen: int) -> str:
     """Cross-validated accuracy against the length of the window."""
-    figure, axes = log_axes("window (samples)", "validated accuracy (%)", width=PAGE_WIDTH)
+    figure, axes = log_axes("window (samples)", "cross-validated accuracy (%)", width=PAGE_WIDTH)
     accuracies = {trial.window: 100 * (1 - trial.error) for trial in trials}
     axes.plot(list(accuracies), list(accuracies.values()), "o-", color=BLUE, ms=4)
     mark(axes, chosen, accuracies[chosen], "*", RED, "the choice")

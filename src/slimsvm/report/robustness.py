@@ -25,7 +25,13 @@ def decline_plot(study: Robustness, decline: Decline, measured: str = "accuracy"
         places, low, high, color=BLUE, alpha=BAND_OPACITY, lw=0, label="95% interval of the loss"
     )
     axes.plot(places, middle, "o-", color=BLUE, ms=4)
-    axes.axhline(clean - study.margin, color=ORANGE, lw=1, ls="--", label="the margin")
+    axes.axhline(
+        clean - study.margin,
+        color=ORANGE,
+        lw=1,
+        ls="--",
+        label=f"a loss of {study.margin:g} points",
+    )
     axes.set_xticks(places, [f"{level:g}" for level in decline.source.levels])
     axes.grid(alpha=GRID_OPACITY)
     axes.legend(loc="lower left")

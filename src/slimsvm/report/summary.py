@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,15 @@ from slimsvm.designer.choice import Candidate
 from slimsvm.designer.priorities import Priorities
 from slimsvm.evidence.answers import ConfidenceEvidence, NoveltyEvidence, RecallEvidence
 from slimsvm.evidence.assessment import Evidence
-from slimsvm.evidence.recordings import RecordingEvidence
+from slimsvm.evidence.findings import Fold
+from slimsvm.evidence.folds import suggested_folds
+from slimsvm.evidence.samples import RecordingEvidence
 from slimsvm.evidence.sensitivity import PrecisionEvidence
+from slimsvm.report.provenance import Provenance
 from slimsvm.report.robustness import robustness_summary
 from slimsvm.report.scarcity import more_data_summary
 from slimsvm.runtime.record import Record
+from slimsvm.stats.accuracy import GroupAccuracy, assess_groups
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -60,19 +63,19 @@ class ReferenceCell(Record):
     scaling: str
     C: float
     gamma: float
+    accuracy: float
+    """In the search, where it is the best of many cells, and so errs high."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Summary(Record):
+class Summary(Provenance):
     """A design's figures, by attribute or by key. docs/commands.md explains each.
 
     Accuracies are fractions, and None where a given model may have seen the test rows.
     """
 
-    slimsvm: str
     name: str
     hash: str
-    seed: int
 
     # The data as read
     rows: int
@@ -103,6 +106,9 @@ class Summary(Record):
     test_groups: list[str]
     seen_test_groups: list[str]
     seen_test_rows: int
+    test_folds: int | None
+    suggested_test_folds: int | None
+    folds: list[Fold]
 
     # The model on the test rows
     test_accuracy: float | None
@@ -110,6 +116,7 @@ class Summary(Record):
     test_balanced_accuracy: float | None
     recall: list[float | None]
     confusion: list[list[int]]
+    by_group: list[GroupAccuracy]
     commonest_class: str
     commonest_class_accuracy: float
     agreement: float
@@ -127,6 +134,7 @@ class Summary(Record):
     reference_interval: list[float] | None
     reference_balanced_accuracy: float | None
     reference_recall: list[float | None]
+    reference_validated_accuracy: float
     reference_vectors: int
     reference_cell: ReferenceCell | None
 
@@ -169,12 +177,26 @@ class Summary(Record):
     notes: list[str]
     files: list[str]
 
+    @property
+    def unit(self) -> str:
+        """What the rows are called."""
+        return "windows" if self.window else "rows"
+
+    @property
+    def in_folds(self) -> str:
+        """Words to follow the count of the test rows, if there were test folds."""
+        return f" in {self.test_folds} folds" if self.test_folds else ""
+
 
 def summarise(
-    evidence: Evidence, name: str, files: list[str], recordings: RecordingEvidence | None = None
+    evidence: Evidence,
+    provenance: Provenance,
+    name: str,
+    files: list[str],
+    recordings: RecordingEvidence | None = None,
 ) -> Summary:
     """`name` starts the C's names, and `files` are those of the output folder."""
-    summary = _of_rows(evidence, name, files)
+    summary = _of_rows(evidence, provenance, name, files)
     front_end = evidence.selection.on_chip.front_end
     if recordings is None or front_end is None:
         return summary
@@ -182,7 +204,7 @@ def summarise(
     used = front_end.used_channels
     return replace(
         summary,
-        rows=summary.training_rows + summary.test_rows,
+        rows=summary.test_rows if summary.folds else summary.training_rows + summary.test_rows,
         recordings=len(data),
         samples=len(data.samples),
         window=front_end.window,
@@ -194,30 +216,43 @@ def summarise(
     )
 
 
+def _suggested_folds(evidence: Evidence) -> int | None:
+    """They would be refused beside a given model, and are no use if they were had already."""
+    selection, novelty = evidence.selection, evidence.answers.novelty
+    if evidence.findings.folds or not evidence.findings.held_out:
+        return None
+    interval = evidence.accuracy.interval
+    if novelty and selection.request.anomaly:
+        interval = novelty.false_alarms.interval
+    return suggested_folds(evidence.partition, interval)
+
+
 def _class_weight(priorities: Priorities, labels: Sequence[Label]) -> str | dict[str, float] | None:
     if named := priorities.class_weights(labels):
         return {str(labels[index]): weight for index, weight in named.items()}
     return "balanced" if priorities.balanced else None
 
 
-def _of_rows(evidence: Evidence, name: str, files: list[str]) -> Summary:
+def _of_rows(evidence: Evidence, provenance: Provenance, name: str, files: list[str]) -> Summary:
     selection, partition = evidence.selection, evidence.partition
     model, request, search = selection.on_chip, selection.request, selection.search
     data, schema = partition.data, model.schema
     used = set(model.read_features.tolist())
     commonest = selection.training.class_counts.argmax()
-    tested = evidence.accuracy if evidence.held_out else None
-    reference = evidence.reference_accuracy if evidence.held_out else None
-    measured, noisy = evidence.measurement, evidence.noisy
+    findings = evidence.findings
+    tested = evidence.accuracy if findings.held_out else None
+    reference = evidence.reference_accuracy if findings.held_out else None
+    measured, noisy = evidence.measurement, findings.noisy
     cell = None
     if search:
         best = search.best
-        cell = ReferenceCell(scaling=search.scaling.value, C=best.value, gamma=best.gamma)
+        cell = ReferenceCell(
+            scaling=search.scaling.value, C=best.value, gamma=best.gamma, accuracy=1 - best.error
+        )
     return Summary(
-        slimsvm=version("slimsvm"),
+        **provenance,
         name=name,
         hash=f"{model.hash:08X}",
-        seed=request.seed,
         rows=len(data),
         features=len(schema.features),
         classes=[str(label) for label in schema.labels],
@@ -231,14 +266,18 @@ def _of_rows(evidence: Evidence, name: str, files: list[str]) -> Summary:
         training_rows=len(selection.training),
         search_rows=search.rows if search else None,
         test_rows=len(evidence.test),
-        test_groups=partition.test.present_groups,
+        test_groups=evidence.test.present_groups,
         seen_test_groups=list(partition.seen_groups),
         seen_test_rows=partition.seen_rows,
+        test_folds=len(findings.folds) or None,
+        suggested_test_folds=_suggested_folds(evidence),
+        folds=list(findings.folds),
         test_accuracy=tested.value if tested else None,
         test_interval=list(tested.interval) if tested else None,
         test_balanced_accuracy=tested.balanced if tested else None,
         recall=evidence.accuracy.recall,
         confusion=evidence.accuracy.confusion.tolist(),
+        by_group=assess_groups(findings.outcomes.answers.classes, evidence.test),
         commonest_class=str(schema.labels[commonest]),
         commonest_class_accuracy=float(np.mean(evidence.test.y == commonest)),
         agreement=evidence.agreement,
@@ -252,6 +291,7 @@ def _of_rows(evidence: Evidence, name: str, files: list[str]) -> Summary:
         reference_interval=list(reference.interval) if reference else None,
         reference_balanced_accuracy=reference.balanced if reference else None,
         reference_recall=evidence.reference_accuracy.recall,
+        reference_validated_accuracy=selection.validated_accuracy,
         reference_vectors=len(selection.reference.vectors),
         reference_cell=cell,
         kind=selection.chosen.kind.value,
@@ -277,7 +317,7 @@ def _of_rows(evidence: Evidence, name: str, files: list[str]) -> Summary:
         rows_checked=measured.rows_checked if measured else None,
         c_rows_checked=evidence.rows_checked,
         precision=evidence.precision,
-        noise=robustness_summary(evidence.robustness),
+        noise=robustness_summary(findings.robustness),
         snr=request.snr,
         adc_bits=request.adc_bits,
         noisy_accuracy=noisy.model if noisy else None,

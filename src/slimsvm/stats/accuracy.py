@@ -10,6 +10,7 @@ from scipy import special
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.splits import independent_units
 from slimsvm.runtime.arrays import Bools, Floats, Ints
+from slimsvm.runtime.record import Record
 
 FEW_GROUPS = 5
 """An interval that rests on fewer independent groups deserves a warning."""
@@ -52,16 +53,23 @@ class Accuracy:
     @property
     def recall(self) -> list[float | None]:
         """For each class, the share of its rows that got it. None for one without test rows."""
-        rows = self.confusion.sum(axis=1) + self.unknown
-        found = np.diag(self.confusion)
-        return [
-            float(own / every) if every else None for own, every in zip(found, rows, strict=True)
-        ]
+        return _recalls(np.diag(self.confusion), self.confusion.sum(axis=1) + self.unknown)
+
+    def caveats(self, unit: str) -> list[str]:
+        """The note on an interval that rests on too few of these `unit`s, such as "groups"."""
+        if self.units >= FEW_GROUPS:
+            return []
+        return [f"Too few test {unit} ({self.units}) for a reliable interval."]
 
     @property
     def balanced(self) -> float:
         """The mean recall of the classes that have test rows."""
         return float(np.mean([recall for recall in self.recall if recall is not None]))
+
+
+def _recalls(right: Ints, rows: Ints) -> list[float | None]:
+    """Both are counts [class]."""
+    return [float(own / every) if every else None for own, every in zip(right, rows, strict=True)]
 
 
 def _wilson_interval(p: float, *, n: float, z: float) -> tuple[float, float]:
@@ -109,9 +117,45 @@ def share_of(marked: Bools, data: Dataset) -> Share:
     return Share(share, _wilson_interval(share, n=effective_rows, z=z), len(data), unit_count)
 
 
+def share_among(chosen: Bools, marked: Bools, data: Dataset) -> Share | None:
+    """As `share_of`, for the `chosen` rows alone. None if there are none."""
+    rows = np.flatnonzero(chosen)
+    return share_of(marked[rows], data.take(rows)) if len(rows) else None
+
+
 def assess(predicted: Ints, data: Dataset) -> Accuracy:
     """The accuracy of the classes `predicted` [row] on these rows. A class of -1 is none."""
     counts = np.zeros((data.classes, data.classes + 1), np.intp)
     np.add.at(counts, (data.y, predicted), 1)
     right = share_of(predicted == data.y, data)
     return Accuracy(counts[:, :-1], counts[:, -1], right.interval, right.units)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GroupAccuracy(Record):
+    """How a classifier did on one subject or other group."""
+
+    name: str
+    rows: int
+    accuracy: float
+    recall: list[float | None]
+    """For each class; None for one of which the group has no rows."""
+
+
+def assess_groups(predicted: Ints, data: Dataset) -> list[GroupAccuracy]:
+    """As `assess`, for each group that has a name and rows."""
+    if data.groups is None or not data.group_names:
+        return []
+    rows = np.zeros((len(data.group_names), data.classes), np.intp)
+    right = np.zeros_like(rows)
+    np.add.at(rows, (data.groups, data.y), 1)
+    np.add.at(right, (data.groups, data.y), predicted == data.y)
+    return [
+        GroupAccuracy(
+            name=data.group_names[group],
+            rows=int(rows[group].sum()),
+            accuracy=float(right[group].sum() / rows[group].sum()),
+            recall=_recalls(right[group], rows[group]),
+        )
+        for group in np.unique(data.groups)
+    ]
