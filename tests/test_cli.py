@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import zipfile
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -259,6 +260,40 @@ def test_a_folder_with_other_files_is_refused(tmp_path, other):
     assert run.returncode == 2
     assert other in run.stderr
     assert contents(tmp_path) == {other: b"{}"}
+
+
+def test_the_terminal_and_the_report_lead_with_what_decides(ionosphere):
+    folder, printed = ionosphere
+    summary = json.loads((folder / "summary.json").read_text())
+    heads = ["Accuracy", "Recall", "Confusion", "cortex-m0", "Reference", "Model", "Compiler"]
+    assert [head for head in re.findall(r"^\S+", printed, re.M) if head in heads] == heads
+    for label, (bad, good) in zip(summary["classes"], summary["confusion"], strict=True):
+        assert re.search(rf"^ +{label} +{bad} +{good}$", printed, re.M)
+    low, high = summary["test_interval"]
+    assert ("--test-folds 5" in printed) == (high - low > 0.1)
+
+    page = re.sub(r'src=".*?"', "", (folder / "report.html").read_text())
+    parts = ["lowest recall", "Recall and confusion", "against size", "grid search", "-std=c99"]
+    assert sorted(parts, key=page.index) == parts
+    assert "steadied" not in page.lower()
+    assert f"It scored {summary['reference_cell']['accuracy']:.1%} here" in page
+    assert f"scored {summary['reference_validated_accuracy']:.1%} there" in page
+
+
+def test_the_version_and_the_examples_in_the_help():
+    from typer.main import get_command
+
+    from slimsvm.cli import commands, studies  # noqa: F401
+    from slimsvm.cli.options import app
+
+    assert run_cli("--version").stdout == f"slimsvm {version('slimsvm')}\n"
+    assert "\n    slimsvm design example:watch\n" in run_cli("--help").stdout
+    every = dict(get_command(app).commands)
+    every |= every.pop("study").commands
+    for name, command in every.items():
+        flags = {flag for each in command.params for flag in each.opts}
+        assert f"{name} " in command.epilog
+        assert {*re.findall(r"--[\w-]+", command.epilog)} <= flags
 
 
 def test_help_imports_nothing_heavy():

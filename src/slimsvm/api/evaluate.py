@@ -158,7 +158,7 @@ def _normal_labels(data: Data, options: ColumnOptions) -> list[Label]:
             f"the data has the labels {listed_labels(found)}. Name each that is normal with "
             f"{option('normal')}; the others then count as anomalies"
         )
-    return [*options.normal] or [normal]
+    return [*options.normal, normal]
 
 
 def _seen_note(opened: Opened, data: Files | Data, read: Data) -> list[str]:

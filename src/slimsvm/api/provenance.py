@@ -35,20 +35,21 @@ def provenance(
 ) -> Provenance:
     """`data` and `test` are their checksums."""
     priorities = request.priorities
-    weights = [f"{label}={weight:g}" for label, weight in priorities.weights]
+    weights = [f"{label}={weight!r}" for label, weight in priorities.weights]
     options = {
         "target": request.target,
         "window": "auto" if request.windowed else None,
         **_given_fields(request),
         "class_weight": ["balanced", *weights] if priorities.balanced else weights,
-        "min_recall": [f"{label}={share:g}" for label, share in priorities.recalls],
+        "min_recall": [f"{label}={share!r}" for label, share in priorities.recalls],
         **_given_fields(columns),
         "test_folds": test_folds,
     }
+    plain = {name: _plain(value) for name, value in options.items()}
     return Provenance(
         slimsvm=version("slimsvm"),
         seed=int(request.seed),
-        options={name: _plain(each) for name, each in options.items() if each not in (None, [])},
+        options={name: value for name, value in plain.items() if value not in (None, [])},
         data_sha256=data,
         test_sha256=test,
         given_sha256=hashlib.sha256(given.to_json().encode()).hexdigest() if given else None,
@@ -67,7 +68,7 @@ def _given_fields(options: Request | ColumnOptions) -> dict[str, Any]:
 def _plain(value: Any) -> Any:
     """As JSON can hold it."""
     if isinstance(value, Duration):
-        return f"{value.amount:g}s" if value.in_seconds else int(value.amount)
+        return f"{value.amount!r}s" if value.in_seconds else int(value.amount)
     if isinstance(value, np.generic):
         return value.item()
     return list(value) if isinstance(value, tuple) else value

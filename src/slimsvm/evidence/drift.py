@@ -56,8 +56,8 @@ class Drift(Record):
     training_range: list[float]
 
 
-def drifted(model: IntegerModel, X: Floats, y: Ints) -> list[Drift]:
-    """Those of the features that a model of rows reads, from the worst.
+def drifted(model: IntegerModel, X: Floats, y: Ints) -> list[Drift] | None:
+    """Those of the features that a model of rows reads, from the worst. None for too few rows.
 
     Parameters
     ----------
@@ -66,7 +66,7 @@ def drifted(model: IntegerModel, X: Floats, y: Ints) -> list[Drift]:
     step = 1 + len(X) // MOST_ROWS
     X, y = X[::step], y[::step]
     if len(X) < FEWEST_READINGS:
-        return []
+        return None
     shifts = _shifts(model, X, y)
     found = [_drift(model, at, X[:, at], shifts[at]) for at in model.read_features]
     return sorted(

@@ -21,7 +21,7 @@ from slimsvm.report.drawing import (
     new_axes,
 )
 
-LABEL_SPACING = 8
+LABEL_SPACING = 17
 """In per cent of the answers, between two labelled points."""
 NOVELTY_BINS = 50
 LEAST_SHOWN_NOVELTY = 50
@@ -76,7 +76,7 @@ def kept_plot(evidence: ConfidenceEvidence) -> str:
                 f"\u2265 {level}", (x, y), (-4, -14), textcoords="offset points", ha="right"
             )
             last_labelled = x
-    axes.margins(0.12)
+    axes.margins(0.2, 0.12)  # room for the labels
     axes.grid(alpha=GRID_OPACITY)
     return address(figure)
 

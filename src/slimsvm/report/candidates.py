@@ -30,8 +30,10 @@ _MARKERS = {
     Kind.GRID: ("s", GREY, "SVMs from the grid"),
     Kind.REFERENCE: ("D", ORANGE, "the full SVM in integers"),
 }
-_NUMBER_ROOM = 17, 13
+_NUMBER_ROOM = 15, 10
 """In pixels, across and up: what a point's number needs to itself."""
+_NUMBER_LIFT = 12
+"""In pixels, from a point to the middle of its number."""
 
 
 def teacher_name(selection: Selection) -> str:
@@ -63,7 +65,7 @@ def candidates_plot(evidence: Evidence) -> str:
         axes.plot(*np.array(curve).T, color=BLUE, lw=1, label="expected, with luck evened out")
     vetoed = [bool(each.veto) for each in candidates]
     plot(vetoed, "x", color="k", label="gives up a class or a recall")
-    best = "the best" if one_class else teacher_name(selection)
+    best = "expected of the largest" if one_class else teacher_name(selection)
     axes.axhline(level, color=ORANGE, lw=1, ls="--", label=f"{best}, {level:.1f}%")
     number = candidates.index(chosen)
     x, y = points[number]
@@ -78,12 +80,12 @@ def candidates_plot(evidence: Evidence) -> str:
 def _number(axes: Axes, points: Floats, *, first: int) -> None:
     """Write each point's position above it where there is room, the most accurate first."""
     axes.autoscale_view()
-    pixels = axes.transData.transform(points)
-    numbered: list[int] = []
+    taken = axes.transData.transform(points)
+    places = taken + np.array([0, _NUMBER_LIFT])
+    offset = 0, _NUMBER_LIFT * 72 / axes.figure.dpi
     for at in [first, *np.argsort(-points[:, 1], kind="stable").tolist()]:
-        if not np.all(np.abs(pixels[numbered] - pixels[at]) < _NUMBER_ROOM, axis=1).any():
-            numbered.append(at)
-            offset = 0, (9 if at == first else 5)
-            axes.annotate(
-                str(at), points[at], offset, textcoords="offset points", ha="center", fontsize=7
-            )
+        is_free = not np.all(np.abs(taken - places[at]) < _NUMBER_ROOM, axis=1).any()
+        if is_free:
+            taken = np.vstack([taken, places[at]])
+            style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 7}
+            axes.annotate(str(at), points[at], offset, textcoords="offset points", **style)

@@ -59,7 +59,6 @@ def design_page(
         advice=folds_advice(summary),
         folds_sentence=summary.folds and folds_sentence(summary),
         origin=summary.comment_lines(),
-        candidate_option=option("candidate", "N"),
         test_option=option("test"),
         recording_plots=recordings and _recording_plots(recordings, summary),
         candidates_plot=candidates_plot(evidence),

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 MOST_FEATURES = 8
 MOST_DROPPED = 12
+MUCH_SMALLER = 1.5
+"""A factor, between the exported model and the smallest of the folds' models."""
 
 
 def design_lines(summary: Summary) -> list[Line]:
@@ -42,10 +44,13 @@ def folds_sentence(summary: Summary) -> str:
     sizes = flash or [fold.table_bytes for fold in summary.folds]
     span = " to ".join(f"{size:,}" for size in sorted({min(sizes), max(sizes)}))
     data = "normal data" if summary.anomaly else "data"
-    return (
+    text = (
         f"each was tested on a model designed without it, with {span} bytes of "
         f"{'flash' if flash else 'tables'}. The exported model is made from all the {data}"
     )
+    if MUCH_SMALLER * (summary.flash_bytes or summary.table_bytes) < min(sizes):
+        text += ". It is much smaller than those, so it may do worse: a budget makes them alike"
+    return text
 
 
 def folds_advice(summary: Summary) -> list[str]:

@@ -12,7 +12,7 @@ from slimsvm.evidence.evaluation import Scored
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.report.lines import as_text
 from slimsvm.report.scores import confusion_lines, group_lines, lowest_first
-from slimsvm.report.words import Line, some, under, with_interval
+from slimsvm.report.words import Line, counted, some, under, with_interval
 from slimsvm.runtime.record import Record
 from slimsvm.stats.accuracy import GroupAccuracy, Share
 
@@ -102,7 +102,8 @@ class Evaluation(Record):
 
     def _accuracy_lines(self) -> list[Line]:
         accuracy = with_interval(self.accuracy, self.interval)
-        lines = [("Accuracy", f"{accuracy} on {self.rows:,} {self._unit}")]
+        rows = counted(self.rows, "window" if self.window else "row")
+        lines = [("Accuracy", f"{accuracy} on {rows}")]
         if self.new_labels:
             text = (
                 f"the model has no class {some(self.new_labels)}: those {self._unit} count as wrong"
@@ -129,15 +130,20 @@ class Evaluation(Record):
         return [("Alarms", false), *under("Caught", caught)]
 
     def _sensor_lines(self) -> list[Line]:
-        if self.flagged is None or self.flags is None or self.drift is None:
+        if self.flagged is None or self.flags is None:
             return [("Drift", "not known: a real-valued model has no flags and no training range")]
         flagged = f"{self.flagged:.1%} of the {self._unit}"
         if counts := [f"{count:,} {name}" for name, count in self.flags.items() if count]:
             flagged += f": {', '.join(counts)}"
-        drift = [f"{each.feature}: {_drift_words(each)}" for each in self.drift[:MOST_DRIFTED]]
+        return [("Flagged", flagged), *under("Drift", self._drift_texts())]
+
+    def _drift_texts(self) -> list[str]:
+        if self.drift is None:
+            return [f"not known: too few {self._unit} are of a class that was trained on"]
+        texts = [f"{each.feature}: {_drift_words(each)}" for each in self.drift[:MOST_DRIFTED]]
         if (more := len(self.drift) - MOST_DRIFTED) > 0:
-            drift.append(f"and {more} more, which the JSON lists")
-        return [("Flagged", flagged), *under("Drift", drift or ["none found"])]
+            texts.append(f"and {more} more, which the JSON lists")
+        return texts or ["none found"]
 
 
 def _drift_words(drift: Drift) -> str:

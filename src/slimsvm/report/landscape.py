@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import LogLocator
 
 from slimsvm.report.drawing import (
     BLUE,
@@ -34,6 +35,7 @@ _WIDEST_COLOUR_SPAN = 25
 _NARROWEST_COLOUR_SPAN = 1
 """In points of accuracy, as is the one above."""
 _CONTOURS = 5
+_MOST_GAMMA_TICKS = 6
 _MANY_CELLS = 1000
 """More are drawn as a bitmap, which keeps the page small."""
 _LEAST_HEADROOM = 4
@@ -52,6 +54,7 @@ def landscape_plot(landscape: Landscape, marks: Sequence[Mark], measured: str = 
     figure, axes = log_axes("gamma", landscape.parameter)
     axes.set_yscale("log")
     axes.yaxis.set_major_formatter(axes.xaxis.get_major_formatter())
+    axes.xaxis.set_major_locator(LogLocator(numticks=_MOST_GAMMA_TICKS))
     axes.minorticks_off()
 
     accuracy = 100 * (1 - landscape.error_rate)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from slimsvm.report.words import counted
+
 
 def finite(value: Any) -> Any:
     """The value with None for every NaN or infinity inside it, since JSON has neither."""
@@ -31,4 +33,5 @@ def render_page(template: str, title: str, **values: object) -> str:
     )
     environment.filters["asked"] = lambda share: f"{100 * share:g}%"
     environment.filters["count"] = "{:,}".format
+    environment.filters["counted"] = counted
     return environment.get_template(template).render(values, title=title)
