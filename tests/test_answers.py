@@ -246,6 +246,10 @@ def test_unknown_turns_away_a_new_class_and_few_others(tmp_path):
     result.write(tmp_path / "out")
     assert "if it had been left out" in (tmp_path / "out/report.html").read_text()
 
+    new = slimsvm.evaluate(model, Dataset.from_arrays(X[y == 3], y[y == 3]))
+    assert (new.accuracy, new.caught) == (0, {"3": np.mean(model.predict(X[y == 3]) == "unknown")})
+    assert np.array_equal(result.candidates[0].novelty(X), model.novelty(X))
+
 
 def test_a_healthy_machine_alone_shows_a_new_hum(tmp_path):
     random = seeded()
@@ -253,7 +257,7 @@ def test_a_healthy_machine_alone_shows_a_new_hum(tmp_path):
     result = slimsvm.design(healthy, anomaly=True)
     usual, changed = (result.model.predict(machine(random, state, 6000)) for state in (0, 2))
     assert np.mean(usual == "anomaly") < 0.1 < 0.85 < np.mean(changed == "anomaly")
-    assert len(result.write(tmp_path / "out")) == 6
+    assert len(result.write(tmp_path / "out")) == 7
 
 
 def test_recordings_of_a_new_state_are_unknown(tmp_path):
@@ -263,4 +267,4 @@ def test_recordings_of_a_new_state_are_unknown(tmp_path):
     usual = np.concatenate([result.model.predict(machine(random, 1, 640)) for _ in range(20)])
     assert np.mean(usual == "unknown") < 0.15
     assert np.mean(result.model.predict(machine(random, 2, 6000)) == "unknown") > 0.7
-    assert len(result.write(tmp_path / "out")) == 6
+    assert len(result.write(tmp_path / "out")) == 7

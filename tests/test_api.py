@@ -81,6 +81,8 @@ def test_the_summary_is_typed_and_a_notebook_gets_safe_html(designed):
     assert summary["flash_bytes"] == summary.flash_bytes == dict(summary)["flash_bytes"]
     (chosen,) = (each for each in summary.candidates if each.chosen)
     assert chosen.vectors == summary.vectors
+    sizes = [model.table_bytes for model in designed[2].candidates]
+    assert sizes == [each.table_bytes for each in summary.candidates]
     page = designed[2]._repr_html_()
     assert f"{summary.test_accuracy:.1%}" in page
     assert ("&lt;i&gt;" in page, "<i>" in page, "data:image" in page) == (True, False, True)

@@ -87,6 +87,21 @@ def test_the_command_gives_a_small_model_of_the_whole_path(designed):
     assert "typedef int16_t model_sample_t;" in (folder / "slimsvm-out/model.h").read_text()
 
 
+def test_a_candidate_brings_its_own_front_end(designed, tmp_path):
+    _, folder, summary, _ = designed
+    figures = summary["candidates"][-1]
+    model = slimsvm.export(
+        folder / "slimsvm-out", tmp_path, candidate=len(summary["candidates"]) - 1
+    ).model
+    assert (len(model.front_end.features), model.table_bytes) == (
+        figures["features"],
+        figures["table_bytes"],
+    )
+    found = slimsvm.evaluate(model, folder / "data.csv")
+    assert (found.rows, len(found.by_group)) == (24 * 14, 8)
+    assert found.accuracy > 0.95
+
+
 def test_predict_and_the_noise_study_take_samples(designed):
     data, folder, summary, _ = designed
     model = slimsvm.load(folder / "slimsvm-out/model.json")
