@@ -141,7 +141,7 @@ def _add_rounding_study(name: str, purpose: str) -> None:
 
     rounding_study.__name__ = name
     rounding_study.__doc__ = purpose
-    command(study)(rounding_study)
+    command(study, examples=[f"study {name} example:iris --trials 100"])(rounding_study)
 
 
 _add_rounding_study("precision", "How rounding every operation changes an SVM's answers.")

@@ -98,6 +98,8 @@ def suggested_folds(parts: Partition, interval: tuple[float, float]) -> int | No
         return None
     if parts.kind is not SplitKind.GROUPS:
         return USUAL_FOLDS
+    if parts.training.group_column != parts.test.group_column:  # too few trained to keep apart
+        return None
     normal = parts.test.take(np.flatnonzero(parts.test.y == 0)) if parts.own else parts.test
     groups = sum(int(independent_units(side).max()) + 1 for side in (parts.training, normal))
     return min(USUAL_FOLDS, groups)
