@@ -17,7 +17,10 @@ from slimsvm.errors import InputError
 if TYPE_CHECKING:
     from slimsvm.api.studies import StudyJob, StudyRows, StudySummary
 
-study = command_group("Study an SVM's grid, or the bits, noise and rows that it needs.")
+study = command_group(
+    "Study an SVM's grid, or the bits, noise and rows that it needs.",
+    examples=["study noise imu.csv", "study landscape --help"],
+)
 app.add_typer(study, name="study")
 
 FOLDER = Path("slimsvm-study")
@@ -74,7 +77,7 @@ def _show_result(summary: "StudySummary", out: Path, run: LongRun) -> None:
     run.finish(summary, [*findings, ("Wrote", f"{out}: {files}")])
 
 
-@command(study)
+@command(study, examples=["study landscape example:iris"])
 def landscape(
     data: Data,
     columns: ColumnOptions,
@@ -138,14 +141,14 @@ def _add_rounding_study(name: str, purpose: str) -> None:
 
     rounding_study.__name__ = name
     rounding_study.__doc__ = purpose
-    command(study)(rounding_study)
+    command(study, examples=[f"study {name} example:iris --trials 100"])(rounding_study)
 
 
 _add_rounding_study("precision", "How rounding every operation changes an SVM's answers.")
 _add_rounding_study("perturbation", "How noise on the parameters changes an SVM's answers.")
 
 
-@command(study)
+@command(study, examples=["study noise imu.csv", "study noise new.csv --model slimsvm-out"])
 def noise(
     data: Data,
     columns: ColumnOptions,
@@ -192,7 +195,7 @@ def noise(
     _show_result(summary, out, run)
 
 
-@command(study)
+@command(study, examples=["study scarcity imu.csv --group subject"])
 def scarcity(
     data: Data,
     columns: ColumnOptions,
@@ -211,7 +214,7 @@ def scarcity(
     _show_result(summary, out, run)
 
 
-@command()
+@command(examples=["reproduce precision", "reproduce uncertainty"])
 def reproduce(
     paper: Annotated[Paper, Argument(metavar="precision|uncertainty")],
     run: LongRun,

@@ -21,7 +21,7 @@ from slimsvm.report.drawing import (
     new_axes,
 )
 
-LABEL_SPACING = 8
+LABEL_SPACING = 17
 """In per cent of the answers, between two labelled points."""
 NOVELTY_BINS = 50
 LEAST_SHOWN_NOVELTY = 50
@@ -76,7 +76,7 @@ def kept_plot(evidence: ConfidenceEvidence) -> str:
                 f"\u2265 {level}", (x, y), (-4, -14), textcoords="offset points", ha="right"
             )
             last_labelled = x
-    axes.margins(0.12)
+    axes.margins(0.2, 0.12)  # room for the labels
     axes.grid(alpha=GRID_OPACITY)
     return address(figure)
 
@@ -85,7 +85,7 @@ def novelty_plot(evidence: Evidence) -> str:
     """The novelties of the test rows, about the threshold."""
     selection, test = evidence.selection, evidence.test
     figure, axes = log_axes("novelty", "share of the kind (%)", width=2 * WIDTH)
-    novelty = selection.model.novelty(test.X).clip(min=LEAST_SHOWN_NOVELTY)
+    novelty = evidence.findings.outcomes.answers.novelty.clip(min=LEAST_SHOWN_NOVELTY)
     edges = np.geomspace(
         novelty.min(),
         min(max(novelty.max(), 2 * NOVELTY_THRESHOLD), MOST_NOVELTY) + 1,

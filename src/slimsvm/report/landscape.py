@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import LogLocator
 
 from slimsvm.report.drawing import (
     BLUE,
@@ -34,6 +35,7 @@ _WIDEST_COLOUR_SPAN = 25
 _NARROWEST_COLOUR_SPAN = 1
 """In points of accuracy, as is the one above."""
 _CONTOURS = 5
+_MOST_GAMMA_TICKS = 6
 _MANY_CELLS = 1000
 """More are drawn as a bitmap, which keeps the page small."""
 _LEAST_HEADROOM = 4
@@ -52,6 +54,7 @@ def landscape_plot(landscape: Landscape, marks: Sequence[Mark], measured: str = 
     figure, axes = log_axes("gamma", landscape.parameter)
     axes.set_yscale("log")
     axes.yaxis.set_major_formatter(axes.xaxis.get_major_formatter())
+    axes.xaxis.set_major_locator(LogLocator(numticks=_MOST_GAMMA_TICKS))
     axes.minorticks_off()
 
     accuracy = 100 * (1 - landscape.error_rate)
@@ -78,7 +81,7 @@ def landscape_plot(landscape: Landscape, marks: Sequence[Mark], measured: str = 
         mark(axes, cell.gamma, cell.value, *style, label)
     if marks:
         axes.legend(loc="lower left", fontsize=8)
-    figure.subplots_adjust(left=0.19, right=0.92)
+    figure.tight_layout(pad=0.4)  # the colour bar's ticks vary in width
     return address(figure)
 
 

@@ -23,7 +23,9 @@ SHIFT_SPREAD = 0.6
 """A made-up group mixes MIXED_SHIFTS real shifts, by factors of this standard deviation."""
 
 
-def interpolated_rows(points: Floats, y: Ints, origins: Ints, random: np.random.Generator) -> Floats:
+def interpolated_rows(
+    points: Floats, y: Ints, origins: Ints, random: np.random.Generator
+) -> Floats:
     """[origin, feature] each of `points[origins]`, moved part of the way to a near point.
 
     Each feature goes its own share of the way. `y` holds the points' classes.

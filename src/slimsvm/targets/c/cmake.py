@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Sequence
 
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.arrays import Floats
@@ -31,13 +32,15 @@ def _platformio_manifest(library: str) -> str:
     return json.dumps(manifest, indent=2) + "\n"
 
 
-def cmake_files(model: IntegerModel, name: str, X: Floats | None = None) -> dict[str, str]:
+def cmake_files(
+    model: IntegerModel, name: str, X: Floats | None = None, origin: Sequence[str] = ()
+) -> dict[str, str]:
     """The text of each file, by its path within the folder of the library `name`.
 
     The self-test holds some of the rows X [row, feature], else made-up ones. The build files
     depend on the name alone, so a new model changes only the folder src.
     """
-    code = library_sources(model, name, X)
+    code = library_sources(model, name, X, origin)
     library = f"{name}_slimsvm"  # the name alone may be the firmware's, or one that CMake reserves
     sources = [path for path in code if path.endswith(".c")]
     build_files = {
