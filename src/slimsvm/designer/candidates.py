@@ -20,7 +20,7 @@ from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.widths import Widths
 from slimsvm.runtime.arrays import Floats
 from slimsvm.runtime.parallel import Workers
-from slimsvm.shrink.chain import WIDE, Recipe, Shrinker, Shrunk, efficient
+from slimsvm.shrink.chain import Recipe, Shrinker, Shrunk, efficient
 from slimsvm.shrink.expense import Expense
 
 RANGE_ROWS = 5000
@@ -96,7 +96,7 @@ def _shrunken(
     def shrinker() -> Shrinker:
         return Shrinker(examples, request.seed, workers, expense)
 
-    projections = [False, True] if examples.input_map.dimensions >= WIDE else [False]
+    projections = [False, True] if shrinker().may_project else [False]
     chains = workers.spread(
         lambda projected: shrinker().explore(projected, request.max_vectors),
         projections,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from slimsvm.model.widths import Widths
 from slimsvm.runtime.arrays import Floats
 
 BYTE_OFFSET = 255
-COARSEST_OFFSET = 0.5
+COARSEST_OFFSET = 1.0
 """In log-odds. If an offset of one byte would have a larger step, it gets two."""
 _ON_GRID = 1e-3
 """In codes: how far rounding may have left a vector from its grid."""
@@ -29,8 +30,8 @@ def lower_strongest(model: KernelModel, X: Floats) -> IntegerModel:
     widths = Widths(code_bits=Grid.CODE_BITS)
     encoder, projection = stages_for(model.input_map, Grid.CODE, widths, X)
     codes = model.vectors / Grid.CODE
-    bits = _vector_bits(codes)
-    codes_per_entry = Grid.codes_per_entry(bits)
+    bits, entry_shift = _vector_grid(codes)
+    codes_per_entry = 2**entry_shift
     factors, heights = model.weights.T
     if factors.max() >= 0:
         raise InputError("a Gaussian must fall with the distance from its vector")
@@ -40,12 +41,16 @@ def lower_strongest(model: KernelModel, X: Floats) -> IntegerModel:
     score_unit = float(slopes.max() / (MOST_SHARPNESS if np.ptp(slopes) else 1))
     sharpness = np.rint(slopes / score_unit).clip(min=1)
     squares = (codes**2).sum(axis=1) / (2 * codes_per_entry)
-    offsets = (heights / score_unit - sharpness * squares).clip(min=0)
+    offsets = heights / score_unit - sharpness * squares
+    # What all heights share decides nothing, so the offsets start at zero.
+    common = offsets.min()
+    offsets -= common
     shift = _offset_shift(float(offsets.max()), score_unit)
     kernel = GaussianExponent(
         inputs=projection.output,
         vector_bits=bits,
         vectors=rounded(codes / codes_per_entry, bits),
+        entry_shift=entry_shift,
         sharpness=sharpness.astype(np.int64),
         offsets=np.rint(offsets / 2**shift).astype(np.int64),
         offset_shift=shift,
@@ -60,7 +65,7 @@ def lower_strongest(model: KernelModel, X: Floats) -> IntegerModel:
     )
     low, high = training_range(X)
     return IntegerModel(
-        source=model,
+        source=replace(model, weights=model.weights - [0, common * score_unit]),
         encoder=encoder,
         projection=projection,
         kernel=kernel,
@@ -71,12 +76,12 @@ def lower_strongest(model: KernelModel, X: Floats) -> IntegerModel:
     )
 
 
-def _vector_bits(codes: Floats) -> int:
-    """The fewest that hold the vectors, which are given in codes."""
+def _vector_grid(codes: Floats) -> tuple[int, int]:
+    """The fewest bits that hold the vectors, which are given in codes, and the entries' shift."""
     for bits in Grid.VECTOR_BITS:
-        step = Grid.codes_per_entry(bits)
-        if np.abs(rounded(codes / step, bits) * step - codes).max() < _ON_GRID:
-            return bits
+        for shift in Grid.entry_shifts(bits):
+            if np.abs(rounded(codes / 2**shift, bits) * 2**shift - codes).max() < _ON_GRID:
+                return bits, shift
     raise InputError("the vectors do not lie on the grid of a shrunken design")
 
 

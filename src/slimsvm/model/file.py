@@ -187,6 +187,7 @@ def _integer_kernel(stored_type: str, take: Take, inputs: CodeRange) -> IntegerK
         if kind == "exponent":
             return GaussianExponent(
                 **shared,
+                entry_shift=take_setting("entry_shift"),
                 sharpness=take_setting("sharpness"),
                 offsets=offsets,
                 offset_shift=shift,

@@ -179,7 +179,12 @@ def _activation(kernel: IntegerKernel) -> Stored:
         case SquaredDistance():
             return {"kind": "distance", "shift": kernel.shift, "degree": 1}
         case GaussianExponent():
-            return {"kind": "exponent", "shift": kernel.offset_shift, "sharpness": kernel.sharpness}
+            return {
+                "kind": "exponent",
+                "shift": kernel.offset_shift,
+                "entry_shift": kernel.entry_shift,
+                "sharpness": kernel.sharpness,
+            }
         case Polynomial():
             return {"kind": "poly", "shift": kernel.shift, "degree": kernel.degree}
         case Sigmoid():

@@ -53,9 +53,9 @@ class ShrunkenGrid:
     VECTOR_BITS = 2, 3, 4, 8
 
     @classmethod
-    def codes_per_entry(cls, vector_bits: int) -> int:
-        """The step between the values of a vector's entry."""
-        return 1 << (cls.CODE_BITS - vector_bits)
+    def entry_shifts(cls, vector_bits: int) -> range:
+        """The bits by which a vector's entry may move up to become a code, the most first."""
+        return range(cls.CODE_BITS - vector_bits, -1, -1)
 
 
 class OneClassGrid:

@@ -16,7 +16,7 @@ ACROSS_SHARE = 0.5
 """Of the rows, that take a partner of another class, since boundaries lie on the way to it."""
 LEAST_SHARE, MOST_SHARE = -0.1, 0.6
 """Of the way to its partner, that a row goes."""
-SHARE_SPREAD = 0.25
+SHARE_SPREAD = 0.18
 """The standard deviation of each feature's own share about the row's."""
 MIXED_SHIFTS = 3
 SHIFT_SPREAD = 0.6

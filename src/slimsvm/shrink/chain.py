@@ -21,7 +21,7 @@ from slimsvm.shrink.fitting import Fit, fit
 from slimsvm.shrink.initial import first_network
 from slimsvm.shrink.network import Network, Shape
 from slimsvm.shrink.pruning import pruned
-from slimsvm.shrink.quantization import Rounding, on_grid, roundings_for
+from slimsvm.shrink.quantization import Rounding, VectorGrid, on_grid, roundings_for
 from slimsvm.shrink.quota import favours_for
 
 KEPT_SHARE = 0.72
@@ -32,6 +32,8 @@ VERY_WIDE = 256
 """Past this many features, a cut drops half of them: these links cost most of the time."""
 WIDE = 24
 """From this many features on, a chain with a projection is tried as well."""
+NARROW, VECTORS_PER_FEATURE = 8, 16
+"""It is from NARROW on, if the first vectors are so many that a matrix costs little beside them."""
 
 FEWEST_FIRST_VECTORS = 32
 FIRST_VECTORS_PER_CLASS = 10
@@ -43,7 +45,7 @@ MOST_VECTORS = 1024
 COLLAPSED_SUPPORT_PER_CLASS = 4
 """Stands in for the support vectors of a linear reference, which keeps only their sums."""
 FEWEST_FIRST_DIMENSIONS = 8
-"""Of a projection, unless that is more than half of the features."""
+"""Of a projection, unless there are fewer features."""
 
 FEWEST_STEPS = 1400
 EPOCHS = 8
@@ -102,6 +104,13 @@ class Shrinker:
         batches = len(examples.rows)
         self.steps = max(FEWEST_STEPS, min(EPOCHS * batches, ENOUGH_STEPS), batches // 2)
 
+    @property
+    def may_project(self) -> bool:
+        """Whether a chain with a projection is worth its time."""
+        features = self.examples.input_map.dimensions
+        vectors = _first_vector_count(self.examples.reference)
+        return features >= WIDE or NARROW <= features <= vectors / VECTORS_PER_FEATURE
+
     def explore(
         self, projected: bool, max_vectors: int | None
     ) -> list[tuple[tuple[Shape, ...], Network]]:
@@ -121,6 +130,8 @@ class Shrinker:
             shape, current = self._cheapest_cut(current, options)
             shapes.append(shape)
             links.append((tuple(shapes), current.network))
+            if projected and shape.vectors <= shape.rank:  # the matrix alone outweighs plain ones
+                break
         return links
 
     def roundings(self, shapes: tuple[Shape, ...], network: Network) -> list[Shrunk]:
@@ -154,17 +165,17 @@ class Shrinker:
             shapes.append(Shape(max(fewer, most), features))
         if projected:
             rank = max(FEWEST_FIRST_DIMENSIONS, 2 * reference.rule.classes)
-            shapes.append(replace(shapes[-1], rank=min(features // 2, rank)))
+            shapes.append(replace(shapes[-1], rank=min(features, rank)))
         return shapes
 
-    def _fit(self, network: Network, rounding: Rounding | None = None) -> Fit:
+    def _fit(self, network: Network, grid: VectorGrid | None = None) -> Fit:
         return fit(
             network,
             self.examples,
             steps=self.steps,
             random=self.random,
             workers=self.workers,
-            rounding=rounding,
+            grid=grid,
         )
 
     def _first(self, count: int) -> Fit:
@@ -199,7 +210,7 @@ class Shrinker:
 
     def _round(self, network: Network, recipe: Recipe) -> Shrunk:
         examples, rounding = self.examples, recipe.rounding
-        result = self._fit(on_grid(network, rounding, examples), rounding)
+        result = self._fit(*on_grid(network, rounding, examples))
         favours: Floats = np.zeros(self.classes)
         if examples.quota:
             favours = favours_for(result.network, examples.quota)

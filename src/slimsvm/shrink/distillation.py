@@ -26,7 +26,7 @@ RARE_SHARE = 0.1
 """A class is drawn at least this often, relative to an even share, however few rows it has."""
 LABEL_TRUST = 0.75
 """The label's share in a real row's target. The rest is the reference's opinion."""
-TYPICAL_LOGIT = 7.0
+TYPICAL_LOGIT = 6.0
 """The log-odds that the reference's median margin stands for."""
 QUOTA_ROWS = 20_000
 """The most rows on which the reference's answers are counted."""

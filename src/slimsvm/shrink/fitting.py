@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slimsvm.model.fields import signed_range
 from slimsvm.model.integer_kernels.exponent import MOST_SHARPNESS
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.parallel import Workers
@@ -15,7 +14,7 @@ from slimsvm.runtime.simd import aligned, padded
 from slimsvm.shrink.descent import BATCH, TILE, Activations, AdamState, Parameters, Task, run
 from slimsvm.shrink.distillation import DistillationSet
 from slimsvm.shrink.network import LEAST_SCALE, Network
-from slimsvm.shrink.quantization import Rounding
+from slimsvm.shrink.quantization import VectorGrid
 
 # Each learning rate is a share of the typical size of its kind of parameter.
 VECTOR_RATE = 0.015
@@ -160,7 +159,7 @@ def feature_saliency(network: Network, examples: DistillationSet) -> Floats:
 
 
 def _learning_rates(
-    network: Network, examples: DistillationSet, rounding: Rounding | None
+    network: Network, examples: DistillationSet, grid: VectorGrid | None
 ) -> dict[str, Floats | float]:
     """By parameter. One that has no rate stays as it is."""
     spread = float(network.vectors.std()) + LEAST_SPREAD
@@ -168,7 +167,7 @@ def _learning_rates(
         "vectors": VECTOR_RATE * spread,
         "heights": HEIGHT_RATE,
     }
-    if not (rounding and rounding.shares_sharpness):
+    if not (grid and grid.rounding.shares_sharpness):
         rates["sharpness"] = SHARPNESS_RATE * network.sharpness
     if network.matrix is not None:
         rates["matrix"] = MATRIX_RATE * float(np.abs(network.matrix).mean())
@@ -180,7 +179,7 @@ def _learning_rates(
 
 
 def _set_up_adam(
-    adam: AdamState, network: Network, examples: DistillationSet, rounding: Rounding | None
+    adam: AdamState, network: Network, examples: DistillationSet, grid: VectorGrid | None
 ) -> None:
     """Set each parameter's learning rate, range and grid."""
     low = dict.fromkeys(_FITTED, -np.inf) | {"gain": LEAST_SCALE, "limit": LEAST_SCALE}
@@ -189,23 +188,20 @@ def _set_up_adam(
     low["sharpness"], high["sharpness"] = typical / SHARPNESS_RANGE, typical * SHARPNESS_RANGE
     if network.matrix is None:
         high["limit"] = network.point_limit
-    if rounding:
-        low["vectors"], high["vectors"] = (
-            level * rounding.vector_step for level in signed_range(rounding.vector_bits)
-        )
-    adam.rate[:] = _flat(network, **_learning_rates(network, examples, rounding))
+    if grid:
+        low["vectors"], high["vectors"] = grid.ends
+    adam.rate[:] = _flat(network, **_learning_rates(network, examples, grid))
     adam.low[:] = _flat(network, **low)
     adam.high[:] = _flat(network, **high)
 
 
-def _pin(session: _Session, network: Network, rounding: Rounding, share: float) -> None:
+def _pin(session: _Session, network: Network, grid: VectorGrid, share: float) -> None:
     """Fix the `share` of the entries that lie nearest to their grid, where they then stay.
 
     The others make up for each step's error, which they could not if all were rounded at once.
     """
     vectors = session.fields["vectors"]
-    levels = np.clip(np.rint(vectors / rounding.vector_step), *signed_range(rounding.vector_bits))
-    nearest = levels * rounding.vector_step
+    nearest = grid.nearest(vectors)
     gaps = np.abs(vectors - nearest)
     pinned = gaps <= np.quantile(gaps, share)
     vectors[pinned] = nearest[pinned]
@@ -226,7 +222,7 @@ def fit(
     steps: int,
     random: np.random.Generator,
     workers: Workers,
-    rounding: Rounding | None = None,
+    grid: VectorGrid | None = None,
 ) -> Fit:
     """Improve a network by minibatch descent.
 
@@ -237,10 +233,10 @@ def fit(
     steps : How many batches to learn from.
     random : For their order.
     workers : Asked now and then whether the run was abandoned.
-    rounding : For a network from `quantization.on_grid`. The result's vectors lie on their grid.
+    grid : From `quantization.on_grid`. The result's vectors lie on it.
     """
     session = _Session(network, examples)
-    _set_up_adam(session.adam, network, examples, rounding)
+    _set_up_adam(session.adam, network, examples, grid)
     batches = len(examples.rows)
     epochs = math.ceil(steps / batches)
     order = np.concatenate([random.permutation(batches) for _ in range(epochs)])
@@ -249,10 +245,10 @@ def fit(
     levels = LAST_DOUBLINGS - FIRST_DOUBLINGS + 1
     doublings = FIRST_DOUBLINGS + np.arange(steps) * levels // steps
     between_checks = max(1, UPDATES_BETWEEN_CHECKS // len(session.parameters.flat))
-    stages = np.array_split(np.arange(steps), len(PINNED_SHARES) if rounding else 1)
+    stages = np.array_split(np.arange(steps), len(PINNED_SHARES) if grid else 1)
     for stage, share in zip(stages, PINNED_SHARES, strict=False):
-        if rounding:
-            _pin(session, network, rounding, share)
+        if grid:
+            _pin(session, network, grid, share)
         for part in np.array_split(stage, math.ceil(len(stage) / between_checks)):
             session.run(order[part], paces[part], doublings[part], saliency=np.zeros(0))
             workers.check()

@@ -107,9 +107,7 @@ class Network:
             matrix=self.matrix,
             matrix_limit=None if self.matrix is None else self.point_limit,
         )
-        # What all heights share decides nothing. This makes the chip's offsets start at zero.
-        at_centre = self.heights - self.sharpness * (self.vectors**2).sum(axis=1)
-        weights = np.column_stack([-self.sharpness, self.heights - at_centre.min()])
+        weights = np.column_stack([-self.sharpness, self.heights])
         rule = self.rule
         kernel = Kernel(KernelKind.DISTANCE)
         bias = rule.favouring(favours)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -22,8 +24,10 @@ TWO_BITS_FROM = 40
 SHARED_SHARPNESS_UP_TO = 2
 """Vectors a class. With one each and the same sharpness, a network is a linear classifier."""
 
-CODE_FACTORS = 2 ** np.arange(-2.5, 2.6, 0.25)
+CODE_FACTORS = 2 ** np.arange(-2, 3.1, 1 / 3)
 """The sizes of a code that are tried, relative to that at which codes just cover the vectors."""
+ENTRY_SHIFTS = 4
+"""How many are tried. Vectors often lie far nearer to the centre than the outer rows do."""
 ROW_ERROR_WEIGHT = 0.3
 """What the rows' rounding error counts for, against the vectors'."""
 LEAST_VECTOR_RANGE = 1e-3
@@ -37,10 +41,23 @@ class Rounding:
     vector_bits: int
     shares_sharpness: bool = False
 
+
+@dataclass(frozen=True)
+class VectorGrid:
+    """A rounding, with the distance between neighbouring values of a vector's coordinate."""
+
+    rounding: Rounding
+    step: float
+
     @property
-    def vector_step(self) -> float:
-        """The distance between neighbouring values of a vector's coordinate."""
-        return Grid.CODE * Grid.codes_per_entry(self.vector_bits)
+    def ends(self) -> tuple[float, float]:
+        """The least value and the greatest."""
+        least, most = signed_range(self.rounding.vector_bits)
+        return least * self.step, most * self.step
+
+    def nearest(self, values: Floats) -> Floats:
+        """The values, of any shape, on the grid."""
+        return np.asarray(np.clip(np.rint(values / self.step) * self.step, *self.ends))
 
 
 def roundings_for(shape: Shape, classes: int) -> Iterator[Rounding]:
@@ -57,15 +74,19 @@ def roundings_for(shape: Shape, classes: int) -> Iterator[Rounding]:
             yield Rounding(bits, shares_sharpness=True)
 
 
-def on_grid(network: Network, rounding: Rounding, examples: DistillationSet) -> Network:
+def on_grid(
+    network: Network, rounding: Rounding, examples: DistillationSet
+) -> tuple[Network, VectorGrid]:
     """The network, scaled for the least rounding error and limited to what codes can hold.
 
-    It is not yet rounded.
+    It is not yet rounded to the grid that comes with it.
     """
     rows, _ = examples.sample(SAMPLE_ROWS // 4)
     if rounding.shares_sharpness:
         network = _with_one_sharpness(network, rows)
-    factor = Grid.CODE / _best_code(network, rounding, network.points(rows))
+    code, codes_per_step = _best_code(network, rounding, network.points(rows))
+    grid = VectorGrid(rounding, Grid.CODE * codes_per_step)
+    factor = Grid.CODE / code
     point_limit = Grid.LARGEST_CODE * Grid.CODE
     network = replace(
         network,
@@ -74,9 +95,9 @@ def on_grid(network: Network, rounding: Rounding, examples: DistillationSet) -> 
         point_limit=point_limit,
     )
     if network.matrix is not None:
-        return replace(network, matrix=network.matrix * factor)
+        return replace(network, matrix=network.matrix * factor), grid
     limit = np.minimum(network.limit * factor, point_limit)
-    return replace(network, gain=network.gain * factor, limit=limit)
+    return replace(network, gain=network.gain * factor, limit=limit), grid
 
 
 def _with_one_sharpness(network: Network, rows: Floats) -> Network:
@@ -88,20 +109,24 @@ def _with_one_sharpness(network: Network, rows: Floats) -> Network:
     return replace(alike, heights=alike.heights + lost)
 
 
-def _rounding_error(values: Floats, step: float, bits: int) -> float:
-    """The mean square of what rounding and clipping to a signed grid change."""
-    rounded = np.clip(np.rint(values / step), *signed_range(bits)) * step
-    return float(np.mean((rounded - values) ** 2))
+def _best_code(network: Network, rounding: Rounding, points: Floats) -> tuple[float, int]:
+    """The size of a code, and how many codes make a vector's step, for the least error."""
+    # A sharp vector's error moves its exponent the most.
+    weights = network.sharpness**2
 
+    @cache
+    def of_rows(code: float) -> float:
+        grid = VectorGrid(Rounding(Grid.CODE_BITS), code)
+        return float(np.mean((grid.nearest(points) - points) ** 2))
 
-def _best_code(network: Network, rounding: Rounding, points: Floats) -> float:
-    bits = rounding.vector_bits
-
-    def error(code: float) -> float:
-        of_rows = _rounding_error(points, code, Grid.CODE_BITS)
-        of_vectors = _rounding_error(network.vectors, code * Grid.codes_per_entry(bits), bits)
-        return ROW_ERROR_WEIGHT * of_rows + of_vectors
+    def error(code: float, codes_per_step: int) -> float:
+        gaps = (
+            VectorGrid(rounding, code * codes_per_step).nearest(network.vectors) - network.vectors
+        )
+        of_vectors = np.average(np.mean(gaps**2, axis=1), weights=weights)
+        return ROW_ERROR_WEIGHT * of_rows(code) + float(of_vectors)
 
     largest = max(float(np.abs(network.vectors).max()), LEAST_VECTOR_RANGE)
-    tried: list[float] = (largest / Grid.LARGEST_CODE * CODE_FACTORS).tolist()
-    return min(tried, key=error)
+    codes: list[float] = (largest / Grid.LARGEST_CODE * CODE_FACTORS).tolist()
+    steps = [1 << shift for shift in Grid.entry_shifts(rounding.vector_bits)[:ENTRY_SHIFTS]]
+    return min(product(codes, steps), key=lambda pair: error(*pair))

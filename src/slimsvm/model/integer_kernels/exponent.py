@@ -39,12 +39,14 @@ class GaussianExponent(IntegerKernel):
 
     Parameters
     ----------
+    entry_shift : The bits by which an entry of a vector moves up to become a code: s above.
     sharpness : [vector] the narrower its Gaussian, the larger.
     offsets : [vector] its value at the centre of the codes.
     offset_shift : The bits that an offset leaves out.
     far_distance : A point is far if every value is below minus this.
     """
 
+    entry_shift: int
     sharpness: Ints
     offsets: Ints
     offset_shift: int
@@ -58,6 +60,7 @@ class GaussianExponent(IntegerKernel):
         if self.inputs.bits != BYTE_BITS or self.inputs.dimensions > MOST_DIMENSIONS:
             raise InputError(f"this kernel takes at most {MOST_DIMENSIONS:,} codes of 8 bits")
         self._freeze_vectors(most_bits=BYTE_BITS)
+        check_integer(self, "entry_shift", 0, BYTE_BITS - self.vector_bits)
         shape = (len(self.vectors),)
         freeze_integers(self, "sharpness", shape, 1, MOST_SHARPNESS)
         freeze_integers(self, "offsets", shape, 0, MOST_OFFSET)
@@ -68,7 +71,12 @@ class GaussianExponent(IntegerKernel):
     @property
     def square_shift(self) -> int:
         """The bits by which |point|^2 moves down, to the units of a dot product."""
-        return BYTE_BITS - self.vector_bits + 1
+        return self.entry_shift + 1
+
+    @property
+    def entry_lift(self) -> int:
+        """What the C adds to each entry, to make it unsigned."""
+        return 1 << (self.vector_bits - 1)
 
     @cached_property
     def largest_products(self) -> Ints:
@@ -80,7 +88,7 @@ class GaussianExponent(IntegerKernel):
         """Bounds every value, also without |point|^2 or with the C's unsigned entries."""
         limits = np.array(self.inputs.limits)
         squares = int(limits @ limits) >> self.square_shift
-        lift = int(limits.sum()) << (self.vector_bits - 1)
+        lift = int(limits.sum()) * self.entry_lift
         sizes = self.sharpness * (self.largest_products + max(squares, lift))
         return ExponentValues(int((sizes + (self.offsets << self.offset_shift)).max()))
 
@@ -127,7 +135,7 @@ class GaussianExponent(IntegerKernel):
         settings = {
             "offset": layout.by_row(self.offsets),
             "sharpness": layout.by_row(self.sharpness),
-            "entries": layout.packed(self.vectors + (1 << (self.vector_bits - 1))),
+            "entries": layout.packed(self.vectors + self.entry_lift),
         }
         return CRecords("vectors", settings, always=("entries",))
 
