@@ -37,10 +37,10 @@ NARROW, VECTORS_PER_FEATURE = 8, 16
 
 FEWEST_FIRST_VECTORS = 32
 FIRST_VECTORS_PER_CLASS = 10
-SUPPORT_PER_FIRST_VECTOR = 8
-SUPPORT_PER_CHEAP_VECTOR, CHEAP_ENTRIES = 4, 3000
-"""A first network starts with the most vectors that any of these asks for. The last pair holds
-where vectors are short, since boundaries in few dimensions can wind the most."""
+SUPPORT_PER_FIRST_VECTOR = 4
+"""A first network starts with the most vectors that any of these three asks for."""
+MOST_FIRST_ENTRIES = 14_000
+"""The support vectors ask for no more than so many entries, which bounds the time."""
 MOST_VECTORS = 1024
 COLLAPSED_SUPPORT_PER_CLASS = 4
 """Stands in for the support vectors of a linear reference, which keeps only their sums."""
@@ -126,8 +126,9 @@ class Shrinker:
         for shape in shapes[1:]:
             current = self._cut(current.network, shape)
         links = [(tuple(shapes), current.network)]
+        dearness: dict[str, float] = {}
         while options := _next_shapes(current.network.shape, self.classes):
-            shape, current = self._cheapest_cut(current, options)
+            shape, current = self._cheapest_cut(current, options, dearness)
             shapes.append(shape)
             links.append((tuple(shapes), current.network))
             if projected and shape.vectors <= shape.rank:  # the matrix alone outweighs plain ones
@@ -188,16 +189,21 @@ class Shrinker:
     def _cut(self, network: Network, shape: Shape) -> Fit:
         return self._fit(pruned(network, shape, self.examples))
 
-    def _cheapest_cut(self, current: Fit, options: list[Shape]) -> tuple[Shape, Fit]:
-        """The cut that costs the least loss for each byte that it saves."""
-        fits = [self._cut(current.network, shape) for shape in options]
-        floor = min(result.loss for result in (current, *fits)) - LEAST_ADDED_LOSS
-        loss_per_byte = []
-        for result in fits:
+    def _cheapest_cut(
+        self, current: Fit, options: dict[str, Shape], dearness: dict[str, float]
+    ) -> tuple[Shape, Fit]:
+        """The cut that costs the least loss for what it saves.
+
+        `dearness` holds that ratio for each kind of cut when it was last tried. It seldom falls as
+        a network shrinks, so a kind is tried again only if it could be the cheapest.
+        """
+        fits: dict[str, Fit] = {}
+        while (kind := min(options, key=lambda kind: dearness.get(kind, 0))) not in fits:
+            result = fits[kind] = self._cut(current.network, options[kind])
+            added = max(result.loss - current.loss, 0) + LEAST_ADDED_LOSS
             saved = max(self._saving(current.network, result.network), LEAST_SAVED_BYTES)
-            loss_per_byte.append((result.loss - floor) / saved)
-        best = int(np.argmin(loss_per_byte))
-        return options[best], fits[best]
+            dearness[kind] = added / saved
+        return options[kind], fits[kind]
 
     def _saving(self, old: Network, new: Network) -> float:
         """Most vectors will go later, so a feature saves only as if half way there."""
@@ -232,11 +238,11 @@ def _first_vector_count(reference: KernelModel) -> int:
     support = len(reference.vectors)
     if reference.is_collapsed:  # its vectors say nothing of how many Gaussians it takes
         support = COLLAPSED_SUPPORT_PER_CLASS * classes
+    affordable = MOST_FIRST_ENTRIES // reference.input_map.dimensions
     wanted = max(
         FEWEST_FIRST_VECTORS,
         FIRST_VECTORS_PER_CLASS * classes,
-        support // SUPPORT_PER_FIRST_VECTOR,
-        min(support // SUPPORT_PER_CHEAP_VECTOR, CHEAP_ENTRIES // reference.input_map.dimensions),
+        min(support // SUPPORT_PER_FIRST_VECTOR, affordable),
     )
     return min(wanted, max(support, 2 * classes), MOST_VECTORS)
 
@@ -250,18 +256,18 @@ def _kept(count: int, unit: int) -> int:
     return kept if kept < MANY else unit * round(kept / unit)
 
 
-def _next_shapes(shape: Shape, classes: int) -> list[Shape]:
+def _next_shapes(shape: Shape, classes: int) -> dict[str, Shape]:
     """The shapes that are one cut away: with fewer vectors, features or projected dimensions."""
-    options = []
+    options = {}
     if shape.vectors > classes:
-        options.append(replace(shape, vectors=max(_kept(shape.vectors, ROW_VECTORS), classes)))
+        options["vectors"] = replace(shape, vectors=max(_kept(shape.vectors, ROW_VECTORS), classes))
     features = _kept(shape.features, WORD_ENTRIES)
     if shape.features > VERY_WIDE:
         features = shape.features // 2
     if features > shape.rank:
-        options.append(replace(shape, features=features))
+        options["features"] = replace(shape, features=features)
     if rank := _kept(shape.rank, WORD_ENTRIES):
-        options.append(replace(shape, rank=rank))
+        options["rank"] = replace(shape, rank=rank)
     return options
 
 

@@ -24,7 +24,7 @@ NOISY_ROWS = 16_000
 """Rows that get noise are repeated up to this many, so that no one draw of it is learnt."""
 RARE_SHARE = 0.1
 """A class is drawn at least this often, relative to an even share, however few rows it has."""
-LABEL_TRUST = 0.75
+LABEL_TRUST = 0.7
 """The label's share in a real row's target. The rest is the reference's opinion."""
 TYPICAL_LOGIT = 6.0
 """The log-odds that the reference's median margin stands for."""

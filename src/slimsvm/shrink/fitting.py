@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slimsvm.data.geometry import squared_distances
 from slimsvm.model.integer_kernels.exponent import MOST_SHARPNESS
 from slimsvm.runtime.arrays import Floats, Ints
 from slimsvm.runtime.parallel import Workers
@@ -17,19 +18,19 @@ from slimsvm.shrink.network import LEAST_SCALE, Network
 from slimsvm.shrink.quantization import VectorGrid
 
 # Each learning rate is a share of the typical size of its kind of parameter.
-VECTOR_RATE = 0.015
+VECTOR_RATE = 0.03
 SHARPNESS_RATE = 0.01
 HEIGHT_RATE = 0.05
 MATRIX_RATE = 0.03
 GAIN_RATE = 0.01
 LIMIT_RATE = 0.01
 LEAST_SPREAD = 1e-3
-"""Added to the vectors' spread, so that vectors which coincide can still move."""
+"""Added to the vectors' spacing, so that vectors which coincide can still move."""
 WARM_UP_STEPS = 40
 """The rates rise for this long while Adam's moments fill. They also fall straight to zero."""
 FIRST_DOUBLINGS, LAST_DOUBLINGS = 0, 3
 """Of `descent`'s b, which takes each value for an equal share of a fit."""
-SHARPNESS_RANGE = 8
+SHARPNESS_RANGE = 6
 """Each stays within this factor of the median, so that the chip's 8 bits can hold them all."""
 SHARPNESS_PINNED_FROM = 0.5
 """The share of pinned entries, from which on every sharpness is on its grid too."""
@@ -158,11 +159,17 @@ def feature_saliency(network: Network, examples: DistillationSet) -> Floats:
     return saliency
 
 
+def _spacing(vectors: Floats) -> float:
+    """The typical gap in each dimension between a vector and its nearest neighbour."""
+    nearest = np.partition(squared_distances(vectors, vectors), 1, axis=1)[:, 1]
+    return math.sqrt(nearest.mean() / vectors.shape[1])
+
+
 def _learning_rates(
     network: Network, examples: DistillationSet, grid: VectorGrid | None
 ) -> dict[str, Floats | float]:
     """By parameter. One that has no rate stays as it is."""
-    spread = float(network.vectors.std()) + LEAST_SPREAD
+    spread = _spacing(network.vectors) + LEAST_SPREAD
     rates: dict[str, Floats | float] = {
         "vectors": VECTOR_RATE * spread,
         "heights": HEIGHT_RATE,
