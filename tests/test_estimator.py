@@ -29,6 +29,7 @@ def test_contract(estimator, check, monkeypatch):
     """The checks fit some two hundred models, so each is fitted briefly, and none is linked."""
     monkeypatch.setattr(chain, "FEWEST_STEPS", 200)
     monkeypatch.setattr(distillation, "FEWEST_MADE_UP", 600)
+    monkeypatch.setattr(distillation, "FEWEST_REAL", 300)
     monkeypatch.setattr(cost.Cost, "flash_bytes", None)
     assert check(estimator) is None
 

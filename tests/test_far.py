@@ -15,14 +15,14 @@ import slimsvm
 from slimsvm import FloatFormat
 from slimsvm.designer.request import Request
 from slimsvm.designer.teacher import Given
-from slimsvm.lower.rounding import lower
+from slimsvm.lower.strongest import lower_strongest
 from slimsvm.model.kernel import KernelKind
-from slimsvm.model.widths import Widths
 from slimsvm.precision.bounds import certify
 from slimsvm.runtime.parallel import Workers
 from slimsvm.shrink.chain import Recipe, Shrinker
 from slimsvm.shrink.distillation import prepare
 from slimsvm.shrink.network import Shape
+from slimsvm.shrink.quantization import Rounding
 from slimsvm.targets.c.answers import check_on_host
 from slimsvm.train.problem import Settings
 
@@ -129,9 +129,9 @@ def test_a_small_model_learns_from_one_with_far_vectors(name):
     data = dataset(SPIKES[name], SPECIES)
     input_map = Given.on(model, data, Request(), Workers(1)).student_map(model, data)
     examples = prepare(model, data, np.random.default_rng(0), input_map)
-    recipe = Recipe((Shape(vectors=8, features=4),), Widths())
+    recipe = Recipe((Shape(vectors=8, features=4),), Rounding(8))
     shrunk = Shrinker(examples, 0, Workers(1)).replay([recipe])[recipe]
-    small = lower(shrunk.model, shrunk.widths, data.X)
+    small = lower_strongest(shrunk.model, data.X)
     assert np.mean(small.class_indices(IRIS) == fitted.predict(IRIS)) > 0.95
 
 

@@ -25,8 +25,10 @@ from slimsvm.designer.teacher import Given, Searched
 from slimsvm.designer.validation import Scores, Validation, validate
 from slimsvm.errors import InputError
 from slimsvm.runtime.parallel import Workers
-from slimsvm.shrink.chain import Shrinker
+from slimsvm.shrink.chain import Recipe, Shrinker
 from slimsvm.shrink.distillation import prepare
+from slimsvm.shrink.network import Shape
+from slimsvm.shrink.quantization import Rounding
 from slimsvm.tuning import fitting as tuning
 from slimsvm.tuning.search import search
 
@@ -80,8 +82,8 @@ def test_a_shrunken_model_that_has_memorised_noise_validates_at_chance():
     data = dataset(X, y)
     examples = prepare(imported(X, y, SVC(C=100)), data, np.random.default_rng(0))
     shrinker = Shrinker(examples, 0, Workers(1))
-    network = shrinker._first(8).network
-    model = shrinker.roundings((network.shape,), network)[0].model
+    recipe = Recipe((Shape(vectors=8, features=30),), Rounding(8))
+    model = shrinker.replay([recipe])[recipe].model
     assert np.mean(model.predict(X) == y) > 0.9
     assert validated_accuracy(model, data) < 0.66
 

@@ -10,6 +10,7 @@ import pytest
 import test_answers_c
 import test_c
 import test_push
+import test_strongest
 from front_ends import model_for, random_front_end
 from helpers import blobs, random_model, require
 from sklearn.calibration import CalibratedClassifierCV
@@ -68,6 +69,7 @@ def with_unsigned_tables(model):
 def models():
     """Every kernel, head, confidence, projection and schedule."""
     found = [random_model(widths, **shape)[0] for widths, shape in test_c.SHAPES.values()]
+    found += [test_strongest.lowered(name)[0] for name in test_strongest.DESIGNS]
     found += [test_answers_c.shaped(name)[0] for name in test_answers_c.NAMES]
     found += [test_push.SHAPES[name]() for name in FRONT_ENDS]
     found.append(test_answers_c.guarded_stream(False))
@@ -115,12 +117,12 @@ def test_those_models_reach_every_template_of_a_part():
     folder = Path(writer.__file__).with_name("templates")
     for template in list(reached):
         reached.update(re.findall(r'import "(.*?)"', (folder / template).read_text()))
-    kinds = "kernels", "heads", "confidence", "projections", "front/schedules"
+    reached.update(re.findall(r'"(dots/.*?)"', (folder / "kernels/exponent.c.jinja").read_text()))
+    kinds = "dots", "kernels", "heads", "confidence", "projections", "front/schedules"
     every = {f"{kind}/{path.name}" for kind in kinds for path in (folder / kind).iterdir()}
     assert every - reached == set()
 
 
-@pytest.mark.xfail(strict=True, reason="the encoder does not cast its offset and its limit")
 def test_nor_for_wide_offsets_that_are_all_positive(tmp_path):
     X, y = blobs(20)
     slimsvm.export(slimsvm.from_sklearn(SVC().fit(X + 50, y)), tmp_path)

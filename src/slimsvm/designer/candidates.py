@@ -102,8 +102,14 @@ def _shrunken(
         projections,
         "Shrinking",
     )
-    links = [link for chain in chains for link in chain]
-    rounded = workers.spread(lambda link: shrinker().roundings(*link), links, "Rounding")
+    plain = chains[0]
+    links = [
+        link
+        for chain in chains
+        for link in chain
+        if chain is plain or not any(rival.outdoes(link) for rival in plain)
+    ]
+    rounded = workers.spread(lambda link: shrinker().roundings(link), links, "Rounding")
     every = [model for models in rounded for model in models]
     # A projection fits its examples more closely whether or not it generalises, so it may join
     # the plain models but never displace them.

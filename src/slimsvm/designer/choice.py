@@ -15,6 +15,10 @@ from slimsvm.runtime.parallel import Workers
 Misses = dict[str, float]
 """What a candidate misses, in words, and by what factor."""
 
+CLIFF, SMALL_TABLES, LOSS_AT_A_CLIFF = 10, 4096, 0.8
+"""By default, a model may lose so many points if the tables that lose less pass SMALL_TABLES bytes
+by CLIFF times its own."""
+
 _FAR_MISS, _FARTHEST_MISS = 50.0, 100.0
 """The factors for a veto and for not fitting, so that any ordinary miss counts as nearer."""
 
@@ -47,12 +51,29 @@ def choose(candidates: Sequence[Candidate], request: Request, workers: Workers) 
         least = min(hopeful, key=lambda each: each.cost.table_bytes).cost.size
         hopeful = [each for each in hopeful if each.cost.table_bytes <= least]
     ranked = by_size(hopeful, workers)
+    if ranked and not request.budgets and request.max_loss is None:
+        return _short_of_a_cliff(ranked[0], candidates)
     if request.budgets:
         ranked.sort(key=lambda each: each.loss)
     for candidate in ranked:
         if not _flash_misses(candidate, request) and not _simulated_misses(candidate, request):
             return candidate
     raise nearest_miss(by_size(candidates, workers), request)
+
+
+def _short_of_a_cliff(chosen: Candidate, candidates: Sequence[Candidate]) -> Candidate:
+    """The `chosen` one, unless its last tenths of a point take many times the tables.
+
+    That happens where every shrunken model just misses, and only a whole SVM is left.
+    """
+    far_smaller = [
+        each
+        for each in candidates
+        if each.cost.table_bytes * CLIFF <= chosen.cost.table_bytes - SMALL_TABLES
+        and each.loss <= LOSS_AT_A_CLIFF
+        and not each.veto
+    ]
+    return min(far_smaller, key=lambda each: each.loss, default=chosen)
 
 
 def by_size(candidates: Sequence[Candidate], workers: Workers) -> list[Candidate]:

@@ -4,8 +4,9 @@ On a few hundred rows, the counted loss has a standard error of a point or more:
 resolved. The first candidate to pass would be the luckiest, and often none would pass. So:
 
 1. The metric says what each candidate can expect to lose, which hardly depends on the rows' luck.
-   Less its value for the largest shrunken model, whose departures from the reference are no fault
-   of size, that is the prior.
+   It overstates, since a departure from the reference is often a correction. So the largest
+   shrunken model is charged only a part of its value, and every other what it has beyond that
+   model's too. That is the prior.
 2. Prior and count are averaged by their precisions, so the count takes over as rows grow. The
    result never strays more than two standard errors from the count.
 3. Loss should only fall with size, so isotonic regression lets neighbours share their evidence.
@@ -29,6 +30,8 @@ from slimsvm.stats.accuracy import standard_error
 
 PRIOR_SPREAD = 0.35
 """Points. The prior's standard deviation is this plus half the prior."""
+CHARGED_SHARE, MOST_CHARGED = 0.3, 0.2
+"""Of the largest shrunken model's expected loss, and in points. Its count must show any more."""
 MOST_ERRORS = 2
 """How many standard errors the estimate may lie from the count."""
 POINTS = 100
@@ -78,7 +81,9 @@ def steadied(counted: Floats, errors: Floats, expected: Floats, kinds: Sequence[
         return values
 
     expected = falling(expected)
-    prior = np.maximum(expected - expected[plain][-1], 0)
+    of_largest = expected[plain][-1]
+    forgiven = of_largest - min(CHARGED_SHARE * of_largest, MOST_CHARGED)
+    prior = np.maximum(expected - forgiven, 0)
     variance = (PRIOR_SPREAD + prior / 2) ** 2
     blend = prior + (counted - prior) * variance / (variance + errors**2)
     leeway = MOST_ERRORS * errors

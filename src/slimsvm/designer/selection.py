@@ -9,7 +9,7 @@ import numpy as np
 
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.noise import SignalLevels
-from slimsvm.designer.choice import Candidate, choose
+from slimsvm.designer.choice import CLIFF, Candidate, choose
 from slimsvm.designer.contest import contest
 from slimsvm.designer.cost import Meter
 from slimsvm.designer.covering import Coverer, FeatureOffer, rate_caveats
@@ -17,6 +17,7 @@ from slimsvm.designer.guard import Guarded, choose_guarded
 from slimsvm.designer.request import Request
 from slimsvm.designer.steering import check_enough_rows
 from slimsvm.designer.teacher import Given, Searched, Teacher
+from slimsvm.errors import option
 from slimsvm.lower.rounding import with_far_distance
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
@@ -91,6 +92,11 @@ def select_from(
         notes += rate_caveats(training, request.unknown)
     chosen = guarded.classifier if guarded else choose(field.candidates, request, workers)
     model = guarded.candidate.model if guarded else chosen.model
+    if request.allowed_loss is not None and chosen.loss > request.allowed_loss and not guarded:
+        notes += (
+            f"This model is expected to lose {chosen.loss:.1f} points, since losing less would take "
+            f"over {CLIFF} times the tables. {option('max_loss', request.allowed_loss)} gives that.",
+        )
     return Selection(
         request=request,
         training=training,

@@ -264,6 +264,7 @@ class DecisionRule:
 
     def feeds(self, vectors: int) -> Ints:
         """[vector, weight] the score that each weight adds to, in a model of so many vectors."""
+        assert self.kind is not RuleKind.STRONGEST, "its weights add to no score"
         columns = np.arange(self.weights_per_vector)
         if self.vectors_per_class is None:
             return np.tile(columns, (vectors, 1))

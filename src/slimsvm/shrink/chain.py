@@ -48,12 +48,13 @@ FEWEST_FIRST_DIMENSIONS = 8
 """Of a projection, unless there are fewer features."""
 
 FEWEST_STEPS = 1400
-EPOCHS = 8
+EPOCHS = 5
 ENOUGH_STEPS = 6000
 """A fit sees every row EPOCHS times up to here, and at least half of the rows however many."""
 FIRST_FITS = 2
 """The learning rates follow the parameters' sizes, which change most in the first network."""
 
+TYPICAL_ROUNDING = Rounding(vector_bits=4)
 SIZE_STEP = 1.03
 """Candidates within this factor are all but the same size."""
 
@@ -68,6 +69,22 @@ class Recipe:
 
     shapes: tuple[Shape, ...]
     rounding: Rounding
+
+
+@dataclass(frozen=True)
+class Link:
+    """A network of a chain, before any rounding."""
+
+    shapes: tuple[Shape, ...]
+    """From the chain's first to its own."""
+    network: Network
+    loss: float
+    expense: float
+    """As for `Shrunk`, with a typical rounding."""
+
+    def outdoes(self, other: Link) -> bool:
+        """Whether it fits better than the `other`, at no more expense."""
+        return self.loss < other.loss and self.expense <= other.expense
 
 
 @dataclass(frozen=True)
@@ -111,10 +128,8 @@ class Shrinker:
         vectors = _first_vector_count(self.examples.reference)
         return features >= WIDE or NARROW <= features <= vectors / VECTORS_PER_FEATURE
 
-    def explore(
-        self, projected: bool, max_vectors: int | None
-    ) -> list[tuple[tuple[Shape, ...], Network]]:
-        """A chain down to the smallest network: each link, after the shapes that led to it.
+    def explore(self, projected: bool, max_vectors: int | None) -> list[Link]:
+        """A chain down to the smallest network.
 
         Parameters
         ----------
@@ -125,20 +140,20 @@ class Shrinker:
         current = self._first(shapes[0].vectors)
         for shape in shapes[1:]:
             current = self._cut(current.network, shape)
-        links = [(tuple(shapes), current.network)]
+        links = [self._link(shapes, current)]
         dearness: dict[str, float] = {}
         while options := _next_shapes(current.network.shape, self.classes):
             shape, current = self._cheapest_cut(current, options, dearness)
             shapes.append(shape)
-            links.append((tuple(shapes), current.network))
+            links.append(self._link(shapes, current))
             if projected and shape.vectors <= shape.rank:  # the matrix alone outweighs plain ones
                 break
         return links
 
-    def roundings(self, shapes: tuple[Shape, ...], network: Network) -> list[Shrunk]:
+    def roundings(self, link: Link) -> list[Shrunk]:
         """A link from `explore`, fitted again with each rounding that suits its size."""
-        options = roundings_for(network.shape, self.classes)
-        return [self._round(network, Recipe(shapes, rounding)) for rounding in options]
+        options = roundings_for(link.network.shape, self.classes)
+        return [self._round(link.network, Recipe(link.shapes, rounding)) for rounding in options]
 
     def replay(self, recipes: Collection[Recipe]) -> dict[Recipe, Shrunk]:
         """Follow each recipe from the start on these examples. Shared links are fitted once."""
@@ -154,6 +169,10 @@ class Shrinker:
             return networks[shapes]
 
         return {recipe: self._round(network_for(recipe.shapes), recipe) for recipe in recipes}
+
+    def _link(self, shapes: list[Shape], fitted: Fit) -> Link:
+        expense = self._expense(fitted.network, TYPICAL_ROUNDING)
+        return Link(tuple(shapes), fitted.network, fitted.loss, expense)
 
     def _opening(self, projected: bool, max_vectors: int | None) -> list[Shape]:
         """The shapes that involve no choice: the first, down to the cap, then the projection."""
@@ -224,8 +243,11 @@ class Shrinker:
             recipe=recipe,
             model=result.network.as_model(examples.input_map, examples.reference.schema, favours),
             loss=result.loss,
-            expense=self.expense.of(network.shape, rounding) + self._price(network),
+            expense=self._expense(network, rounding),
         )
+
+    def _expense(self, network: Network, rounding: Rounding) -> float:
+        return self.expense.of(network.shape, rounding) + self._price(network)
 
     def _price(self, network: Network) -> float:
         """The bytes that it takes to compute its features."""

@@ -18,7 +18,11 @@ from slimsvm.shrink.descent import BATCH
 from slimsvm.shrink.quota import Quota
 
 MADE_UP_PER_REAL = 2
+MADE_UP_PER_SUPPORT = 14
+"""The more support vectors the reference has, the more rows it takes to show its boundary."""
 FEWEST_MADE_UP = 6000
+FEWEST_REAL = 3000
+"""Fewer real rows are repeated."""
 MOST_MADE_UP = 60_000
 NOISY_ROWS = 16_000
 """Rows that get noise are repeated up to this many, so that no one draw of it is learnt."""
@@ -150,8 +154,9 @@ def prepare(
     points = input_map(data.X)
 
     chances = _chances(data)
-    made_up_count = int(np.clip(MADE_UP_PER_REAL * real_rows, FEWEST_MADE_UP, MOST_MADE_UP))
-    real = _draw(chances, max(len(data), made_up_count // MADE_UP_PER_REAL), random)
+    wanted = max(MADE_UP_PER_REAL * real_rows, MADE_UP_PER_SUPPORT * len(reference.vectors))
+    made_up_count = int(np.clip(wanted, FEWEST_MADE_UP, MOST_MADE_UP))
+    real = _draw(chances, max(len(data), FEWEST_REAL), random)
     made_up_count += -(made_up_count + len(real)) % BATCH  # to fill the last batch
     origins = random.permutation(_draw(chances, made_up_count, random))
     rows = np.vstack([points, _made_up(data, points, origins, input_map.limit, random)])

@@ -10,6 +10,7 @@ from itertools import product
 import numpy as np
 
 from slimsvm.model.fields import signed_range
+from slimsvm.model.integer_kernels.dot_layouts import LANES_FROM, DotLayout
 from slimsvm.model.widths import ShrunkenGrid as Grid
 from slimsvm.runtime.arrays import Floats
 from slimsvm.shrink.distillation import SAMPLE_ROWS, DistillationSet
@@ -17,7 +18,6 @@ from slimsvm.shrink.network import Network, Shape
 
 # Packing must save more bytes than the code that unpacks takes. These count a table's entries.
 FOUR_BITS_FROM = 40
-FEWER_BITS_FROM = 300
 EIGHT_BITS_BELOW = 1000
 TWO_BITS_FROM = 40
 """Dimensions. With fewer, vectors of two bits must be so many that they save nothing."""
@@ -66,8 +66,12 @@ def roundings_for(shape: Shape, classes: int) -> Iterator[Rounding]:
     widths = [8] if entries < EIGHT_BITS_BELOW else []
     if entries >= FOUR_BITS_FROM:
         widths.append(4)
-    if entries >= FEWER_BITS_FROM:
-        widths += [3, 2] if shape.dimensions >= TWO_BITS_FROM else [3]
+    if entries >= LANES_FROM:
+        strides = (DotLayout(bits, has_lanes=True).stride(shape.dimensions) for bits in (3, 4))
+        if len(set(strides)) > 1:  # else padding takes all that three bits would save
+            widths.append(3)
+        if shape.dimensions >= TWO_BITS_FROM:
+            widths.append(2)
     for bits in widths:
         yield Rounding(bits)
         if shape.vectors <= SHARED_SHARPNESS_UP_TO * classes:

@@ -97,32 +97,38 @@ MODEL_INLINE unsigned model_reading_of(unsigned i)
 }
 
 /* The code of used feature i: its reading times the gain, rounded, less the offset, clipped. */
-MODEL_INLINE int32_t model_encode(unsigned i, uint32_t bits, unsigned *flags)
+MODEL_INLINE int32_t model_encode(unsigned i, const int32_t *whole, uint32_t bits, unsigned *flags)
 {
-    int exponent = (uint8_t)((uint16_t)(bits >> 16) >> 7);
-    uint32_t mantissa = (bits & 0x7FFFFF) | 0x800000;
+    int exponent = (int)(bits << 1 >> 24);
+    uint32_t mantissa = (bits << 8 | 0x80000000) >> 8;
+    if (whole) { /* it is its own mantissa */
+        bits = (uint32_t)*whole;
+        mantissa = bits >> 31 ? 0 - bits : bits;
+        if (mantissa > 0x7F) mantissa = 0x7F; /* the code has saturated before this */
+        mantissa <<= 17;
+        exponent = 133;
+    }
     int shift = MODEL_READ(model_inputs[i].exponent) - exponent;
-    if (shift < 17) {
-        if ((bits & 0x7FFFFFFF) > 0x7F800000) {
+    if ((unsigned)(shift - 17) > 31) { /* the reading is tiny or huge */
+        if (!whole && bits << 1 > 0xFF000000) {
             if (flags) *flags |= MODEL_MISSING;
             return 0;
         }
-        shift = 17;
+        shift = shift < 17 ? 17 : 48;
     }
-    if (shift > 48) shift = 48;
     int32_t code = (int32_t)((((uint64_t)mantissa * MODEL_READ(model_inputs[i].gain) >> shift) + 1) >> 1);
     if (bits >> 31) code = -code;
-    code -= MODEL_READ(model_inputs[i].offset);
+    code -= (int32_t)MODEL_READ(model_inputs[i].offset);
 
-    int32_t limit = 134217727;
+    int32_t limit = (int32_t)134217727;
     if (flags && (code > limit || code < -limit)) {
+        if (whole) bits = model_int_bits(*whole);
         int32_t rank = bits >> 31 ? -(int32_t)(bits & 0x7FFFFFFF) : (int32_t)bits;
         if (rank < MODEL_READ(model_ranges[2 * i]) || rank > MODEL_READ(model_ranges[2 * i + 1])) {
             *flags |= MODEL_SATURATED;
         }
     }
-    if (code > limit) code = limit;
-    if (code < -limit) code = -limit;
+    if ((uint32_t)(code + limit) > (uint32_t)(2 * limit)) code = code < 0 ? -limit : limit;
     return (int32_t)code;
 }
 
@@ -140,8 +146,8 @@ MODEL_INLINE int model_classify(int whole, const float *floats, const int32_t *i
     uint32_t point[3]; /* codes plus 134217728 */
     for (unsigned i = 0; i < MODEL_USED_FEATURES; i++) {
         unsigned at = model_reading_of(i);
-        uint32_t bits = whole ? model_int_bits(integers[at]) : model_float_bits(floats[at]);
-        point[i] = (uint32_t)(model_encode(i, bits, flags) + 134217728);
+        uint32_t bits = whole ? 0 : model_float_bits(floats[at]);
+        point[i] = (uint32_t)(model_encode(i, whole ? &integers[at] : 0, bits, flags) + 134217728);
     }
 
     const int32_t *vector = model_vectors;

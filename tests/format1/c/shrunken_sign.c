@@ -118,30 +118,28 @@ MODEL_INLINE unsigned model_reading_of(unsigned i)
 /* The code of used feature i: its reading times the gain, rounded, less the offset, clipped. */
 MODEL_INLINE int8_t model_encode(unsigned i, uint32_t bits, unsigned *flags)
 {
-    int exponent = (uint8_t)((uint16_t)(bits >> 16) >> 7);
-    uint32_t mantissa = (bits & 0x7FFFFF) | 0x800000;
+    int exponent = (int)(bits << 1 >> 24);
+    uint32_t mantissa = (bits << 8 | 0x80000000) >> 8;
     int shift = MODEL_READ(model_inputs[i].exponent) - exponent;
-    if (shift < 0) {
-        if ((bits & 0x7FFFFFFF) > 0x7F800000) {
+    if ((unsigned)(shift) > 31) { /* the reading is tiny or huge */
+        if (bits << 1 > 0xFF000000) {
             if (flags) *flags |= MODEL_MISSING;
             return 0;
         }
-        shift = 0;
+        shift = shift < 0 ? 0 : 31;
     }
-    if (shift > 31) shift = 31;
     int32_t code = (int32_t)(((mantissa * MODEL_READ(model_inputs[i].gain) >> shift) + 1) >> 1);
     if (bits >> 31) code = -code;
-    code -= MODEL_READ(model_inputs[i].offset);
+    code -= (int32_t)MODEL_READ(model_inputs[i].offset);
 
-    int32_t limit = 127;
+    int32_t limit = (int32_t)127;
     if (flags && (code > limit || code < -limit)) {
         int32_t rank = bits >> 31 ? -(int32_t)(bits & 0x7FFFFFFF) : (int32_t)bits;
         if (rank < MODEL_READ(model_ranges[2 * i]) || rank > MODEL_READ(model_ranges[2 * i + 1])) {
             *flags |= MODEL_SATURATED;
         }
     }
-    if (code > limit) code = limit;
-    if (code < -limit) code = -limit;
+    if ((uint32_t)(code + limit) > (uint32_t)(2 * limit)) code = code < 0 ? -limit : limit;
     return (int8_t)code;
 }
 

@@ -118,32 +118,38 @@ MODEL_INLINE unsigned model_reading_of(unsigned i)
 }
 
 /* The code of used feature i: its reading times the gain, rounded, less the offset, clipped. */
-MODEL_INLINE int16_t model_encode(unsigned i, uint32_t bits, unsigned *flags)
+MODEL_INLINE int16_t model_encode(unsigned i, const int32_t *whole, uint32_t bits, unsigned *flags)
 {
-    int exponent = (uint8_t)((uint16_t)(bits >> 16) >> 7);
-    uint32_t mantissa = (bits & 0x7FFFFF) | 0x800000;
+    int exponent = (int)(bits << 1 >> 24);
+    uint32_t mantissa = (bits << 8 | 0x80000000) >> 8;
+    if (whole) { /* it is its own mantissa */
+        bits = (uint32_t)*whole;
+        mantissa = bits >> 31 ? 0 - bits : bits;
+        if (mantissa > 0x1) mantissa = 0x1; /* the code has saturated before this */
+        mantissa <<= 23;
+        exponent = 127;
+    }
     int shift = MODEL_READ(model_inputs[i].exponent) - exponent;
-    if (shift < 0) {
-        if ((bits & 0x7FFFFFFF) > 0x7F800000) {
+    if ((unsigned)(shift) > 31) { /* the reading is tiny or huge */
+        if (!whole && bits << 1 > 0xFF000000) {
             if (flags) *flags |= MODEL_MISSING;
             return 0;
         }
-        shift = 0;
+        shift = shift < 0 ? 0 : 31;
     }
-    if (shift > 31) shift = 31;
     int32_t code = (int32_t)(((mantissa * MODEL_READ(model_inputs[i].gain) >> shift) + 1) >> 1);
     if (bits >> 31) code = -code;
-    code -= MODEL_READ(model_inputs[i].offset);
+    code -= (int32_t)MODEL_READ(model_inputs[i].offset);
 
-    int32_t limit = 2047;
+    int32_t limit = (int32_t)2047;
     if (flags && (code > limit || code < -limit)) {
+        if (whole) bits = model_int_bits(*whole);
         int32_t rank = bits >> 31 ? -(int32_t)(bits & 0x7FFFFFFF) : (int32_t)bits;
         if (rank < MODEL_READ(model_ranges[2 * i]) || rank > MODEL_READ(model_ranges[2 * i + 1])) {
             *flags |= MODEL_SATURATED;
         }
     }
-    if (code > limit) code = limit;
-    if (code < -limit) code = -limit;
+    if ((uint32_t)(code + limit) > (uint32_t)(2 * limit)) code = code < 0 ? -limit : limit;
     return (int16_t)code;
 }
 
@@ -184,8 +190,8 @@ MODEL_INLINE int model_classify(int whole, const float *floats, const int32_t *i
     uint16_t point[2]; /* codes plus 2048 */
     for (unsigned i = 0; i < MODEL_USED_FEATURES; i++) {
         unsigned at = model_reading_of(i);
-        uint32_t bits = whole ? model_int_bits(integers[at]) : model_float_bits(floats[at]);
-        point[i] = (uint16_t)(model_encode(i, bits, flags) + 2048);
+        uint32_t bits = whole ? 0 : model_float_bits(floats[at]);
+        point[i] = (uint16_t)(model_encode(i, whole ? &integers[at] : 0, bits, flags) + 2048);
     }
 
     const uint16_t *vector = model_vectors;

@@ -313,11 +313,10 @@ MODEL_INLINE int8_t model_encode(unsigned i, int32_t value)
     int shift = MODEL_READ(model_inputs[i].exponent) - 150;
     int32_t code = (int32_t)(((size * MODEL_READ(model_inputs[i].gain) >> shift) + 1) >> 1);
     if (value < 0) code = -code;
-    code -= MODEL_READ(model_inputs[i].offset);
+    code -= (int32_t)MODEL_READ(model_inputs[i].offset);
 
-    int32_t limit = 127;
-    if (code > limit) code = limit;
-    if (code < -limit) code = -limit;
+    int32_t limit = (int32_t)127;
+    if ((uint32_t)(code + limit) > (uint32_t)(2 * limit)) code = code < 0 ? -limit : limit;
     return (int8_t)code;
 }
 

@@ -81,8 +81,8 @@ def measure(model: IntegerModel, chip: Chip, X: Floats | None = None) -> Measure
 def _slowest_row(model: IntegerModel, board: Board, row: Floats, tries: int) -> tuple[bytes, int]:
     """Climb from the slowest probe, one reading at a time.
 
-    No loop's length depends on the readings, so rows differ only by a few short branches: the
-    sign, the clipping and the knee of each reading, the kernel's cut-off, and the arg-max.
+    No vector is ever skipped, so rows differ only by a few short branches: the sign, the clipping
+    and the knee of each reading, the kernel's cut-off, and the search for the winning class.
     """
     best = float_bits(row).copy()
     _, most = board.predict(best.tobytes())
