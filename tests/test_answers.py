@@ -146,7 +146,7 @@ def test_a_recall_that_the_test_rows_refute_is_not_delivered(tmp_path):
     drifted = Dataset.from_arrays(X - [1.5, 0, 0], y)
     training = Dataset.from_arrays(*overlapping(400, 0))
     with pytest.raises(BudgetError, match=r"test rows refute it: their recall is [4-7]\d"):
-        slimsvm.design(training, drifted, min_recall="1=90%", max_vectors=1, out=tmp_path / "out")
+        slimsvm.design(training, drifted, min_recall="1=90%", max_vectors=2, out=tmp_path / "out")
     assert not [*tmp_path.iterdir()]
 
 

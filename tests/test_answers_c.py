@@ -199,7 +199,7 @@ def test_what_a_model_lacks_is_refused_by_name(tmp_path):
     for name, asked in (("guarded", "unknown"), ("one class", "anomaly")):
         with pytest.raises(InputError, match=f"core cannot hold .*{asked}"):
             slimsvm.export(shaped(name)[0], tmp_path, to="verilog")
-    with pytest.raises(InputError, match="takes only the nearest"):
+    with pytest.raises(InputError, match="takes only its nearest"):
         slimsvm.certify(*shaped("one class"))
     assert not [*tmp_path.iterdir()]
 

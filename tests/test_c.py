@@ -161,7 +161,12 @@ def test_gcc_builds_for_arm_without_any_library(cpu):
 
 def test_the_dual_multiply_is_used_and_pays():
     model, X = random_model(Widths(), features=34, vectors=30)
-    plain = replace(CHIPS["cortex-m4"], cpu="cortex_m3", triple="thumb-freestanding-eabi")
+    plain = replace(
+        CHIPS["cortex-m4"],
+        gcc_flags=("-mthumb", "-mcpu=cortex-m3"),
+        cpu="cortex_m3",
+        triple="thumb-freestanding-eabi",
+    )
     assert (
         measure(model, CHIPS["cortex-m4"], X).instructions
         < 0.7 * measure(model, plain, X).instructions

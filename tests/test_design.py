@@ -129,7 +129,7 @@ def test_budgets_hold_together():
 
 
 def test_without_the_extra_the_c_is_said_not_to_have_run(monkeypatch):
-    for module in (assessment, toolchain):
+    for module in (assessment, chips, toolchain):
         monkeypatch.setattr(module, "has_mcu_extra", lambda: False)
     monkeypatch.setitem(chips.CHIPS, "cortex-m0", replace(chips.CHIPS["cortex-m0"]))
     data = dataset(*blobs(100))
@@ -165,6 +165,17 @@ def test_the_choice():
         size_for(flash=200)
     with pytest.raises(BudgetError, match="takes 400 bytes of flash"):
         size_for(flash=399, max_loss=1)
+
+    # By default a near miss is taken if it saves enough, but a given limit is never passed.
+    candidates = [candidate(300, 0.9), candidate(500, 0.7), candidate(1100, 0.2)]
+    assert size_for() == 1100
+    candidates[-1] = candidate(100_000, 0.2)
+    assert [size_for(), size_for(max_loss=0.5)] == [500, 100_000]
+
+
+def test_fewer_vectors_than_classes_are_refused():
+    with pytest.raises(BudgetError, match="a vector for each of the 3 classes"):
+        evidence(dataset(*blobs(90, classes=3)), max_vectors=2)
 
 
 def test_a_lucky_count_is_not_believed_but_a_clear_one_is():

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from slimsvm.designer.candidates import Kind
 from slimsvm.designer.cost import Cost
-from slimsvm.designer.request import Request
+from slimsvm.designer.request import DEFAULT_MAX_LOSS, Request
 from slimsvm.errors import BudgetError, option
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.runtime.parallel import Workers
@@ -15,9 +16,8 @@ from slimsvm.runtime.parallel import Workers
 Misses = dict[str, float]
 """What a candidate misses, in words, and by what factor."""
 
-CLIFF, SMALL_TABLES, LOSS_AT_A_CLIFF = 10, 4096, 0.8
-"""By default, a model may lose so many points if the tables that lose less pass SMALL_TABLES bytes
-by CLIFF times its own."""
+LOSS_PER_HALVING, MOST_DEFAULT_LOSS = 0.15, 0.8
+"""In points. Past the default loss, each halving of size may lose the first, up to the second."""
 
 _FAR_MISS, _FARTHEST_MISS = 50.0, 100.0
 """The factors for a veto and for not fitting, so that any ordinary miss counts as nearer."""
@@ -44,6 +44,8 @@ def choose(candidates: Sequence[Candidate], request: Request, workers: Workers) 
     Linking and simulating are slow, so they are done only for candidates that could still win.
     Raises BudgetError, with the nearest miss, if none will do.
     """
+    if request.max_loss is None and not request.budgets:
+        return _by_default(candidates, request, workers)
     hopeful = [each for each in candidates if not _plain_misses(each, request)]
     if request.flash:
         hopeful = [each for each in hopeful if each.cost.table_bytes <= request.flash]
@@ -51,8 +53,6 @@ def choose(candidates: Sequence[Candidate], request: Request, workers: Workers) 
         least = min(hopeful, key=lambda each: each.cost.table_bytes).cost.size
         hopeful = [each for each in hopeful if each.cost.table_bytes <= least]
     ranked = by_size(hopeful, workers)
-    if ranked and not request.budgets and request.max_loss is None:
-        return _short_of_a_cliff(ranked[0], candidates)
     if request.budgets:
         ranked.sort(key=lambda each: each.loss)
     for candidate in ranked:
@@ -61,19 +61,25 @@ def choose(candidates: Sequence[Candidate], request: Request, workers: Workers) 
     raise nearest_miss(by_size(candidates, workers), request)
 
 
-def _short_of_a_cliff(chosen: Candidate, candidates: Sequence[Candidate]) -> Candidate:
-    """The `chosen` one, unless its last tenths of a point take many times the tables.
+def _by_default(candidates: Sequence[Candidate], request: Request, workers: Workers) -> Candidate:
+    """The smallest within the default loss, unless the last tenths of a point cost too much.
 
-    That happens where every shrunken model just misses, and only a whole SVM is left.
+    Near the threshold, losses are often level over a wide range of sizes. Without this, luck would
+    choose among those, and if all just missed, a whole SVM would be left.
     """
-    far_smaller = [
+    chosen = choose(candidates, replace(request, max_loss=DEFAULT_MAX_LOSS), workers)
+    near_misses = [
         each
         for each in candidates
-        if each.cost.table_bytes * CLIFF <= chosen.cost.table_bytes - SMALL_TABLES
-        and each.loss <= LOSS_AT_A_CLIFF
-        and not each.veto
+        if each.cost.table_bytes < chosen.cost.table_bytes
+        and not _plain_misses(each, replace(request, max_loss=MOST_DEFAULT_LOSS))
     ]
-    return min(far_smaller, key=lambda each: each.loss, default=chosen)
+
+    def doublings(candidate: Candidate) -> float:
+        excess = max(candidate.loss - DEFAULT_MAX_LOSS, 0)
+        return math.log2(candidate.cost.size) + excess / LOSS_PER_HALVING
+
+    return min([chosen, *by_size(near_misses, workers)], key=doublings)
 
 
 def by_size(candidates: Sequence[Candidate], workers: Workers) -> list[Candidate]:

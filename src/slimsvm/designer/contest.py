@@ -18,6 +18,7 @@ from slimsvm.designer.request import Request
 from slimsvm.designer.steering import Steering, favoured
 from slimsvm.designer.teacher import Given, Teacher
 from slimsvm.designer.validation import Scores, Validation, validate, validation_splits
+from slimsvm.errors import BudgetError, option
 from slimsvm.model.integer_model import IntegerModel
 from slimsvm.model.kernel_model import KernelModel
 from slimsvm.runtime.parallel import Workers
@@ -50,6 +51,12 @@ def contest(
     training: Dataset, teacher: Teacher, request: Request, meter: Meter, workers: Workers
 ) -> Field:
     """Every candidate, with its loss and its cost."""
+    fewest_vectors = min(training.classes, len(teacher.svms[0].vectors))
+    if request.max_vectors and request.max_vectors < fewest_vectors:
+        raise BudgetError(
+            f"no model meets {option('max_vectors', request.max_vectors)}: a design needs a vector "
+            f"for each of the {training.classes} classes"
+        )
     keep_recalls = teacher.fidelity is Fidelity.SHARES
     if isinstance(teacher, Given) and keep_recalls:
         training = training.weighted(teacher.class_weights)

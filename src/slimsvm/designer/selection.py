@@ -9,7 +9,7 @@ import numpy as np
 
 from slimsvm.data.dataset import Dataset
 from slimsvm.data.noise import SignalLevels
-from slimsvm.designer.choice import CLIFF, Candidate, choose
+from slimsvm.designer.choice import Candidate, choose
 from slimsvm.designer.contest import contest
 from slimsvm.designer.cost import Meter
 from slimsvm.designer.covering import Coverer, FeatureOffer, rate_caveats
@@ -92,10 +92,10 @@ def select_from(
         notes += rate_caveats(training, request.unknown)
     chosen = guarded.classifier if guarded else choose(field.candidates, request, workers)
     model = guarded.candidate.model if guarded else chosen.model
-    if request.allowed_loss is not None and chosen.loss > request.allowed_loss and not guarded:
+    if request.allowed_loss is not None and round(chosen.loss, 1) > request.allowed_loss:
         notes += (
-            f"This model is expected to lose {chosen.loss:.1f} points, since losing less would take "
-            f"over {CLIFF} times the tables. {option('max_loss', request.allowed_loss)} gives that.",
+            f"This model is expected to lose {chosen.loss:.1f} points. For a much larger one that "
+            f"loses less, give {option('max_loss', request.allowed_loss)}.",
         )
     return Selection(
         request=request,

@@ -36,7 +36,7 @@ SHARPNESS_PINNED_FROM = 0.5
 """The share of pinned entries, from which on every sharpness is on its grid too."""
 PINNED_SHARES = 0.2, 0.4, 0.55, 0.68, 0.78, 0.86, 0.92, 0.96, 1, 1, 1
 """Of the vectors' entries, that are fixed on their grid in each equal part of a rounding fit."""
-MEASURED_BATCHES = 256
+MEASURED_BATCHES = 192
 """The most batches on which a loss or a saliency is measured."""
 UPDATES_BETWEEN_CHECKS = 2**25
 """Parameters times steps, between two looks at whether the run was abandoned."""

@@ -423,7 +423,8 @@ void model_detail(const model_state_t *state, int32_t features[MODEL_FEATURES],
 {
     const int32_t *values = state->window[state->oldest].value;
     model_score_t own_scores[MODEL_SCORES];
-    model_classify(values, own_scores, 0);
+    unsigned flags = 0;
+    model_classify(values, own_scores, &flags);
     for (unsigned i = 0; features && i < MODEL_FEATURES; i++) features[i] = model_feature(values, i);
     for (unsigned s = 0; scores && s < MODEL_SCORES; s++) scores[s] = own_scores[s];
 }
