@@ -26,6 +26,8 @@ LEAST_FLASH, LEAST_FLASH_WITH_FRONT_END = 1024, 2048
 """It may always take so much, since half of a tiny model would be no guard."""
 CODE_BYTES = 360
 """Of a guard's own code, at least."""
+SPARE_SHARE = 0.1
+"""If a first guard leaves more of the flash unused, a larger one is tried."""
 VECTORS_PER_FEATURE = 1.4
 MOST_VECTORS = 128
 ANY_LOSS = 100.0
@@ -55,6 +57,7 @@ def choose_guarded(
     allowed = request.flash or max(FLASH_FACTOR * size, least)
     code = CODE_BYTES if classifier.cost.flash_bytes else 0
     room = float(allowed - size - code)
+    may_grow = True
     while True:
         shape = _filling(coverer.examples, room)
         (trial,) = coverer.trials([shape])
@@ -63,11 +66,19 @@ def choose_guarded(
         whole = replace(classifier, model=model, cost=meter.cost(model))
         misses = budget_misses(whole, request)
         is_smallest = shape.vectors == shape.features == 1
-        if not misses and (whole.cost.size <= allowed or is_smallest):
+        spare = allowed - whole.cost.size
+        if may_grow and not misses and spare > SPARE_SHARE * allowed:
+            # A front end's prices count instructions too, so they overstate its flash.
+            may_grow = False
+            room += spare
+            if _filling(coverer.examples, room) != shape:
+                continue
+        if not misses and (spare >= 0 or is_smallest):
             return Guarded(whole, classifier, shape, coverer.offer)
         if is_smallest:
             raise nearest_miss([whole], request)
-        room = _less_room(coverer.examples, shape, excess=whole.cost.size - allowed)
+        may_grow = False
+        room = _less_room(coverer.examples, shape, excess=-spare)
 
 
 def _classifier(candidates: Sequence[Candidate], request: Request, workers: Workers) -> Candidate:
