@@ -105,7 +105,9 @@ def _part_values(model: IntegerModel, name: str, front_end: FrontEnd | None) -> 
     """What the frame sees of a model's parts, or of its guard's."""
     count = f"{name.upper()}_{'OWN' if model.guard else 'USED'}_FEATURES"
 
-    point = _TEMPLATES.get_template(model.kernel.point_template).make_module({"part": model.kernel})
+    point = _TEMPLATES.get_template(model.kernel.point_template).make_module(
+        {"part": model.kernel, "decides_rarely": front_end is not None}
+    )
 
     def macros(part: Part) -> TemplateModule:
         """model.c.jinja says which it must have."""
