@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint
 
 demo: .venv/ready
-	$(BIN)/slimsvm design example:ionosphere
+	$(BIN)/slimsvm design example:watch
 
 test: .venv/ready-test
 	$(BIN)/pytest -n 2 --dist worksteal

@@ -120,6 +120,16 @@ def test_ranks_and_repeated_rows_are_readings(saved):
         assert read(saved(*rows)).schema.features == READINGS
 
 
+def test_copied_rows_do_not_make_a_whole_reading_a_source(saved):
+    random = np.random.default_rng(0)
+    y = random.integers(7, size=1500)
+    X = random.normal(size=(1500, 4)) + y[:, None]
+    X[:, 0] = random.integers(150, size=1500)
+    rows = random.permutation(np.r_[:1500, :187])
+    path = saved(X[rows, 1:], y[rows], level=X[rows, 0])
+    assert read(path).schema.features == ("level", *READINGS)
+
+
 @pytest.mark.parametrize("shuffled", [False, True])
 @pytest.mark.parametrize(
     "tags", [np.arange(30), np.arange(30) * 7919 % 1000, np.array([f"g{n}" for n in range(30)])]

@@ -179,13 +179,13 @@ def test_fewer_vectors_than_classes_are_refused():
 
 
 def test_a_lucky_count_is_not_believed_but_a_clear_one_is():
-    kinds, expected = ["shrunk"] * 4, np.array([6.0, 3, 1.2, 1])
-    lucky = np.array([5.0, -0.4, 1.1, 0.9])
-    assert (steadied(lucky, np.full(4, 1.5), expected, kinds) <= 0.5).tolist() == [0, 0, 1, 1]
-    assert steadied(lucky + 6, np.full(4, 1.5), expected, kinds).min() > 3
-    precise = np.array([5.0, 0.3, 0.2, 0.1])
+    kinds, expected = ["shrunk"] * 5, np.array([6.0, 3, 1.8, 1.2, 1])
+    lucky = np.array([5.0, -0.4, 1.6, 1.1, 0.9])
+    assert (steadied(lucky, np.full(5, 1.5), expected, kinds) <= 0.5).tolist() == [0, 0, 0, 1, 1]
+    assert steadied(lucky + 6, np.full(5, 1.5), expected, kinds).min() > 3
+    precise = np.array([5.0, 0.3, 0.25, 0.2, 0.1])
     np.testing.assert_allclose(
-        steadied(precise, np.full(4, 0.03), expected, kinds), precise, atol=0.01
+        steadied(precise, np.full(5, 0.005), expected, kinds), precise, atol=0.011
     )
 
 

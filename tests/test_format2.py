@@ -14,7 +14,7 @@ import slimsvm
 from slimsvm.targets.c.writer import c_sources
 
 FOLDER = Path(__file__).with_name("format2")
-NAMES = ["float_stretches", "int16_overlap"]
+NAMES = ["float_stretches", "int16_overlap", "strongest_guarded"]
 
 
 def golden_sources(name):

@@ -5,16 +5,17 @@ resolved. The first candidate to pass would be the luckiest, and often none woul
 
 1. The metric says what each candidate can expect to lose, which hardly depends on the rows' luck.
    It overstates, since a departure from the reference is often a correction. So the largest
-   shrunken model is charged only a part of its value, and every other what it has beyond that
-   model's too. That is the prior.
+   shrunken models are charged a small part of their value, and the others a larger part of what
+   they have beyond it. That is the prior.
 2. Prior and count are averaged by their precisions, so the count takes over as rows grow. The
    result never strays more than two standard errors from the count.
-3. Loss should only fall with size, so isotonic regression lets neighbours share their evidence.
+3. Loss should fall smoothly with size. So each figure is first blended with its neighbours', and
+   isotonic regression lets them share their evidence afterwards.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,7 +32,12 @@ from slimsvm.stats.accuracy import standard_error
 PRIOR_SPREAD = 0.35
 """Points. The prior's standard deviation is this plus half the prior."""
 CHARGED_SHARE, MOST_CHARGED = 0.3, 0.2
-"""Of the largest shrunken model's expected loss, and in points. Its count must show any more."""
+"""Of the largest shrunken models' expected loss, and in points. Their counts must show any more."""
+CHARGED_BEYOND = 0.6
+"""Of what a smaller one has beyond that."""
+LARGEST_MODELS = 4
+"""They are at most a quarter of all. The very largest alone would often be a lucky one."""
+NEIGHBOURS = np.array([1, 2, 1]) / 4
 MOST_ERRORS = 2
 """How many standard errors the estimate may lie from the count."""
 POINTS = 100
@@ -74,17 +80,26 @@ def steadied(counted: Floats, errors: Floats, expected: Floats, kinds: Sequence[
     plain = np.array(kinds) == Kind.SHRUNK
     projected = np.array(kinds) == Kind.PROJECTED
 
-    def falling(values: Floats) -> Floats:
+    def along_chains(change: Callable[[Floats], Floats], values: Floats) -> Floats:
         values = values.copy()
         for chain in filter(np.any, (plain, projected)):
-            values[chain] = isotonic_regression(values[chain], increasing=False).x
+            values[chain] = change(values[chain])
         return values
 
-    expected = falling(expected)
-    of_largest = expected[plain][-1]
-    forgiven = of_largest - min(CHARGED_SHARE * of_largest, MOST_CHARGED)
-    prior = np.maximum(expected - forgiven, 0)
+    expected = along_chains(_falling, along_chains(_blended, expected))
+    largest = int(np.clip(plain.sum() // 4, 1, LARGEST_MODELS))
+    of_largest = expected[plain][-largest:].mean()
+    beyond = (expected - of_largest) * np.where(plain | projected, CHARGED_BEYOND, 1)
+    prior = np.maximum(min(CHARGED_SHARE * of_largest, MOST_CHARGED) + beyond, 0)
     variance = (PRIOR_SPREAD + prior / 2) ** 2
-    blend = prior + (counted - prior) * variance / (variance + errors**2)
+    blend = prior + (along_chains(_blended, counted) - prior) * variance / (variance + errors**2)
     leeway = MOST_ERRORS * errors
-    return falling(np.clip(blend, counted - leeway, counted + leeway))
+    return along_chains(_falling, np.clip(blend, counted - leeway, counted + leeway))
+
+
+def _blended(values: Floats) -> Floats:
+    return np.convolve(np.pad(values, 1, mode="edge"), NEIGHBOURS, mode="valid")
+
+
+def _falling(values: Floats) -> Floats:
+    return np.asarray(isotonic_regression(values, increasing=False).x)

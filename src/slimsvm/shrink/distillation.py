@@ -20,8 +20,10 @@ from slimsvm.shrink.quota import Quota
 MADE_UP_PER_REAL = 2
 MADE_UP_PER_SUPPORT = 14
 """The more support vectors the reference has, the more rows it takes to show its boundary."""
-FEWEST_MADE_UP = 6000
-FEWEST_REAL = 3000
+FEWEST_MADE_UP, WIDE_MADE_UP, MADE_UP_READINGS = 14_000, 6000, 1_000_000
+"""The fewest are the first of these, or down to the second where their readings would pass the
+third. With fewer, the larger networks learn them by heart."""
+FEWEST_REAL = 4000
 """Fewer real rows are repeated."""
 MOST_MADE_UP = 60_000
 NOISY_ROWS = 16_000
@@ -155,7 +157,8 @@ def prepare(
 
     chances = _chances(data)
     wanted = max(MADE_UP_PER_REAL * real_rows, MADE_UP_PER_SUPPORT * len(reference.vectors))
-    made_up_count = int(np.clip(wanted, FEWEST_MADE_UP, MOST_MADE_UP))
+    fewest = min(FEWEST_MADE_UP, max(WIDE_MADE_UP, MADE_UP_READINGS // points.shape[1]))
+    made_up_count = int(np.clip(wanted, fewest, MOST_MADE_UP))
     real = _draw(chances, max(len(data), FEWEST_REAL), random)
     made_up_count += -(made_up_count + len(real)) % BATCH  # to fill the last batch
     origins = random.permutation(_draw(chances, made_up_count, random))
