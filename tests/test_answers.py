@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import blobs, run_cli, write_csv
+from helpers import blobs, dataset, run_cli, write_csv
 from scipy import special, stats
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import LinearSVC
@@ -12,8 +12,11 @@ from test_recordings import machine
 
 import slimsvm
 from slimsvm import BudgetError, Dataset, InputError, Recordings
+from slimsvm.designer import loss
 from slimsvm.designer.priorities import Priorities
 from slimsvm.designer.request import Request
+from slimsvm.designer.selection import select
+from slimsvm.runtime.parallel import Workers
 from slimsvm.stats.thresholds import HeldValues, area_under_curve
 
 
@@ -249,6 +252,16 @@ def test_unknown_turns_away_a_new_class_and_few_others(tmp_path):
     new = slimsvm.evaluate(model, Dataset.from_arrays(X[y == 3], y[y == 3]))
     assert (new.accuracy, new.caught) == (0, {"3": np.mean(model.predict(X[y == 3]) == "unknown")})
     assert np.array_equal(result.candidates[0].novelty(X), model.novelty(X))
+
+
+def test_a_default_design_that_just_misses_its_loss_says_so_and_takes_a_guard(monkeypatch):
+    def just_missing(counted, errors, expected, kinds):
+        return np.where(np.array(kinds) == "shrunk", 0.6, 0.0)
+
+    monkeypatch.setattr(loss, "steadied", just_missing)
+    chosen = select(dataset(*blobs(300, apart=0.5)), Request(unknown=0.05), Workers())
+    assert (chosen.chosen.kind, chosen.model.guard is None) == ("shrunk", False)
+    assert "expected to lose 0.6 points" in chosen.notes[-1]
 
 
 def test_a_healthy_machine_alone_shows_a_new_hum(tmp_path):

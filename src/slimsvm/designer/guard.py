@@ -22,7 +22,7 @@ from slimsvm.runtime.parallel import Workers
 
 FLASH_FACTOR = 2
 """Without a budget, the whole takes at most so many times the classifier's flash."""
-LEAST_FLASH, LEAST_FLASH_WITH_FRONT_END = 1024, 2048
+LEAST_FLASH, LEAST_FLASH_WITH_FRONT_END = 1280, 2048
 """It may always take so much, since half of a tiny model would be no guard."""
 CODE_BYTES = 360
 """Of a guard's own code, at least."""
@@ -57,6 +57,7 @@ def choose_guarded(
     allowed = request.flash or max(FLASH_FACTOR * size, least)
     code = CODE_BYTES if classifier.cost.flash_bytes else 0
     room = float(allowed - size - code)
+    any_loss = replace(request, max_loss=ANY_LOSS)  # the classifier's was settled above
     may_grow = True
     while True:
         shape = _filling(coverer.examples, room)
@@ -64,7 +65,7 @@ def choose_guarded(
         guard = coverer.model(shape, trial, request.unknown)
         model = replace(classifier.model, guard=guard)
         whole = replace(classifier, model=model, cost=meter.cost(model))
-        misses = budget_misses(whole, request)
+        misses = budget_misses(whole, any_loss)
         is_smallest = shape.vectors == shape.features == 1
         spare = allowed - whole.cost.size
         if may_grow and not misses and spare > SPARE_SHARE * allowed:
