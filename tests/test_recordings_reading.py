@@ -136,6 +136,7 @@ def test_folders_above_the_classes_are_the_groups(read):
     found = read({name: signal(at) for at, name in enumerate(names)})
     assert found.labels == ("x", "y")
     assert [found.group_names[at] for at in found.groups] == [name[:2] for name in names]
+    assert found.group_column == "folder"
 
 
 def test_training_and_testing_folders_are_the_split(save):

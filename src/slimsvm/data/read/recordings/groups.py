@@ -20,6 +20,8 @@ from slimsvm.errors import InputError, option
 from slimsvm.runtime.arrays import Ints
 
 _RECORDING_NAME = re.compile(r"(recording|trial|capture|series|file).*|id|uuid", re.I)
+_FOLDER = "folder"
+"""What subjects are called if each has a folder."""
 _SHORTEST_COPY = 16
 """Recordings with fewer samples may be equal by chance."""
 
@@ -86,11 +88,13 @@ def choose_groups(
         )
     best = chosen[0] if chosen else None
     paths = [str(file.path) for file in files.files]
-    for texts in (paths, outer_folders(files, named_by)):
-        place = Suspect(column_by_file("", texts, origins.files), y, origins.readings)
+    for name, texts in (("", paths), (_FOLDER, outer_folders(files, named_by))):
+        place = Suspect(column_by_file(name, texts, origins.files), y, origins.readings)
         coarser = best is None or (best.lies_within(place) and place.count < best.count)
         if place.can_group and coarser:
             best = place
+            if name:
+                subjects.append(place)
 
     few = [each for each in subjects if each.count > 1 and not each.can_group]
     notes = tuple(

@@ -73,7 +73,7 @@ def sample_recordings(
     )
     if wanted and wanted.group_column and declared.group:
         groups = replace(groups, column=wanted.group_column)
-    if groups.column and not wanted:
+    if groups.column in found.contents.columns and not wanted:
         found.check_subjects(groups.column)
     stated = None
     if clock := found.clock:
