@@ -11,7 +11,7 @@ import numpy as np
 from slimsvm.data.options import ColumnOptions
 from slimsvm.data.read.files import Files, find_files
 from slimsvm.data.read.recordings.gathered import file_captures, gathered
-from slimsvm.data.read.recordings.groups import with_copies_together
+from slimsvm.data.read.recordings.groups import FOLDER, with_copies_together
 from slimsvm.data.read.recordings.kinds import (
     EXAMPLE_RATES,
     has_label_column,
@@ -110,7 +110,7 @@ def _read(files: Files, options: ColumnOptions, wanted: Wanted | None) -> Record
         labelled = needs_label_column or (not wanted and has_label_column(files, options))
         found = sample_recordings(files, options, wanted, labelled=labelled)
 
-    if wanted is None and found.group_column is None:
+    if wanted is None and found.group_column in (None, FOLDER):
         found = with_copies_together(found)
     if rate := EXAMPLE_RATES.get(files.files[0].path):
         found = replace(found, rate=settled_rate(rate, files.path, options, wanted))

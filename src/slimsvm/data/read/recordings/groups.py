@@ -20,7 +20,7 @@ from slimsvm.errors import InputError, option
 from slimsvm.runtime.arrays import Ints
 
 _RECORDING_NAME = re.compile(r"(recording|trial|capture|series|file).*|id|uuid", re.I)
-_FOLDER = "folder"
+FOLDER = "folder"
 """What subjects are called if each has a folder."""
 _SHORTEST_COPY = 16
 """Recordings with fewer samples may be equal by chance."""
@@ -88,7 +88,7 @@ def choose_groups(
         )
     best = chosen[0] if chosen else None
     paths = [str(file.path) for file in files.files]
-    for name, texts in (("", paths), (_FOLDER, outer_folders(files, named_by))):
+    for name, texts in (("", paths), (FOLDER, outer_folders(files, named_by))):
         place = Suspect(column_by_file(name, texts, origins.files), y, origins.readings)
         coarser = best is None or (best.lies_within(place) and place.count < best.count)
         if place.can_group and coarser:
