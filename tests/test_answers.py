@@ -279,5 +279,6 @@ def test_recordings_of_a_new_state_are_unknown(tmp_path):
     result = slimsvm.design(known, window=64, unknown=0.05, max_vectors=4)
     usual = np.concatenate([result.model.predict(machine(random, 1, 640)) for _ in range(20)])
     assert np.mean(usual == "unknown") < 0.15
-    assert np.mean(result.model.predict(machine(random, 2, 6000)) == "unknown") > 0.7
+    new = np.concatenate([result.model.predict(machine(random, 2, 640)) for _ in range(40)])
+    assert np.mean(new == "unknown") > 0.7
     assert len(result.write(tmp_path / "out")) == 7

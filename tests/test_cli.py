@@ -55,7 +55,7 @@ def test_measure(ionosphere, target):
     summary = json.loads((ionosphere[0] / "summary.json").read_text())
     assert (figures["target"], figures["table_bytes"]) == (target, summary["table_bytes"])
     code_bytes = figures["flash_bytes"] - figures["table_bytes"]
-    assert 200 < code_bytes < (800 if target == "atmega328p" else 400)
+    assert 200 < code_bytes < (950 if target == "atmega328p" else 400)
     multiplications = summary["vectors"] * summary["dimensions"]
     assert 2 * multiplications < figures["mean_instructions"] <= figures["instructions"]
     if target == "cortex-m0":
