@@ -74,7 +74,7 @@ def drawn(series: list[IntegerModel], chosen: IntegerModel, measured: dict) -> F
             axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
-    figure.axes[0].legend(loc="lower right")
+    figure.axes[0].legend(loc="center right")
     return figure
 
 
