@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
+from helpers import summing_rule
 
 from slimsvm.data.schema import Schema
 from slimsvm.lower.rounding import lower, with_far_distance
-from slimsvm.model.decision import DecisionRule
 from slimsvm.model.front.features import Feature, Statistic
 from slimsvm.model.front.front_end import FrontEnd
 from slimsvm.model.front.pointwise import BelowZero, Difference, Negative, Opposed, Size
@@ -136,7 +136,7 @@ def model_for(front_end, widths=None, *, classes=3, vectors=8, knees=False, rank
         knee,
         matrix=random.normal(size=(rank, count)) / np.sqrt(count) if rank else None,
     )
-    rule = DecisionRule.for_shared_vectors(classes)
+    rule = summing_rule(classes)
     model = KernelModel(
         Schema(tuple(f"feature {at}" for at in range(count)), tuple(range(classes))),
         input_map,

@@ -53,6 +53,11 @@ def write_csv(path, header, *columns):
     return path
 
 
+def summing_rule(classes):
+    """The rule for so many `classes` where every vector adds to every score."""
+    return DecisionRule(RuleKind.SIGN if classes == 2 else RuleKind.LARGEST, classes)
+
+
 def random_model(
     widths, classes=2, votes=False, features=7, rank=0, knees=False, vectors=9, seed=0, schema=None
 ):
@@ -73,7 +78,7 @@ def random_model(
         random.uniform(1.5, 3, len(used)) if seed % 2 else None,
         random.normal(size=(rank, len(used))) / np.sqrt(len(used)) if rank else None,
     )
-    rule = DecisionRule.for_shared_vectors(classes)
+    rule = summing_rule(classes)
     if votes and classes > 2:
         owners = np.bincount(random.integers(classes, size=vectors), minlength=classes)
         rule = DecisionRule(RuleKind.VOTES, classes, owners)

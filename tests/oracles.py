@@ -5,6 +5,7 @@ from itertools import islice
 
 import gmpy2
 import numpy as np
+from helpers import summing_rule
 
 from slimsvm.data.schema import Schema, numbered_features
 from slimsvm.model.decision import DecisionRule, RuleKind
@@ -115,14 +116,14 @@ def plain_model(kernel, vectors, weights):
         vectors,
         weights,
         np.zeros(1),
-        DecisionRule.for_shared_vectors(2),
+        summing_rule(2),
     )
 
 
 def hostile_model(random, kind, rows=8):
     """A small model and rows, with cancellation, huge weights or far inputs by turns."""
     classes, features, count = random.integers(2, 5), random.integers(1, 6), random.integers(1, 8)
-    rule = DecisionRule.for_shared_vectors(int(classes))
+    rule = summing_rule(int(classes))
     if classes > 2 and random.random() < 0.6:
         owners = np.bincount(random.integers(classes, size=count), minlength=classes)
         rule = DecisionRule(RuleKind.VOTES, int(classes), owners)

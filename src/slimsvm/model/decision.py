@@ -100,11 +100,6 @@ class DecisionRule:
         elif self.vectors_per_class is not None:
             raise InputError("a model with this rule does not sort its vectors by class")
 
-    @classmethod
-    def for_shared_vectors(cls, classes: int) -> DecisionRule:
-        """The rule for so many `classes` where every vector adds to every score."""
-        return cls(RuleKind.SIGN if classes == 2 else RuleKind.LARGEST, classes)
-
     @property
     def is_by_sign(self) -> bool:
         """Whether there is one score, whose sign is the class."""
